@@ -1,0 +1,21 @@
+#pragma once
+
+#include "Halide.h"
+#include "schedules/elements.h"
+
+namespace autokernel::generators {
+
+// GELU, or else a clamp, chosen at run time. NaN stays NaN.
+inline Halide::Expr activation(const Halide::Expr& value, const Halide::Expr& gelu,
+                               const Halide::Expr& low, const Halide::Expr& high) {
+  using Halide::Expr;
+  using Halide::Internal::Let;
+  // Named, so that strict_float() applies to the comparisons and not to the sum that they compare.
+  const Expr x = Halide::Internal::Variable::make(value.type(), "activation_input");
+  // Past 5, erf is 1 in f32, and its polynomial would overflow.
+  const Expr smooth = 0.5F * x * (1 + erf(clamp(x * 0.70710678F, -5.0F, 5.0F)));
+  const Expr clamped = strict_float(select(x < low, low, high < x, high, x));
+  return Let::make("activation_input", value, schedules::branch(gelu, smooth, clamped));
+}
+
+}  // namespace autokernel::generators

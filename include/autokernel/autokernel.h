@@ -1,0 +1,11 @@
+/* AutoKernel's C API. */
+#ifndef AUTOKERNEL_AUTOKERNEL_H
+#define AUTOKERNEL_AUTOKERNEL_H
+
+#include "autokernel/call.h"
+#include "autokernel/context.h"
+#include "autokernel/ops.h"
+#include "autokernel/status.h"
+#include "autokernel/tensor.h"
+
+#endif

@@ -1,0 +1,130 @@
+/* Devices, contexts, device memory and tracing. */
+#ifndef AUTOKERNEL_CONTEXT_H
+#define AUTOKERNEL_CONTEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "autokernel/tensor.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum ak_backend {
+  AK_BACKEND_AUTO = 0, /* The best device present: a GPU before the CPU. */
+  AK_BACKEND_CPU = 1,
+  AK_BACKEND_OPENCL = 2,
+  AK_BACKEND_CUDA = 3,
+  AK_BACKEND_METAL = 4
+} ak_backend;
+
+typedef enum ak_cpu_level {
+  AK_CPU_BEST = 0,
+  AK_CPU_BASELINE = 1, /* SSE2 on x86-64, NEON on AArch64. */
+  AK_CPU_AVX2 = 2,
+  AK_CPU_AVX512 = 3,
+  AK_CPU_AVX512_VBMI = 4
+} ak_cpu_level;
+
+/* Which calls may move to the CPU when the device cannot run them. */
+typedef enum ak_fallback {
+  AK_FALLBACK_HOST_TENSORS = 0,
+  AK_FALLBACK_NEVER = 1,
+  AK_FALLBACK_ALWAYS = 2 /* Device tensors too, at the price of copies and a wait. */
+} ak_fallback;
+
+const char* ak_backend_name(ak_backend backend);
+const char* ak_cpu_level_name(ak_cpu_level level);
+
+/* Nonzero when this processor and its operating system can run `level`. */
+int ak_cpu_supports(ak_cpu_level level);
+
+typedef struct ak_device_info {
+  uint32_t struct_size;
+  ak_backend backend;
+  int32_t index; /* Among its back end's devices; -1 when the back end has none. */
+  int32_t is_gpu;
+  int32_t compute_units;
+  int32_t max_group_size;
+  uint64_t shared_memory_bytes;
+  uint64_t memory_bytes;
+  ak_cpu_level cpu_level; /* For the CPU. */
+  char platform[128];
+  char name[128];
+  char driver_version[128];
+  char unavailable_reason[AK_MESSAGE_SIZE]; /* Empty when the device can be used. */
+} ak_device_info;
+
+/* Visits every device, and once each back end that has none. */
+ak_status ak_list_devices(void (*visit)(const ak_device_info* device, void* user), void* user);
+
+typedef enum ak_event_kind {
+  AK_EVENT_ALLOCATE = 1,
+  AK_EVENT_UPLOAD = 2,
+  AK_EVENT_DOWNLOAD = 3,
+  AK_EVENT_BUILD = 4,
+  AK_EVENT_LAUNCH = 5,
+  AK_EVENT_FALLBACK = 6
+} ak_event_kind;
+
+typedef struct ak_event {
+  uint32_t struct_size;
+  ak_event_kind kind;
+  ak_backend backend;
+  const char* kernel; /* For builds and launches, otherwise empty. */
+  const char* detail; /* A fallback's reason; "compiled" or "cached" for a build. */
+  uint64_t bytes;
+  int32_t grid[3];  /* Work-groups. On the CPU, grid[0] counts tasks. */
+  int32_t group[3]; /* Work-items in a group. On the CPU, group[0] counts threads. */
+  double seconds;
+} ak_event;
+
+/* Runs on the thread that made the call. A traced context waits for each launch, to time it. */
+typedef void (*ak_trace_callback)(const ak_event* event, void* user);
+
+/* Zero means the default in every field but the first: `ak_context_options o = {sizeof o};` */
+typedef struct ak_context_options {
+  uint32_t struct_size;
+  ak_backend backend;
+  const char* device; /* An index, such as "1", or part of a name. Null picks the best. */
+  ak_fallback fallback;
+  ak_cpu_level cpu_level;
+  int32_t threads;             /* At most AK_MAX_THREADS; 0 takes what affinity and quota allow. */
+  const char* cache_directory; /* For OpenCL binaries. Null is the default; "" turns it off. */
+  ak_trace_callback trace;
+  void* trace_user;
+} ak_context_options;
+
+#define AK_MAX_THREADS 1024
+
+/* A device with its queue, a thread pool and a fallback policy. Any thread may use it. */
+typedef struct ak_context ak_context;
+
+/* `options` may be null. A missing device gives a CPU context, unless fallback is forbidden. */
+ak_status ak_context_create(const ak_context_options* options, ak_context** context);
+
+/* Plans and packed weights keep their context alive. Free device memory first. */
+void ak_context_destroy(ak_context* context);
+
+/* The device that the context opened. Valid as long as the context. */
+const ak_device_info* ak_context_device(const ak_context* context);
+
+/* Waits for enqueued work, and reports faults that surfaced after their call returned. */
+ak_status ak_synchronize(ak_context* context);
+
+/* Makes `tensor` a dense, uninitialised tensor on the context's device. */
+ak_status ak_tensor_allocate(ak_context* context, DLDataType dtype, int32_t rank,
+                             const int64_t* shape, ak_tensor* tensor);
+
+/* Frees what ak_tensor_allocate returned, and clears `tensor->data`. */
+void ak_tensor_free(ak_context* context, ak_tensor* tensor);
+
+/* Copies between tensors of one shape and type, with any strides, on the host or the context's
+ * device. It runs after enqueued work and returns finished. */
+ak_status ak_copy(ak_context* context, const ak_tensor* source, const ak_tensor* destination);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

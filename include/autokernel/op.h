@@ -1,0 +1,149 @@
+/* What an op's definition consists of. The built-in ops use nothing else; autokernel/op.hpp makes
+ * one out of C++ functions. */
+#ifndef AUTOKERNEL_OP_H
+#define AUTOKERNEL_OP_H
+
+#include "autokernel/call.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define AK_OP_VERSION 1
+#define AK_MAX_OPERANDS 16
+#define AK_MAX_ATTRIBUTES 16
+#define AK_MAX_KERNEL_BUFFERS 16
+#define AK_MAX_KERNEL_SCALARS 32
+
+/* The first layout tag that an op may give to its packed weights. */
+#define AK_LAYOUT_FIRST_OP_DEFINED 256
+
+/* ---- Kernels, which autokernel_add_op() generates ---- */
+
+typedef struct ak_kernel_buffer {
+  DLDataType dtype;
+  int32_t rank;
+} ak_kernel_buffer;
+
+typedef struct ak_kernel {
+  const char* name;
+  const char* variant;
+  const char* types; /* As declared: "f32", "u8_f32". */
+  ak_backend backend;
+  ak_cpu_level cpu_level;
+  int (*entry)(void** arguments);
+  const ak_kernel_buffer* buffers;
+  int32_t buffer_count;
+  int32_t scalar_count;
+  const char* loop_nest;
+  const char* source; /* OpenCL C, PTX or Metal; empty for the CPU. */
+} ak_kernel;
+
+typedef struct ak_kernel_list {
+  const ak_kernel* const* kernels;
+  int32_t count;
+} ak_kernel_list;
+
+/* ---- The schema ---- */
+
+#define AK_OPERAND_OPTIONAL 1U
+#define AK_OPERAND_IN_PLACE 2U /* An output may be this very input. */
+#define AK_OPERAND_WEIGHTS 4U  /* The input that ak_pack takes. */
+
+typedef struct ak_operand {
+  const char* name;
+  const char* summary;
+  uint32_t flags;
+} ak_operand;
+
+typedef struct ak_attribute_schema {
+  ak_attribute default_value;
+  const char* summary;
+} ak_attribute_schema;
+
+/* A call whose tensors are well-formed, with one entry for each one in the schema. */
+typedef struct ak_op_call {
+  const ak_tensor* const* inputs; /* Null where an optional input is absent. */
+  const ak_tensor* const* outputs;
+  const ak_attribute* attributes;
+  char* message; /* AK_MESSAGE_SIZE bytes, for the cause of a failure. */
+} ak_op_call;
+
+/* ---- Planning ---- */
+
+/* Part of an operand as a kernel sees it: innermost dimension first, in elements. Dimensions that
+ * the kernel has beyond `rank` get extent 1. */
+typedef struct ak_view {
+  int32_t operand; /* Its place in the schema, counting inputs and then outputs. */
+  int32_t rank;
+  int64_t offset;
+  int64_t extents[AK_MAX_RANK];
+  int64_t strides[AK_MAX_RANK];
+} ak_view;
+
+typedef union ak_scalar {
+  int32_t integer;
+  float real;
+} ak_scalar;
+
+/* Views and scalars each come in the generator's order, outputs last. */
+typedef struct ak_launch {
+  const char* variant;
+  const char* types;
+  const ak_view* views;
+  const ak_scalar* scalars;
+  int32_t view_count;
+  int32_t scalar_count;
+  int32_t threads; /* How many CPU threads the work is worth. */
+} ak_launch;
+
+typedef struct ak_planner {
+  ak_backend backend;
+  int32_t parallelism;   /* The CPU's threads, or the device's compute units. */
+  uint32_t outputs_read; /* The op sets bit i if it reads output i's old values. */
+
+  /* Appends a launch and returns 1, or returns 0 when the variant is not built for this device,
+   * is too large for it, or does not accept these views: then try the next best. */
+  int (*try_launch)(struct ak_planner* planner, const ak_launch* launch);
+} ak_planner;
+
+/* Receives example calls for the self-check. Their tensors have strides but no data. */
+typedef struct ak_sample_sink {
+  void (*add)(struct ak_sample_sink* sink, const ak_arguments* arguments);
+} ak_sample_sink;
+
+struct ak_op {
+  uint32_t version;
+  const char* name;
+  const char* summary;
+  const ak_operand* inputs;
+  const ak_operand* outputs;
+  const ak_attribute_schema* attributes;
+  int32_t input_count;
+  int32_t output_count;
+  int32_t attribute_count;
+  const ak_kernel_list* kernels;
+
+  /* Checks the inputs and attributes, and gives each output's type and shape. */
+  ak_status (*infer)(const ak_op_call* call, ak_tensor* outputs);
+
+  /* Chooses launches for a call that passed `infer` and has something to write. */
+  ak_status (*plan)(const ak_op_call* call, ak_planner* planner);
+
+  /* For output `index`, in row-major order: each exact value, and how far a kernel may be from
+   * it. The tensors are on the host, and outputs hold their old values. */
+  ak_status (*reference)(const ak_op_call* call, int32_t index, double* values, double* bounds);
+
+  /* Lists calls that between them reach every kernel. */
+  ak_status (*samples)(ak_sample_sink* sink);
+
+  /* Null unless the op rearranges its weights for the CPU. Only the weights are present in `call`.
+   * Describes the new memory as a dense tensor with the op's layout tag, and plans launches that
+   * write it as output 0. */
+  ak_status (*pack)(const ak_op_call* call, ak_planner* planner, ak_tensor* storage);
+};
+
+#ifdef __cplusplus
+}
+#endif
+#endif

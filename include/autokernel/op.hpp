@@ -1,0 +1,198 @@
+// Writing an op's host side in C++. docs/adding-an-op.md walks through it.
+#pragma once
+
+#include <initializer_list>
+#include <iterator>
+#include <optional>
+#include <string_view>
+
+#include "autokernel/axes.hpp"
+#include "autokernel/op.h"
+
+namespace autokernel {
+
+constexpr ak_attribute int_attribute(const char* name, int64_t value) {
+  return {name, AK_ATTRIBUTE_INT, value, 0, nullptr};
+}
+constexpr ak_attribute float_attribute(const char* name, double value) {
+  return {name, AK_ATTRIBUTE_FLOAT, 0, value, nullptr};
+}
+constexpr ak_attribute string_attribute(const char* name, const char* value) {
+  return {name, AK_ATTRIBUTE_STRING, 0, 0, value};
+}
+
+// Rejects `tensor` unless its type is one of `allowed`.
+inline void require_type(const char* name, const ak_tensor& tensor,
+                         std::initializer_list<DLDataType> allowed) {
+  std::string names;
+  for (const DLDataType type : allowed) {
+    if (same_type(tensor.dtype, type)) return;
+  }
+  for (const DLDataType type : allowed) names += (names.empty() ? "" : " or ") + type_name(type);
+  reject(name, " has type ", type_name(tensor.dtype), "; expected ", names);
+}
+
+// The position of a string attribute's value among `choices`.
+inline int choice_of(const ak_attribute& attribute, std::initializer_list<const char*> choices) {
+  const auto* found = std::find(choices.begin(), choices.end(), std::string_view(attribute.string));
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  std::string names;
+  for (const char* choice : choices) names += concat(names.empty() ? "" : " or ", choice);
+  reject(attribute.name, " is \"", attribute.string, "\"; expected ", names);
+}
+
+inline ak_scalar scalar(int32_t value) { return {value}; }
+
+inline ak_scalar scalar(float value) {
+  ak_scalar result{};
+  result.real = value;
+  return result;
+}
+
+struct Launch {
+  std::string types;
+  std::vector<ak_view> views;
+  std::vector<ak_scalar> scalars;
+  int32_t threads = 1;
+};
+
+class Planner {
+ public:
+  explicit Planner(ak_planner& planner) : planner_(planner) {}
+
+  bool on_cpu() const { return planner_.backend == AK_BACKEND_CPU; }
+  int32_t parallelism() const { return planner_.parallelism; }
+  void reads_output(int index) { planner_.outputs_read |= 1U << index; }
+
+  // How many threads `work` is worth, if a thread only pays for itself from `per_thread` on.
+  int32_t threads_for(double work, double per_thread) const {
+    return static_cast<int32_t>(std::clamp<double>(work / per_thread, 1, parallelism()));
+  }
+
+  bool try_launch(const char* variant, const Launch& launch) {
+    const ak_launch described{variant,
+                              launch.types.c_str(),
+                              launch.views.data(),
+                              launch.scalars.data(),
+                              static_cast<int32_t>(launch.views.size()),
+                              static_cast<int32_t>(launch.scalars.size()),
+                              launch.threads};
+    return planner_.try_launch(&planner_, &described) != 0;
+  }
+
+  // Launches the first of `variants` that can run.
+  void launch(const std::vector<const char*>& variants, const Launch& launch) {
+    for (const char* variant : variants) {
+      if (try_launch(variant, launch)) return;
+    }
+    fail(AK_UNSUPPORTED, "no kernel variant can run this call");
+  }
+
+ private:
+  ak_planner& planner_;
+};
+
+class Samples {
+ public:
+  explicit Samples(ak_sample_sink& sink) : sink_(sink) {}
+
+  // A tensor with no data.
+  static Tensor dense(DLDataType type, const Shape& shape) { return {nullptr, type, shape}; }
+
+  void add(std::initializer_list<std::optional<Tensor>> inputs, const Tensor& output,
+           std::initializer_list<ak_attribute> attributes = {}) {
+    std::vector<const ak_tensor*> present;
+    for (const auto& input : inputs) present.push_back(input ? &*input : nullptr);
+    const ak_tensor* const outputs[] = {&output};
+    const ak_arguments arguments{sizeof(ak_arguments),
+                                 static_cast<int32_t>(present.size()),
+                                 1,
+                                 static_cast<int32_t>(attributes.size()),
+                                 present.data(),
+                                 outputs,
+                                 attributes.begin(),
+                                 nullptr};
+    sink_.add(&sink_, &arguments);
+  }
+
+ private:
+  ak_sample_sink& sink_;
+};
+
+namespace detail {
+
+template <class Op, class = void>
+constexpr bool has_attributes = false;
+template <class Op>
+inline constexpr bool has_attributes<Op, std::void_t<decltype(Op::attributes)>> = true;
+
+template <class Op, class = void>
+constexpr bool has_pack = false;
+template <class Op>
+inline constexpr bool has_pack<Op, std::void_t<decltype(&Op::pack)>> = true;
+
+}  // namespace detail
+
+// The definition of an op with one output. `Op` has these static members:
+//
+//   name, summary, inputs[], output, and optionally attributes[]
+//   Tensor infer(const ak_op_call&)
+//   void plan(const ak_op_call&, Planner&)
+//   void reference(const ak_op_call&, double* values, double* bounds), with bounds zeroed
+//   void samples(Samples&)
+//   optionally Tensor pack(const ak_op_call&, Planner&)
+template <class Op>
+constexpr ak_op define_op(const ak_kernel_list& kernels) {
+  ak_op op{};
+  op.version = AK_OP_VERSION;
+  op.name = Op::name;
+  op.summary = Op::summary;
+  op.inputs = Op::inputs;
+  op.input_count = std::size(Op::inputs);
+  op.outputs = &Op::output;
+  op.output_count = 1;
+  op.kernels = &kernels;
+  if constexpr (detail::has_attributes<Op>) {
+    op.attributes = Op::attributes;
+    op.attribute_count = std::size(Op::attributes);
+  }
+  op.infer = [](const ak_op_call* call, ak_tensor* outputs) {
+    return capture(call->message, [&] { *outputs = Op::infer(*call); });
+  };
+  op.plan = [](const ak_op_call* call, ak_planner* raw) {
+    Planner planner(*raw);
+    return capture(call->message, [&] { Op::plan(*call, planner); });
+  };
+  op.reference = [](const ak_op_call* call, int32_t, double* values, double* bounds) {
+    return capture(call->message, [&] { Op::reference(*call, values, bounds); });
+  };
+  op.samples = [](ak_sample_sink* sink) {
+    Samples samples(*sink);
+    std::array<char, AK_MESSAGE_SIZE> message{};
+    return capture(message.data(), [&] { Op::samples(samples); });
+  };
+  if constexpr (detail::has_pack<Op>) {
+    op.pack = [](const ak_op_call* call, ak_planner* raw, ak_tensor* storage) {
+      Planner planner(*raw);
+      return capture(call->message, [&] { *storage = Op::pack(*call, planner); });
+    };
+  }
+  return op;
+}
+
+// One-line call of an op with one output, for typed C functions.
+inline ak_status call_op(ak_context* context, const ak_op* op,
+                         std::initializer_list<const ak_tensor*> inputs, const ak_tensor* output,
+                         std::initializer_list<ak_attribute> attributes, ak_report* report) {
+  const ak_arguments arguments{sizeof(ak_arguments),
+                               static_cast<int32_t>(inputs.size()),
+                               1,
+                               static_cast<int32_t>(attributes.size()),
+                               inputs.begin(),
+                               &output,
+                               attributes.begin(),
+                               nullptr};
+  return ak_call(context, op, &arguments, report);
+}
+
+}  // namespace autokernel

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "cpu/thread_pool.h"
+#include "devices.h"
+#include "memory_space.h"
+
+namespace autokernel::runtime {
+
+class Context {
+ public:
+  explicit Context(const ak_context_options& options);
+
+  const ak_device_info& info() const { return opened_.info; }
+  const Tracer& tracer() const { return tracer_; }
+  ak_fallback fallback() const { return fallback_; }
+  ak_cpu_level cpu_level() const { return cpu_level_; }
+  ThreadPool& threads() { return threads_; }
+
+  // Null on the CPU.
+  Device* device() const { return opened_.device.get(); }
+
+  // Why this is a CPU context although another device was asked for; otherwise empty.
+  const std::string& fallback_reason() const { return fallback_reason_; }
+
+  // The context's device, as tensors name it.
+  DLDevice place() const;
+
+  Memory& host_memory() { return host_memory_; }
+
+  // The host's on the CPU.
+  Memory& device_memory() { return device() != nullptr ? device_memory_ : host_memory_; }
+
+ private:
+  OpenedDevice open(const ak_context_options& options);
+
+  Tracer tracer_;
+  ak_fallback fallback_;
+  ak_cpu_level cpu_level_;
+  std::string fallback_reason_;
+  ThreadPool threads_;
+  OpenedDevice opened_;
+  Memory host_memory_;
+  Memory device_memory_;
+};
+
+// Rejects a struct from the caller that is null, or too small to be one of ours.
+template <class Struct>
+const Struct& sized(const Struct* given, const char* name) {
+  if (given == nullptr) reject(name, " is null");
+  if (given->struct_size < sizeof(Struct)) {
+    reject(name, " has struct_size ", given->struct_size, "; expected at least ", sizeof(Struct));
+  }
+  return *given;
+}
+
+template <class T>
+T& present(T* pointer, const char* name) {
+  if (pointer == nullptr) reject(name, " is null");
+  return *pointer;
+}
+
+}  // namespace autokernel::runtime
+
+struct ak_context {
+  std::shared_ptr<autokernel::runtime::Context> state;
+};

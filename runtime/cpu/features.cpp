@@ -1,0 +1,86 @@
+#include "cpu/features.h"
+
+#include <array>
+#include <cstring>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace autokernel::runtime {
+namespace {
+
+template <class... Bits>
+bool has_bits(uint64_t word, Bits... bits) {
+  return ((((word >> bits) & 1) != 0) && ...);
+}
+
+}  // namespace
+
+ak_cpu_level x86_level(const X86Registers& registers) {
+  // FMA, MOVBE, OSXSAVE, AVX and F16C; BMI1, AVX2 and BMI2; the XMM and YMM state.
+  if (!has_bits(registers.leaf1_ecx, 12, 22, 27, 28, 29) ||
+      !has_bits(registers.leaf7_ebx, 3, 5, 8) || !has_bits(registers.enabled_state, 1, 2)) {
+    return AK_CPU_BASELINE;
+  }
+  // AVX-512 F, DQ, CD, BW and VL; the mask and ZMM state.
+  if (!has_bits(registers.leaf7_ebx, 16, 17, 28, 30, 31) ||
+      !has_bits(registers.enabled_state, 5, 6, 7)) {
+    return AK_CPU_AVX2;
+  }
+  // IFMA, which LLVM assumes along with VBMI.
+  return has_bits(registers.leaf7_ebx, 21) && has_bits(registers.leaf7_ecx, 1) ? AK_CPU_AVX512_VBMI
+                                                                               : AK_CPU_AVX512;
+}
+
+#ifdef __x86_64__
+
+namespace {
+
+std::array<uint32_t, 4> cpuid(uint32_t leaf) {
+  std::array<uint32_t, 4> words{};
+  __get_cpuid_count(leaf, 0, words.data(), &words[1], &words[2], &words[3]);
+  return words;
+}
+
+X86Registers read_registers() {
+  const std::array<uint32_t, 4> leaf7 = cpuid(7);
+  X86Registers registers{cpuid(1)[2], leaf7[1], leaf7[2], 0};
+  if (has_bits(registers.leaf1_ecx, 27)) {
+    uint32_t low = 0;
+    uint32_t high = 0;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    registers.enabled_state = low;
+  }
+  return registers;
+}
+
+}  // namespace
+
+ak_cpu_level best_cpu_level() {
+  static const ak_cpu_level level = x86_level(read_registers());
+  return level;
+}
+
+const char* cpu_architecture() { return "x86-64"; }
+
+std::string cpu_name() {
+  std::array<char, 49> brand{};
+  for (size_t part = 0; part < 3; ++part) {
+    std::memcpy(&brand[16 * part], cpuid(0x80000002 + part).data(), 16);
+  }
+  std::string name = brand.data();
+  name.erase(name.find_last_not_of(' ') + 1);
+  name.erase(0, name.find_first_not_of(' '));
+  return name.empty() ? "CPU" : name;
+}
+
+#else
+
+ak_cpu_level best_cpu_level() { return AK_CPU_BASELINE; }
+const char* cpu_architecture() { return "AArch64"; }
+std::string cpu_name() { return "CPU"; }
+
+#endif
+
+}  // namespace autokernel::runtime

@@ -1,0 +1,59 @@
+// The part of CUDA's driver API that we use, declared here so that no toolkit is needed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace autokernel::runtime::cuda {
+
+using Result = int;
+using Handle = void*;
+using Pointer = unsigned long long;  // NOLINT(google-runtime-int): CUdeviceptr
+
+constexpr Result kOutOfMemory = 2;
+constexpr int kDeviceMaxThreadsPerBlock = 1;
+constexpr int kDeviceMaxSharedMemoryPerBlock = 8;
+constexpr int kDeviceMultiprocessorCount = 16;
+constexpr int kDeviceCapabilityMajor = 75;
+constexpr int kDeviceCapabilityMinor = 76;
+constexpr int kFunctionMaxThreadsPerBlock = 0;
+constexpr int kJitErrorLog = 5;
+constexpr int kJitErrorLogBytes = 6;
+constexpr unsigned kStreamNonBlocking = 1;
+
+struct Api {
+  // Loads the driver and initialises it.
+  Api();
+
+  // Throws Error for a failure, with the driver's name for it.
+  void check(Result result, const char* call, const char* detail = "") const;
+
+  Result (*init)(unsigned) = nullptr;
+  Result (*error_name)(Result, const char**) = nullptr;
+  Result (*driver_version)(int*) = nullptr;
+  Result (*device_count)(int*) = nullptr;
+  Result (*device_get)(int*, int) = nullptr;
+  Result (*device_name)(char*, int, int) = nullptr;
+  Result (*device_memory)(size_t*, int) = nullptr;
+  Result (*device_attribute)(int*, int, int) = nullptr;
+  Result (*primary_retain)(Handle*, int) = nullptr;
+  Result (*primary_release)(int) = nullptr;
+  Result (*context_current)(Handle*) = nullptr;
+  Result (*context_push)(Handle) = nullptr;
+  Result (*context_pop)(Handle*) = nullptr;
+  Result (*stream_create)(Handle*, unsigned) = nullptr;
+  Result (*stream_destroy)(Handle) = nullptr;
+  Result (*stream_synchronize)(Handle) = nullptr;
+  Result (*allocate)(Pointer*, size_t) = nullptr;
+  Result (*free)(Pointer) = nullptr;
+  Result (*upload)(Pointer, const void*, size_t, Handle) = nullptr;
+  Result (*download)(void*, Pointer, size_t, Handle) = nullptr;
+  Result (*module_load)(Handle*, const void*, unsigned, int*, void**) = nullptr;
+  Result (*module_unload)(Handle) = nullptr;
+  Result (*module_function)(Handle*, Handle, const char*) = nullptr;
+  Result (*function_attribute)(int*, int, Handle) = nullptr;
+  Result (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                   Handle, void**, void**) = nullptr;
+};
+
+}  // namespace autokernel::runtime::cuda

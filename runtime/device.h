@@ -1,0 +1,91 @@
+// What a GPU back end implements.
+#pragma once
+
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "autokernel/error.hpp"
+#include "autokernel/op.h"
+#include "kernel_host.h"
+#include "trace.h"
+
+namespace autokernel::runtime {
+
+// Thread-safe. Failures throw Error.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+
+  // Both run after enqueued work, and return finished.
+  virtual void upload(const void* source, ak_address destination, size_t bytes) = 0;
+  virtual void download(ak_address source, void* destination, size_t bytes) = 0;
+
+  // Where the driver can tell, rejects memory that is not this device's or ends before `end`.
+  virtual void check_memory(const char* /*name*/, void* /*memory*/, uint64_t /*end*/) {}
+
+  // Builds the kernel if need be, and checks that this launch of it would be accepted.
+  virtual void load(const ak_kernel& kernel, const GpuLaunch& launch) = 0;
+  virtual void launch(const ak_kernel& kernel, const GpuLaunch& launch) = 0;
+  virtual void synchronize() = 0;
+};
+
+struct DeviceSettings {
+  Tracer tracer;
+  const char* cache_directory = nullptr;
+};
+
+// A back end whose driver has been loaded.
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  virtual std::vector<ak_device_info> devices() = 0;
+  virtual std::unique_ptr<Device> open(const ak_device_info& device,
+                                       const DeviceSettings& settings) = 0;
+};
+
+// These throw Error when the driver is missing or broken.
+std::unique_ptr<Driver> load_cuda();
+std::unique_ptr<Driver> load_opencl();
+
+// An OpenCL buffer is a handle: its offset travels beside it, and cannot be added to it.
+inline bool has_addresses(DLDeviceType type) { return type == kDLCPU || type == kDLCUDA; }
+
+// The position of an address within its address space or its buffer.
+inline uint64_t position_of(DLDeviceType type, ak_address address) {
+  return (has_addresses(type) ? reinterpret_cast<uintptr_t>(address.data) : 0) +
+         address.byte_offset;
+}
+
+inline ak_device_info new_device_info(ak_backend backend, int32_t index) {
+  ak_device_info info{};
+  info.struct_size = sizeof info;
+  info.backend = backend;
+  info.index = index;
+  return info;
+}
+
+template <size_t Size>
+void set_text(char (&field)[Size], const std::string& text) {
+  field[text.copy(field, Size - 1)] = '\0';
+}
+
+inline void require_group_size(const ak_kernel& kernel, const GpuLaunch& launch, int64_t limit) {
+  if (launch.group_size() > limit) {
+    fail(AK_UNSUPPORTED, kernel.name, " needs work-groups of ", launch.group_size(),
+         " and the device allows ", limit);
+  }
+}
+
+}  // namespace autokernel::runtime

@@ -1,0 +1,102 @@
+#include "devices.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "cpu/core_count.h"
+#include "cpu/features.h"
+
+namespace autokernel::runtime {
+namespace {
+
+// Best first.
+constexpr std::array kGpuBackends{AK_BACKEND_CUDA, AK_BACKEND_METAL, AK_BACKEND_OPENCL};
+
+std::unique_ptr<Driver> load_driver(ak_backend backend) {
+  if (backend == AK_BACKEND_CUDA) return load_cuda();
+  if (backend == AK_BACKEND_OPENCL) return load_opencl();
+  fail(AK_UNAVAILABLE, "this build has Metal source but no Metal runtime");
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
+
+bool matches(const ak_device_info& device, const std::string& wanted) {
+  if (wanted.empty()) return true;
+  // Short numbers are indices; "4090" is a name.
+  if (wanted.size() <= 2 && wanted.find_first_not_of("0123456789") == std::string::npos) {
+    return std::stoi(wanted) == device.index;
+  }
+  return lower_case(concat(device.platform, " ", device.name)).find(lower_case(wanted)) !=
+         std::string::npos;
+}
+
+OpenedDevice open_on(ak_backend backend, const std::string& wanted, bool gpus_only,
+                     const DeviceSettings& settings) {
+  const std::unique_ptr<Driver> driver = load_driver(backend);
+  std::vector<ak_device_info> devices = driver->devices();
+  std::stable_partition(devices.begin(), devices.end(),
+                        [](const ak_device_info& device) { return device.is_gpu != 0; });
+  for (const ak_device_info& device : devices) {
+    if (!matches(device, wanted) || (gpus_only && device.is_gpu == 0)) continue;
+    if (device.unavailable_reason[0] == '\0') return {device, driver->open(device, settings)};
+    if (!wanted.empty()) fail(AK_UNAVAILABLE, device.name, ": ", device.unavailable_reason);
+  }
+  fail(AK_UNAVAILABLE, "no usable ", ak_backend_name(backend), " device",
+       wanted.empty() ? "" : " matches \"" + wanted + "\"");
+}
+
+}  // namespace
+
+ak_device_info describe_cpu() {
+  ak_device_info info = new_device_info(AK_BACKEND_CPU, 0);
+  info.compute_units = usable_cores();
+  info.cpu_level = best_cpu_level();
+  info.memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  set_text(info.platform, cpu_architecture());
+  set_text(info.name, cpu_name());
+  set_text(info.driver_version, concat("AutoKernel ", ak_version()));
+  return info;
+}
+
+std::vector<ak_device_info> list_devices() {
+  std::vector<ak_device_info> all{describe_cpu()};
+  for (const ak_backend backend : kGpuBackends) {
+    ak_device_info missing = new_device_info(backend, -1);
+    const ak_status status = capture(missing.unavailable_reason, [&] {
+      const std::vector<ak_device_info> found = load_driver(backend)->devices();
+      if (found.empty()) fail(AK_UNAVAILABLE, "the driver lists no device");
+      all.insert(all.end(), found.begin(), found.end());
+    });
+    if (status != AK_OK) all.push_back(missing);
+  }
+  return all;
+}
+
+OpenedDevice open_device(ak_backend backend, const std::string& wanted,
+                         const DeviceSettings& settings) {
+  if (backend != AK_BACKEND_AUTO && backend != AK_BACKEND_CPU) {
+    return open_on(backend, wanted, false, settings);
+  }
+  if (backend == AK_BACKEND_AUTO) {
+    for (const ak_backend candidate : kGpuBackends) {
+      try {
+        // Our own CPU kernels beat an OpenCL driver that runs on the same cores.
+        return open_on(candidate, wanted, wanted.empty(), settings);
+      } catch (const Error&) {
+        continue;  // The next back end may have one.
+      }
+    }
+  }
+  const ak_device_info cpu = describe_cpu();
+  if (!matches(cpu, wanted)) fail(AK_UNAVAILABLE, "no usable device matches \"", wanted, "\"");
+  return {cpu, nullptr};
+}
+
+}  // namespace autokernel::runtime

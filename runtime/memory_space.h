@@ -1,0 +1,61 @@
+#pragma once
+
+#include <mutex>
+
+#include "device.h"
+
+namespace autokernel::runtime {
+
+// Host memory or one device's, with a pool for temporaries so that repeated calls allocate nothing.
+class Memory {
+ public:
+  // Aligned for any kernel.
+  static constexpr size_t kAlignment = 256;
+
+  // Gives its block back to the pool when it ends.
+  class Lease {
+   public:
+    Lease(Memory& memory, size_t bytes);
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    void* data() const { return data_; }
+
+   private:
+    Memory& memory_;
+    void* data_ = nullptr;
+  };
+
+  // A null device is the host.
+  Memory(Device* device, ak_backend backend, const Tracer& tracer)
+      : device_(device), backend_(backend), tracer_(tracer) {}
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory();
+
+  void* allocate(size_t bytes);
+  void release(void* data) noexcept;
+
+ private:
+  struct Block {
+    void* data;
+    size_t bytes;
+    bool lent;
+  };
+
+  void* borrow(size_t bytes);
+  void give_back(void* data);
+
+  Device* device_;
+  ak_backend backend_;
+  Tracer tracer_;
+  std::mutex mutex_;
+  std::vector<Block> pool_;
+};
+
+inline size_t round_up(size_t value, size_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+}  // namespace autokernel::runtime

@@ -1,0 +1,60 @@
+// The OpenCL 1.2 functions that we use, loaded at run time.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+namespace autokernel::runtime::opencl {
+
+template <class T>
+using Owned = std::unique_ptr<std::remove_pointer_t<T>, cl_int(CL_API_CALL*)(T)>;
+
+// Throws Error for a failure, with OpenCL's name for it.
+void check(cl_int result, const char* call, const char* detail = "");
+
+struct Api {
+  Api();
+
+  std::string text(cl_platform_id platform, cl_platform_info which) const;
+  std::string text(cl_device_id device, cl_device_info which) const;
+  std::string build_log(cl_program program, cl_device_id device) const;
+
+  template <class T>
+  T value(cl_device_id device, cl_device_info which) const {
+    T result{};
+    check(device_info(device, which, sizeof(T), &result, nullptr), "clGetDeviceInfo");
+    return result;
+  }
+
+  decltype(&clGetPlatformIDs) platform_ids = nullptr;
+  decltype(&clGetPlatformInfo) platform_info = nullptr;
+  decltype(&clGetDeviceIDs) device_ids = nullptr;
+  decltype(&clGetDeviceInfo) device_info = nullptr;
+  decltype(&clCreateContext) create_context = nullptr;
+  decltype(&clReleaseContext) release_context = nullptr;
+  decltype(&clCreateCommandQueue) create_queue = nullptr;
+  decltype(&clReleaseCommandQueue) release_queue = nullptr;
+  decltype(&clCreateBuffer) create_buffer = nullptr;
+  decltype(&clGetMemObjectInfo) buffer_info = nullptr;
+  decltype(&clReleaseMemObject) release_buffer = nullptr;
+  decltype(&clEnqueueWriteBuffer) write_buffer = nullptr;
+  decltype(&clEnqueueReadBuffer) read_buffer = nullptr;
+  decltype(&clCreateProgramWithSource) program_from_source = nullptr;
+  decltype(&clCreateProgramWithBinary) program_from_binary = nullptr;
+  decltype(&clBuildProgram) build_program = nullptr;
+  decltype(&clGetProgramInfo) program_info = nullptr;
+  decltype(&clGetProgramBuildInfo) build_info = nullptr;
+  decltype(&clReleaseProgram) release_program = nullptr;
+  decltype(&clCreateKernel) create_kernel = nullptr;
+  decltype(&clGetKernelWorkGroupInfo) kernel_group_info = nullptr;
+  decltype(&clSetKernelArg) set_argument = nullptr;
+  decltype(&clReleaseKernel) release_kernel = nullptr;
+  decltype(&clEnqueueNDRangeKernel) enqueue_kernel = nullptr;
+  decltype(&clFinish) finish = nullptr;
+};
+
+}  // namespace autokernel::runtime::opencl

@@ -1,0 +1,84 @@
+#include "opencl/program_builder.h"
+
+namespace autokernel::runtime::opencl {
+namespace {
+
+// Without -w, some drivers print their warnings.
+constexpr const char* kBuildOptions = "-w";
+
+std::string identify(const Api& api, cl_device_id device) {
+  auto* platform = api.value<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  return concat(api.text(platform, CL_PLATFORM_VERSION), "; ", api.text(device, CL_DEVICE_NAME),
+                "; ", api.text(device, CL_DEVICE_VERSION), "; ",
+                api.text(device, CL_DRIVER_VERSION), "; ", kBuildOptions);
+}
+
+}  // namespace
+
+ProgramBuilder::ProgramBuilder(const Api& api, cl_context context, cl_device_id device,
+                               const DeviceSettings& settings)
+    : api_(api),
+      context_(context),
+      device_(device),
+      tracer_(settings.tracer),
+      cache_(settings.cache_directory, identify(api, device)) {}
+
+Owned<cl_program> ProgramBuilder::build(const ak_kernel& kernel) const {
+  Owned<cl_program> program(nullptr, api_.release_program);
+  tracer_.record(AK_EVENT_BUILD, AK_BACKEND_OPENCL, [&](ak_event& event) {
+    event.kernel = kernel.name;
+    program = from_cache(kernel);
+    event.detail = program ? "cached" : "compiled";
+    if (program) return;
+    program = from_source(kernel);
+    save(kernel, program.get());
+  });
+  return program;
+}
+
+// Null if there is no entry, or the driver will not take it.
+Owned<cl_program> ProgramBuilder::from_cache(const ak_kernel& kernel) const {
+  Owned<cl_program> program(nullptr, api_.release_program);
+  const std::optional<std::string> binary = cache_.load(kernel.source);
+  if (!binary) return program;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
+  const size_t size = binary->size();
+  cl_int result = CL_SUCCESS;
+  program.reset(api_.program_from_binary(context_, 1, &device_, &size, &bytes, nullptr, &result));
+  if (result != CL_SUCCESS ||
+      api_.build_program(program.get(), 1, &device_, kBuildOptions, nullptr, nullptr) != 0) {
+    program.reset();
+  }
+  return program;
+}
+
+Owned<cl_program> ProgramBuilder::from_source(const ak_kernel& kernel) const {
+  const char* source = kernel.source;
+  cl_int result = CL_SUCCESS;
+  Owned<cl_program> program(api_.program_from_source(context_, 1, &source, nullptr, &result),
+                            api_.release_program);
+  check(result, "clCreateProgramWithSource", kernel.name);
+  result = api_.build_program(program.get(), 1, &device_, kBuildOptions, nullptr, nullptr);
+  if (result != CL_SUCCESS) {
+    check(result, concat("building ", kernel.name, ": clBuildProgram").c_str(),
+          api_.build_log(program.get(), device_).c_str());
+  }
+  return program;
+}
+
+void ProgramBuilder::save(const ak_kernel& kernel, cl_program program) const {
+  size_t size = 0;
+  if (!cache_.enabled() ||
+      api_.program_info(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) != 0 ||
+      size == 0) {
+    return;
+  }
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  if (api_.program_info(program, CL_PROGRAM_BINARIES, sizeof bytes, static_cast<void*>(&bytes),
+                        nullptr) == CL_SUCCESS) {
+    cache_.store(kernel.source, binary);
+  }
+}
+
+}  // namespace autokernel::runtime::opencl

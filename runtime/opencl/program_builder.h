@@ -1,0 +1,29 @@
+#pragma once
+
+#include "device.h"
+#include "opencl/binary_cache.h"
+#include "opencl/opencl_api.h"
+
+namespace autokernel::runtime::opencl {
+
+// Turns a kernel's source into a program, by way of the disk cache.
+class ProgramBuilder {
+ public:
+  ProgramBuilder(const Api& api, cl_context context, cl_device_id device,
+                 const DeviceSettings& settings);
+
+  Owned<cl_program> build(const ak_kernel& kernel) const;
+
+ private:
+  Owned<cl_program> from_cache(const ak_kernel& kernel) const;
+  Owned<cl_program> from_source(const ak_kernel& kernel) const;
+  void save(const ak_kernel& kernel, cl_program program) const;
+
+  const Api& api_;
+  cl_context context_;
+  cl_device_id device_;
+  Tracer tracer_;
+  BinaryCache cache_;
+};
+
+}  // namespace autokernel::runtime::opencl

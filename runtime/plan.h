@@ -1,0 +1,54 @@
+#pragma once
+
+#include "route.h"
+
+namespace autokernel::runtime {
+
+// Everything about a call but its addresses, and the policy for when the device fails it.
+class Plan {
+ public:
+  Plan(std::shared_ptr<Context> context, BoundCall call, const char* variant);
+
+  // Throws unless the context's own device has kernels for the call.
+  static void check_support(Context& context, const BoundCall& call, const char* variant);
+
+  const BoundCall& call() const { return call_; }
+  size_t scratch_bytes() const { return route_->program().scratch_bytes; }
+
+  // Spreads the addresses of the tensors that are present over the operands.
+  Addresses by_operand(const ak_address* addresses, int32_t count) const;
+
+  // `scratch` is null, or holds scratch_bytes(). `report` may be null.
+  void run(const Addresses& addresses, void* scratch, ak_report* report) const;
+
+ private:
+  // Returns whether the call is in place.
+  bool check_addresses(const Addresses& addresses) const;
+  const Route& device_route(const Addresses& addresses) const;
+  bool may_fall_back(const Error& error) const;
+  void run_on_cpu(const Route& route, const Addresses& addresses, void* scratch, const char* reason,
+                  ak_report* report) const;
+
+  std::shared_ptr<Context> context_;
+  BoundCall call_;
+  PlanRequest request_;
+  std::array<Reach, AK_MAX_OPERANDS> reach_;
+  std::optional<Route> route_;
+  std::string fallback_reason_;  // Set when `route_` is on the CPU in place of a device.
+
+  // Made by the first run whose addresses are less aligned than those that were prepared.
+  mutable std::mutex unaligned_mutex_;
+  mutable std::optional<Route> unaligned_route_;
+};
+
+// The addresses in the call's own tensors.
+Addresses addresses_of(const BoundCall& call);
+
+// Checks where the call's tensors are, and asks for the context's own device.
+PlanRequest request_for(const Context& context, const BoundCall& call, const char* variant);
+
+}  // namespace autokernel::runtime
+
+struct ak_plan {
+  autokernel::runtime::Plan plan;
+};

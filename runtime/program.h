@@ -1,0 +1,43 @@
+#pragma once
+
+#include "bound_call.h"
+#include "cpu/cpu_host.h"
+
+namespace autokernel::runtime {
+
+// By operand, in the schema's order.
+using Addresses = std::array<ak_address, AK_MAX_OPERANDS>;
+
+// The widest access that a GPU kernel makes.
+constexpr uint64_t kWideAlignment = 16;
+
+// One launch of a kernel, with everything but its addresses.
+struct Step {
+  struct Binding {
+    int32_t operand;
+    int64_t byte_offset;
+    std::array<KernelDimension, AK_MAX_RANK> dimensions;
+  };
+
+  const ak_kernel* kernel = nullptr;
+  std::vector<Binding> bindings;
+  std::vector<ak_scalar> scalars;
+  int threads = 1;
+  ScratchLayout scratch;
+
+  // Calls the kernel, whose buffers are in memory of type `place`.
+  int call(KernelHost& host, DLDeviceType place, const Addresses& addresses) const;
+};
+
+// The launches that compute one call on one device.
+struct Program {
+  std::vector<Step> steps;
+  uint32_t outputs_read = 0;
+  size_t scratch_bytes = 0;  // With slack for aligning it.
+
+  // `launched` is set once a launch has been enqueued, even if a later one throws.
+  void run_on_device(Context& context, const Addresses& addresses, bool& launched) const;
+  void run_on_cpu(Context& context, const Addresses& addresses, void* scratch) const;
+};
+
+}  // namespace autokernel::runtime

@@ -1,0 +1,191 @@
+#include "program_planner.h"
+
+namespace autokernel::runtime {
+namespace {
+
+class DeviceRehearsal final : public KernelHost {
+ public:
+  DeviceRehearsal(Context& context, const ak_kernel& kernel, bool load)
+      : context_(context), kernel_(kernel), load_(load) {}
+
+  bool rehearsing() const noexcept override { return true; }
+
+  int launch(const GpuLaunch& launch) noexcept override {
+    status = capture(message.data(), [&] {
+      const ak_device_info& info = context_.info();
+      require_group_size(kernel_, launch, info.max_group_size);
+      if (static_cast<uint64_t>(launch.shared_bytes) > info.shared_memory_bytes) {
+        fail(AK_UNSUPPORTED, kernel_.name, " needs ", launch.shared_bytes,
+             " bytes of shared memory and the device has ", info.shared_memory_bytes);
+      }
+      if (load_) context_.device()->load(kernel_, launch);
+    });
+    return status == AK_OK ? 0 : kKernelRefused;
+  }
+
+  ak_status status = AK_OK;
+  std::array<char, AK_MESSAGE_SIZE> message{};
+
+ private:
+  Context& context_;
+  const ak_kernel& kernel_;
+  bool load_;
+};
+
+class ProgramPlanner : public ak_planner {
+ public:
+  ProgramPlanner(Context& context, const BoundCall& call, const PlanRequest& request)
+      : ak_planner{request.on_device ? context.info().backend : AK_BACKEND_CPU,
+                   request.on_device ? context.info().compute_units : context.threads().size(), 0,
+                   &try_launch_from_op},
+        context_(context),
+        call_(call),
+        request_(request) {}
+
+  template <class Function, class... Rest>
+  Program run(Function function, Rest... rest) {
+    try {
+      call_.invoke(function, static_cast<ak_planner*>(this), rest...);
+    } catch (const Error& error) {
+      if (!defect_ && error.status() == AK_UNSUPPORTED) explain_refusal(error);
+      if (!defect_) throw;
+    }
+    if (defect_) fail(defect_->status(), defect_->what());
+    program_.outputs_read = outputs_read;
+    return std::move(program_);
+  }
+
+ private:
+  static int try_launch_from_op(ak_planner* planner, const ak_launch* launch) {
+    auto& self = *static_cast<ProgramPlanner*>(planner);
+    bool added = false;
+    std::array<char, AK_MESSAGE_SIZE> message;
+    const ak_status status = capture(message.data(), [&] { added = self.add(*launch); });
+    if (status != AK_OK) self.defect_ = Error(status, message.data());
+    return added ? 1 : 0;
+  }
+
+  [[noreturn]] void explain_refusal(const Error& error) const {
+    if (device_refusal_) fail(device_refusal_->status(), device_refusal_->what());
+    fail(AK_UNSUPPORTED, error.what(), " on ", ak_backend_name(backend),
+         request_.variant.empty() ? "" : " as variant " + request_.variant);
+  }
+
+  // Catches an op's mistake before it becomes a stray access.
+  void check_view(const ak_kernel& kernel, const ak_view& view, DLDataType declared) const {
+    if (view.operand < 0 || view.operand >= call_.operand_count()) {
+      fail(AK_INTERNAL_ERROR, kernel.name, " was given operand number ", view.operand);
+    }
+    const ak_tensor* tensor = call_.tensor(view.operand);
+    const bool being_packed = tensor == nullptr && call_.is_output(view.operand);
+    if (being_packed || (tensor != nullptr && tensor->layout >= AK_LAYOUT_FIRST_OP_DEFINED)) return;
+    const Span seen = span_of(view.extents, view.strides, view.rank);
+    if (tensor == nullptr || is_empty(*tensor) || tensor->dtype.bits != declared.bits ||
+        view.offset + seen.low < span_of(*tensor).low ||
+        view.offset + seen.high > span_of(*tensor).high) {
+      fail(AK_INTERNAL_ERROR, kernel.name, " was given a view that does not fit ",
+           call_.schema(view.operand).name);
+    }
+  }
+
+  static Step::Binding bind(const ak_view& view, DLDataType type) {
+    Step::Binding binding{view.operand, view.offset * (type.bits / 8), {}};
+    for (int axis = 0; axis < view.rank; ++axis) {
+      if (view.extents[axis] == 1) continue;
+      binding.dimensions[axis].extent = static_cast<int32_t>(view.extents[axis]);
+      binding.dimensions[axis].stride = static_cast<int32_t>(view.strides[axis]);
+    }
+    // A single element is as dense as any kernel asks.
+    if (binding.dimensions[0].extent == 1) binding.dimensions[0].stride = 1;
+    return binding;
+  }
+
+  bool add(const ak_launch& launch) {
+    if (!request_.variant.empty() && request_.variant != launch.variant) return false;
+    if (!request_.types.empty() && request_.types != launch.types) return false;
+    const ak_kernel* kernel =
+        find_kernel(call_.op(), backend, context_.cpu_level(), launch.variant, launch.types);
+    if (kernel == nullptr) return false;
+    if (launch.view_count != kernel->buffer_count || launch.scalar_count != kernel->scalar_count) {
+      fail(AK_INTERNAL_ERROR, kernel->name, " takes ", kernel->buffer_count, " views and ",
+           kernel->scalar_count, " scalars; got ", launch.view_count, " and ", launch.scalar_count);
+    }
+    Step step;
+    step.kernel = kernel;
+    step.threads = std::clamp(launch.threads, 1, context_.threads().size());
+    step.scalars.assign(launch.scalars, launch.scalars + launch.scalar_count);
+    step.bindings.reserve(launch.view_count);
+    for (int i = 0; i < launch.view_count; ++i) {
+      const ak_view& view = launch.views[i];
+      const ak_kernel_buffer& declared = kernel->buffers[i];
+      if (view.rank > declared.rank) return false;
+      check_view(*kernel, view, declared.dtype);
+      step.bindings.push_back(bind(view, declared.dtype));
+    }
+    if (!(request_.on_device ? rehearse_on_device(step) : rehearse_on_cpu(step))) return false;
+    program_.steps.push_back(std::move(step));
+    return true;
+  }
+
+  bool rehearse_on_cpu(Step& step) {
+    CpuRehearsal rehearsal;
+    if (step.call(rehearsal, kDLCPU, {}) != 0) return false;
+    step.scratch = rehearsal.layout();
+    if (const size_t bytes = step.scratch.total(step.threads)) {
+      program_.scratch_bytes = std::max(program_.scratch_bytes, bytes + kScratchAlignment);
+    }
+    return true;
+  }
+
+  bool rehearse_on_device(Step step) {
+    // With no addresses, a binding's offset is all that the kernel sees of its alignment.
+    for (size_t i = 0; i < step.bindings.size(); ++i) {
+      if (((request_.misaligned >> step.bindings[i].operand) & 1) == 0) continue;
+      step.bindings[i].byte_offset = step.kernel->buffers[i].dtype.bits / 8;
+    }
+    DeviceRehearsal rehearsal(context_, *step.kernel, request_.load_kernels);
+    const int result = step.call(rehearsal, context_.place().device_type, {});
+    if (rehearsal.status != AK_OK) {
+      device_refusal_ = Error(rehearsal.status, rehearsal.message.data());
+    }
+    return result == 0;
+  }
+
+  Context& context_;
+  const BoundCall& call_;
+  const PlanRequest& request_;
+  Program program_;
+  std::optional<Error> device_refusal_;  // Why the device turned down the last variant offered.
+  std::optional<Error> defect_;
+};
+
+}  // namespace
+
+const ak_kernel* find_kernel(const ak_op& op, ak_backend backend, ak_cpu_level level,
+                             const char* variant, const char* types) {
+  const ak_kernel* best = nullptr;
+  for (int i = 0; i < op.kernels->count; ++i) {
+    const ak_kernel* kernel = op.kernels->kernels[i];
+    if (kernel->backend == backend && kernel->cpu_level <= level &&
+        (best == nullptr || kernel->cpu_level > best->cpu_level) &&
+        std::strcmp(kernel->variant, variant) == 0 && std::strcmp(kernel->types, types) == 0) {
+      best = kernel;
+    }
+  }
+  return best;
+}
+
+Program plan_program(Context& context, const BoundCall& call, const PlanRequest& request) {
+  for (int operand = call.op().input_count; operand < call.operand_count(); ++operand) {
+    if (!is_empty(*call.tensor(operand))) {
+      return ProgramPlanner(context, call, request).run(call.op().plan);
+    }
+  }
+  return {};
+}
+
+Program plan_packing(Context& context, const BoundCall& call, ak_tensor& storage) {
+  return ProgramPlanner(context, call, {}).run(call.op().pack, &storage);
+}
+
+}  // namespace autokernel::runtime

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "program.h"
+
+namespace autokernel::runtime {
+
+struct PlanRequest {
+  bool on_device = false;
+  bool load_kernels = true;  // Without it, only the device's published limits are checked.
+  uint32_t misaligned = 0;   // A bit for each operand that wide accesses cannot be used on.
+  std::string variant;       // If not empty, the only one allowed.
+  std::string types;         // Likewise.
+};
+
+// The kernel for the highest CPU level up to `level`; null if none was built.
+const ak_kernel* find_kernel(const ak_op& op, ak_backend backend, ak_cpu_level level,
+                             const char* variant, const char* types);
+
+// Lets the op choose launches. Each is rehearsed, so a kernel's own constraints decide whether it
+// fits, and an op cannot launch one on views that it would compute wrongly.
+Program plan_program(Context& context, const BoundCall& call, const PlanRequest& request);
+
+// The same for an op's `pack` function, which also describes the `storage` that it writes.
+Program plan_packing(Context& context, const BoundCall& call, ak_tensor& storage);
+
+}  // namespace autokernel::runtime

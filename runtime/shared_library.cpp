@@ -1,0 +1,32 @@
+#include "shared_library.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <vector>
+
+namespace autokernel::runtime {
+
+SharedLibrary::SharedLibrary(const char* description, const char* variable,
+                             std::initializer_list<const char*> names) {
+  std::vector<const char*> candidates = names;
+  const char* chosen = std::getenv(variable);
+  if (chosen != nullptr && *chosen != '\0') candidates = {chosen};
+  std::string first_error;
+  for (const char* name : candidates) {
+    handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    name_ = name;
+    if (handle_ != nullptr) return;
+    const char* error = dlerror();
+    if (first_error.empty()) first_error = error != nullptr ? error : name;
+  }
+  fail(AK_UNAVAILABLE, "no ", description, " could be loaded: ", first_error);
+}
+
+void* SharedLibrary::find(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) fail(AK_UNAVAILABLE, name_, " has no function ", symbol);
+  return address;
+}
+
+}  // namespace autokernel::runtime

@@ -1,0 +1,46 @@
+// What every tensor from a caller must satisfy.
+#pragma once
+
+#include "autokernel/tensor.hpp"
+#include "context.h"
+
+namespace autokernel::runtime {
+
+// The layout of packed weights that are a plain copy on a device.
+constexpr uint32_t kLayoutPackedCopy = 1;
+
+inline bool is_packed(const ak_tensor& tensor) { return tensor.layout != AK_LAYOUT_STRIDED; }
+
+// Checks type, rank, shape and size, and returns a copy in which axes that are never stepped
+// along have stride 0.
+Tensor checked_tensor(const char* name, const ak_tensor* tensor);
+
+// The tensor is on the host or on the context's device.
+void check_place(const char* name, const ak_tensor& tensor, const Context& context);
+
+// No two elements of an output share an address.
+void check_writable(const char* name, const ak_tensor& tensor);
+
+// Where a tensor's bytes lie relative to its address.
+struct Reach {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  Reach() = default;
+  explicit Reach(const ak_tensor& tensor);
+  bool empty() const { return begin == end; }
+};
+
+// The address is not null, is aligned to an element, and holds the tensor as far as we can tell.
+void check_address(const char* name, const ak_tensor& tensor, Reach reach, ak_address address,
+                   const Context& context);
+
+inline ak_address address_of(const ak_tensor& tensor) { return {tensor.data, tensor.byte_offset}; }
+
+inline Tensor located_at(Tensor tensor, ak_address address) {
+  tensor.data = address.data;
+  tensor.byte_offset = address.byte_offset;
+  return tensor;
+}
+
+}  // namespace autokernel::runtime

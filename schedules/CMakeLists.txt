@@ -1,0 +1,19 @@
+# Code that runs at build time, inside generators.
+
+# Halide.h takes seconds to parse, and its users run too briefly to be worth optimising.
+function(autokernel_halide_code target)
+  target_compile_options(${target} PRIVATE -O0 -g0 ${AUTOKERNEL_WARNINGS})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  if(NOT target STREQUAL "autokernel_schedules")
+    target_precompile_headers(${target} REUSE_FROM autokernel_schedules)
+  endif()
+endfunction()
+
+add_library(autokernel_schedules STATIC
+  elements.cpp elementwise.cpp layouts.cpp tiling.cpp
+  passes/branches.cpp passes/byte_permutes.cpp passes/dense_vectors.cpp passes/gpu_fixes.cpp passes/ir.cpp
+  passes/registers.cpp)
+target_include_directories(autokernel_schedules PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(autokernel_schedules PUBLIC autokernel_halide)
+target_precompile_headers(autokernel_schedules PRIVATE <Halide.h>)
+autokernel_halide_code(autokernel_schedules)

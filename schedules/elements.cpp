@@ -1,0 +1,75 @@
+#include "schedules/elements.h"
+
+#include <map>
+
+namespace autokernel::schedules {
+namespace {
+
+using Halide::Expr;
+using Halide::Float;
+using Halide::Target;
+using Halide::UInt;
+
+// OpenCL's half type needs an extension that PoCL lacks.
+bool converts_halves(const Target& target) {
+  if (target.has_gpu_feature()) return !target.has_feature(Target::OpenCL);
+  return target.features_any_of({Target::F16C, Target::ARMFp16});
+}
+
+}  // namespace
+
+Element Element::named(const std::string& types, size_t which) {
+  const std::map<std::string, Halide::Type> known{
+      {"f32", Float(32)},       {"f16", Float(16)},     {"i32", Halide::Int(32)},
+      {"i16", Halide::Int(16)}, {"i8", Halide::Int(8)}, {"u32", UInt(32)},
+      {"u16", UInt(16)},        {"u8", UInt(8)}};
+  const std::vector<std::string> names = Halide::Internal::split_string(types, "_");
+  const auto found = known.find(names[std::min(which, names.size() - 1)]);
+  if (found == known.end()) throw std::runtime_error("\"" + types + "\" names an unknown type");
+  return {found->second};
+}
+
+Expr Element::widened(const Expr& stored, const Target& target) const {
+  if (type != Float(16)) return stored;
+  if (converts_halves(target)) return cast(Float(32), reinterpret(Float(16), stored));
+  const Expr bits = cast(UInt(32), stored);
+  const Expr shifted = (bits & 0x7fff) << 13;
+  // Subnormals are rebuilt by a subtraction of normal numbers, so flushing cannot lose them.
+  const Expr subnormal = strict_float(reinterpret(Float(32), shifted + (113 << 23)) - 0x1p-14F);
+  const Expr magnitude =
+      select(shifted < (1 << 23), reinterpret(UInt(32), subnormal),
+             shifted + select(shifted >= (31 << 23), Expr(224U << 23), Expr(112U << 23)));
+  return reinterpret(Float(32), magnitude | ((bits & 0x8000) << 16));
+}
+
+Expr Element::narrowed(const Expr& value, const Target& target) const {
+  if (type != Float(16)) return value;
+  if (converts_halves(target)) return reinterpret(UInt(16), cast(Float(16), value));
+  // Halide's own emulation turns NaN into infinity.
+  const Expr bits = reinterpret(UInt(32), value);
+  const Expr magnitude = bits & 0x7fffffff;
+  // Adding 0.5 leaves a subnormal's digits, rounded, in the low bits.
+  const Expr half_up = Halide::Internal::Call::make(Float(32), Halide::Internal::Call::strict_add,
+                                                    {reinterpret(Float(32), magnitude), 0.5F},
+                                                    Halide::Internal::Call::PureIntrinsic);
+  const Expr subnormal = reinterpret(UInt(32), half_up) - (126 << 23);
+  const Expr normal = (magnitude - (112 << 23) + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+  const Expr rounded = select(magnitude > 0x7f800000, Expr(0x7e00U), magnitude < (113 << 23),
+                              subnormal, min(normal, 0x7c00));
+  return cast(UInt(16), rounded | ((bits >> 16) & 0x8000));
+}
+
+std::vector<Halide::Var> coordinates(int rank) {
+  std::vector<Halide::Var> variables;
+  variables.reserve(rank);
+  for (int axis = 0; axis < rank; ++axis) variables.emplace_back("d" + std::to_string(axis));
+  return variables;
+}
+
+Expr branch(const Expr& condition, const Expr& taken, const Expr& otherwise) {
+  using Halide::Internal::Call;
+  return Call::make(taken.type(), Call::if_then_else, {condition, taken, otherwise},
+                    Call::PureIntrinsic);
+}
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+
+#include "schedules/elements.h"
+#include "schedules/layouts.h"
+
+namespace autokernel::schedules {
+
+// The width of a panel of packed weights: a cache line, and whole vectors at every level.
+// src/ops/gemm_problem.h states it for the host side.
+constexpr int kPanelWidth = 16;
+
+enum class GemmKind {
+  kTiled,    // CPU: K in cache-sized blocks. GPU: shared-memory tiles.
+  kShallow,  // CPU: all of K at once, so a tile goes from registers straight to C.
+  kDots,     // A matrix-vector product whose matrix is dense along K.
+  kColumns,  // A matrix-vector product whose matrix is dense along N.
+};
+
+// Zero takes the target's default.
+struct GemmTuning {
+  GemmKind kind = GemmKind::kTiled;
+  bool packed = false;  // B comes in panels.
+  std::string wide;     // GPU: "nn", "nt", "tn" or "tt" for aligned operands; empty for any.
+  int tile_rows = 0;    // CPU: the register tile. GPU: the block's tile.
+  int tile_columns = 0;
+  int tile_depth = 0;
+  int thread_rows = 0;  // GPU: each thread's outputs.
+  int thread_columns = 0;
+};
+
+// Gives a generator GemmTuning's fields as parameters.
+struct GemmParameters {
+  Halide::GeneratorParam<GemmKind> kind{"kind",
+                                        GemmKind::kTiled,
+                                        {{"tiled", GemmKind::kTiled},
+                                         {"shallow", GemmKind::kShallow},
+                                         {"dots", GemmKind::kDots},
+                                         {"columns", GemmKind::kColumns}}};
+  Halide::GeneratorParam<bool> packed{"packed", false};
+  Halide::GeneratorParam<std::string> wide{"wide", ""};
+  Halide::GeneratorParam<int> tile_rows{"tile_rows", 0};
+  Halide::GeneratorParam<int> tile_columns{"tile_columns", 0};
+  Halide::GeneratorParam<int> tile_depth{"tile_depth", 0};
+  Halide::GeneratorParam<int> thread_rows{"thread_rows", 0};
+  Halide::GeneratorParam<int> thread_columns{"thread_columns", 0};
+
+  GemmTuning tuning() const {
+    return {kind, packed, wide, tile_rows, tile_columns, tile_depth, thread_rows, thread_columns};
+  }
+};
+
+// A is (k, row, batch, batch), B is (column, k, batch, batch), and C is (column, row, batch,
+// batch).
+struct GemmBuffers {
+  Halide::ImageParam a;
+  Halide::ImageParam b;
+  Halide::Expr depth;
+  Element element;
+};
+
+struct GemmStages {
+  Halide::Func product;
+  Halide::RDom k;
+  Halide::Func output;
+  Buffers addends;         // Read at the output's column.
+  Halide::Expr row_tasks;  // How many CPU tasks to cut the rows into.
+  Halide::Expr column_tasks;
+};
+
+// A schedule decides how the operands are read: in f32, padded to its tiles, in its layout.
+class GemmSchedule {
+ public:
+  static std::unique_ptr<GemmSchedule> make(const GemmBuffers& buffers, const GemmTuning& tuning,
+                                            const Halide::Target& target);
+  virtual ~GemmSchedule() = default;
+
+  // Past the true depth, both operands are zero.
+  Halide::Expr padded_depth() const { return padded_depth_; }
+  Halide::Func a() const { return a_; }
+  Halide::Func b() const { return b_; }
+
+  void apply(const Halide::Pipeline& pipeline, const GemmStages& stages);
+
+ protected:
+  virtual void arrange(const Halide::Pipeline& pipeline, GemmStages stages) = 0;
+
+  // How one dimension of an operand may be read past its end.
+  struct Padding {
+    bool enabled = false;
+    int lanes = 1;  // Above 1, the dimension is dense and made of aligned vectors.
+  };
+
+  GemmSchedule(GemmBuffers buffers, const Halide::Target& target);
+
+  // `buffer` in f32. Past the end of K it is zero; past the other end, values repeat.
+  Halide::Func operand(const Halide::ImageParam& buffer, int k_axis, Padding along_k,
+                       Padding across) const;
+
+  // For a schedule that takes K in steps of `multiple`.
+  void pad_depth(int multiple);
+
+  GemmBuffers buffers_;
+  Halide::Target target_;
+  Halide::Expr padded_depth_;
+  Halide::Func a_;
+  Halide::Func b_;
+};
+
+std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers&, GemmTuning, const Halide::Target&);
+std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, GemmTuning, const Halide::Target&);
+std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, GemmKind, const Halide::Target&);
+
+// Fills `panels`, which is in_panels() of `matrix`, in the order that reads `matrix` best.
+void fill_panels(Halide::Func panels, const Halide::ImageParam& matrix,
+                 const Halide::Target& target);
+
+// For a pipeline whose output is in_panels() of `matrix`.
+void schedule_packing(Halide::Func panels, const Halide::ImageParam& matrix,
+                      const Halide::Target& target);
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,188 @@
+#include "schedules/passes/dense_vectors.h"
+
+#include <map>
+#include <optional>
+
+namespace autokernel::schedules {
+namespace {
+
+using Halide::Int;
+using Strides = std::map<std::string, Expr>;
+
+struct LoopShape {
+  Strides unit_strides;                    // Each run-time stride, mapped to 1.
+  std::vector<std::string> input_strides;  // Those that only loads use.
+  bool is_sum = false;
+};
+
+// Null if the loop has a branch or an index, such as a clamped one, that vectors cannot follow.
+std::optional<LoopShape> shape_of(const ir::For* loop) {
+  bool branches = false;
+  for_each_node<ir::IfThenElse>(loop->body, [&](const ir::IfThenElse*) { branches = true; });
+  if (branches) return std::nullopt;
+  LoopShape shape;
+  for (const Access& access : accesses_in(loop->body)) {
+    if (reads_memory(access.index)) continue;  // A table look-up is a gather at any stride.
+    const Expr step = step_of(access.index, loop->name);
+    const auto* stride = step.as<ir::Variable>();
+    if (stride != nullptr && stride->name != loop->name) {
+      if (shape.unit_strides.emplace(stride->name, 1).second && !access.is_store) {
+        shape.input_strides.push_back(stride->name);
+      }
+    } else if (ir::is_const_zero(step)) {
+      shape.is_sum |= access.is_store;
+    } else if (!ir::is_const_one(step)) {
+      return std::nullopt;
+    }
+  }
+  return shape;
+}
+
+Stmt mark_aligned(const Stmt& statement, int lanes) {
+  const auto alignment = [lanes](const auto* op) {
+    const auto* ramp = op->index.template as<ir::Ramp>();
+    return ramp != nullptr && ir::is_const_one(ramp->stride) ? ir::ModulusRemainder(lanes, 0)
+                                                             : op->alignment;
+  };
+  const Stmt loads_done = replace_nodes<ir::Load>(statement, [&](const ir::Load* op) {
+    return ir::Load::make(op->type, op->name, op->index, op->image, op->param, op->predicate,
+                          alignment(op));
+  });
+  return replace_nodes<ir::Store>(loads_done, [&](const ir::Store* op) {
+    return ir::Store::make(op->name, op->value, op->index, op->param, op->predicate, alignment(op));
+  });
+}
+
+class LoopVectorizer {
+ public:
+  LoopVectorizer(const ir::For* loop, const DenseVectors& options)
+      : loop_(loop),
+        options_(options),
+        lane_(ir::Variable::make(Int(32), loop->name + ".lane")),
+        count_(ir::Variable::make(Int(32), loop->name + ".count")) {}
+
+  Stmt rewrite(const LoopShape& shape) const {
+    std::vector<Strides> versions{shape.unit_strides};
+    for (const std::string& stride : shape.input_strides) {
+      if (!options_.broadcasts) break;
+      versions.push_back(shape.unit_strides);
+      versions.back()[stride] = 0;
+    }
+    Stmt vectors;
+    Expr any_taken = ir::const_false();
+    for (auto strides = versions.rbegin(); strides != versions.rend(); ++strides) {
+      const Stmt body = ir::substitute(*strides, loop_->body);
+      const Expr taken = condition_for(*strides, body);
+      vectors =
+          ir::IfThenElse::make(taken, shape.is_sum ? vector_sum(body) : vector_loop(body), vectors);
+      any_taken = any_taken || taken;
+    }
+    const bool no_tail = options_.overlap_tail && !shape.is_sum;
+    const Expr done =
+        ir::simplify(select(any_taken, no_tail ? loop_->extent : count_ * options_.lanes, 0));
+    const Stmt scalars = with_bounds(loop_, loop_->min + done, loop_->extent - done, loop_->body);
+    return ir::LetStmt::make(loop_->name + ".count", loop_->extent / options_.lanes,
+                             ir::Block::make(vectors, scalars));
+  }
+
+ private:
+  Expr condition_for(const Strides& strides, const Stmt& body) const {
+    Expr condition = count_ > 0;
+    for (const auto& [name, value] : strides) {
+      condition = condition && ir::Variable::make(Int(32), name) == value;
+    }
+    for (const Access& access : accesses_in(body)) {
+      if (!options_.aligned || reads_memory(access.index) ||
+          !ir::is_const_one(step_of(access.index, loop_->name))) {
+        continue;
+      }
+      condition =
+          condition && ir::substitute(loop_->name, loop_->min, access.index) % options_.lanes == 0;
+    }
+    return ir::simplify(condition);
+  }
+
+  // `body` for the elements from `first` on, as one vector.
+  Stmt vector_at(const Expr& first, const Stmt& body) const {
+    Stmt vector = ir::For::make(loop_->name + ".lane", 0, options_.lanes, ir::ForType::Vectorized,
+                                Halide::Partition::Never, loop_->device_api,
+                                ir::substitute(loop_->name, first + lane_, body));
+    vector = ir::simplify(ir::vectorize_loops(ir::simplify(vector), {}));
+    vector = ir::find_intrinsics(ir::common_subexpression_elimination(vector));
+    return options_.aligned ? mark_aligned(vector, options_.lanes) : vector;
+  }
+
+  Stmt whole_vectors(const Stmt& body) const {
+    const std::string name = loop_->name + ".vector";
+    const Expr first = loop_->min + ir::Variable::make(Int(32), name) * options_.lanes;
+    return ir::For::make(name, 0, count_, ir::ForType::Serial, Halide::Partition::Never,
+                         loop_->device_api, vector_at(first, body));
+  }
+
+  Stmt vector_loop(const Stmt& body) const {
+    if (!options_.overlap_tail) return whole_vectors(body);
+    const Stmt last = vector_at(loop_->min + loop_->extent - options_.lanes, body);
+    return ir::Block::make(whole_vectors(body),
+                           ir::IfThenElse::make(loop_->extent % options_.lanes != 0, last));
+  }
+
+  Stmt vector_sum(const Stmt& body) const {
+    const Stmt flat = without_lets(body);
+    const auto* store = flat.as<ir::Store>();
+    const auto* sum = store != nullptr ? store->value.as<ir::Add>() : nullptr;
+    const auto is_total = [&](const Expr& operand) {
+      const auto* load = operand.as<ir::Load>();
+      return load != nullptr && load->name == store->name && ir::equal(load->index, store->index);
+    };
+    if (sum == nullptr || is_total(sum->a) == is_total(sum->b)) {
+      stop("vectorize_where_dense", loop_->name + " writes one element, but not as a sum");
+    }
+    const std::string name = ir::unique_name("partial_sums");
+    const auto partial = [&](const Expr& index) {
+      const int lanes = index.type().lanes();
+      return ir::Load::make(sum->type.with_lanes(lanes), name, index, {}, {}, ir::const_true(lanes),
+                            {});
+    };
+    const auto set_partial = [&](const Expr& index, const Expr& value) {
+      return ir::Store::make(name, value, index, {}, ir::const_true(index.type().lanes()), {});
+    };
+    const bool total_first = is_total(sum->a);
+    const Expr all = ir::Ramp::make(0, 1, options_.lanes);
+    const Expr total = (total_first ? sum->a : sum->b) +
+                       ir::VectorReduce::make(ir::VectorReduce::Add, partial(all), 1);
+    return ir::Allocate::make(
+        name, sum->type, Halide::MemoryType::Register, {options_.lanes}, ir::const_true(),
+        ir::Block::make(
+            {set_partial(all, ir::make_zero(sum->type.with_lanes(options_.lanes))),
+             whole_vectors(set_partial(lane_, partial(lane_) + ir::common_subexpression_elimination(
+                                                                   total_first ? sum->b : sum->a))),
+             ir::Store::make(store->name, total, store->index, store->param, store->predicate,
+                             store->alignment),
+             ir::Free::make(name)}));
+  }
+
+  const ir::For* loop_;
+  DenseVectors options_;
+  Expr lane_;
+  Expr count_;  // Of whole vectors.
+};
+
+}  // namespace
+
+void vectorize_where_dense(const Halide::Pipeline& pipeline, const std::string& variable,
+                           const DenseVectors& options) {
+  add_pass(pipeline, [variable, options](const Stmt& statement) {
+    bool found = false;
+    const Stmt result = replace_nodes<ir::For>(statement, [&](const ir::For* loop) -> Stmt {
+      if (!is_loop_over(loop, variable)) return loop;
+      const std::optional<LoopShape> shape = shape_of(loop);
+      if (!shape) return loop;
+      found = true;
+      return LoopVectorizer(loop, options).rewrite(*shape);
+    });
+    if (!found) stop("vectorize_where_dense", "no loop over " + variable + " can be made dense");
+    return result;
+  });
+}
+
+}  // namespace autokernel::schedules

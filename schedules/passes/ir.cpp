@@ -1,0 +1,139 @@
+#include "schedules/passes/ir.h"
+
+#include <sstream>
+
+namespace autokernel::schedules {
+
+void add_pass(Halide::Pipeline pipeline, std::function<Stmt(const Stmt&)> pass) {
+  struct Adapter : ir::IRMutator {
+    std::function<Stmt(const Stmt&)> run;
+    using IRMutator::mutate;
+    Stmt mutate(const Stmt& statement) override { return run(statement); }
+  };
+  auto adapter = std::make_shared<Adapter>();
+  adapter->run = std::move(pass);
+  pipeline.add_custom_lowering_pass(adapter.get(), [adapter] {});
+}
+
+void stop(const std::string& pass, const std::string& problem, const Expr& at) {
+  std::ostringstream message;
+  message << pass << ": " << problem;
+  if (at.defined()) message << ": " << at;
+  throw std::runtime_error(message.str());
+}
+
+bool is_loop_over(const ir::For* loop, const std::string& variable) {
+  return ir::ends_with(loop->name, "." + variable) ||
+         ir::ends_with(loop->name, "." + variable + ".rebased");
+}
+
+Stmt with_bounds(const ir::For* loop, Expr min, Expr extent, Stmt body) {
+  return ir::For::make(loop->name, std::move(min), std::move(extent), loop->for_type,
+                       loop->partition_policy, loop->device_api, std::move(body));
+}
+
+Expr step_of(const Expr& index, const std::string& variable) {
+  // The simplifier does not expand products of run-time values, so sums and products are taken
+  // apart.
+  const auto step = [&](const Expr& part) { return step_of(part, variable); };
+  const auto moves = [&](const Expr& part) { return ir::expr_uses_var(part, variable); };
+  if (!moves(index)) return 0;
+  if (const auto* sum = index.as<ir::Add>()) return ir::simplify(step(sum->a) + step(sum->b));
+  if (const auto* sub = index.as<ir::Sub>()) return ir::simplify(step(sub->a) - step(sub->b));
+  if (const auto* product = index.as<ir::Mul>()) {
+    if (!moves(product->a)) return ir::simplify(product->a * step(product->b));
+    if (!moves(product->b)) return ir::simplify(step(product->a) * product->b);
+  }
+  const Expr next = ir::Variable::make(Halide::Int(32), variable) + 1;
+  return ir::simplify(ir::substitute(variable, next, index) - index);
+}
+
+bool reads_memory(const Expr& value) {
+  bool found = false;
+  for_each_node<ir::Load>(value, [&](const ir::Load*) { found = true; });
+  return found;
+}
+
+Stmt ScopedMutator::visit(const ir::LetStmt* op) {
+  const Expr value = mutate(op->value);
+  lets_.emplace_back(op->name, op->value);
+  const Stmt body = mutate(op->body);
+  lets_.pop_back();
+  return ir::LetStmt::make(op->name, value, body);
+}
+
+Expr ScopedMutator::visit(const ir::Let* op) {
+  const Expr value = mutate(op->value);
+  lets_.emplace_back(op->name, op->value);
+  const Expr body = mutate(op->body);
+  lets_.pop_back();
+  return ir::Let::make(op->name, value, body);
+}
+
+Expr ScopedMutator::expanded(Expr value) const {
+  for (auto let = lets_.rbegin(); let != lets_.rend(); ++let) {
+    if (ir::expr_uses_var(value, let->first))
+      value = ir::substitute(let->first, let->second, value);
+  }
+  return ir::substitute_in_all_lets(value);
+}
+
+std::vector<Access> accesses_in(const Stmt& statement) {
+  struct Collector : ScopedMutator {
+    std::vector<Access> found;
+    using ScopedMutator::visit;
+    Expr visit(const ir::Load* op) override {
+      found.push_back({op->name, expanded(op->index), op->type, false});
+      return ScopedMutator::visit(op);
+    }
+    Stmt visit(const ir::Store* op) override {
+      found.push_back({op->name, expanded(op->index), op->value.type(), true});
+      return ScopedMutator::visit(op);
+    }
+  } collector;
+  collector.mutate(statement);
+  return collector.found;
+}
+
+Stmt without_lets(const Stmt& statement) {
+  const auto* let = statement.as<ir::LetStmt>();
+  if (let == nullptr) return ir::substitute_in_all_lets(statement);
+  return ir::graph_substitute(let->name, ir::substitute_in_all_lets(let->value),
+                              without_lets(let->body));
+}
+
+Stmt without_checks(const Stmt& statement) {
+  return replace_nodes<ir::AssertStmt>(statement, [](const ir::AssertStmt* op) {
+    if (ir::is_const_zero(op->condition)) stop("without_checks", "one always fails", op->message);
+    return ir::Evaluate::make(0);
+  });
+}
+
+Stmt replace_gpu_kernels(const Stmt& statement,
+                         const std::function<Stmt(const ir::For*)>& replace) {
+  struct Replacer : ir::IRMutator {
+    std::function<Stmt(const ir::For*)> replacement;
+    using IRMutator::visit;
+    Stmt visit(const ir::For* loop) override {
+      return loop->for_type == ir::ForType::GPUBlock ? replacement(loop) : IRMutator::visit(loop);
+    }
+  } replacer;
+  replacer.replacement = replace;
+  return replacer.mutate(statement);
+}
+
+Stmt reindex_accesses(const Stmt& statement, const std::string& buffer,
+                      const std::function<Expr(const Expr&)>& reindex) {
+  const Stmt loads_done = replace_nodes<ir::Load>(statement, [&](const ir::Load* op) -> Expr {
+    if (op->name != buffer) return op;
+    return ir::Load::make(op->type, op->name, reindex(op->index), op->image, op->param,
+                          op->predicate, op->alignment);
+  });
+  return replace_nodes<ir::Store>(loads_done, [&](const ir::Store* op) -> Stmt {
+    if (op->name != buffer) return op;
+    return ir::Store::make(op->name, op->value, reindex(op->index), op->param, op->predicate,
+                           op->alignment);
+  });
+}
+
+}  // namespace autokernel::schedules

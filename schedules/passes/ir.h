@@ -1,0 +1,99 @@
+// What the lowering passes share.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "Halide.h"
+
+namespace autokernel::schedules {
+
+namespace ir = Halide::Internal;
+using Halide::Expr;
+using ir::Stmt;
+
+// Runs `pass` on the pipeline's statement, after Halide's last simplification.
+void add_pass(Halide::Pipeline pipeline, std::function<Stmt(const Stmt&)> pass);
+
+// Stops the build: a pass did not find the pattern that it relies on.
+[[noreturn]] void stop(const std::string& pass, const std::string& problem, const Expr& at = {});
+
+// Lowering adds parts to a loop's name, around that of its variable.
+bool is_loop_over(const ir::For* loop, const std::string& variable);
+
+Stmt with_bounds(const ir::For* loop, Expr min, Expr extent, Stmt body);
+
+// How much `index` grows when `variable` does by one.
+Expr step_of(const Expr& index, const std::string& variable);
+
+bool reads_memory(const Expr& value);
+
+// Knows the lets around the node being visited.
+class ScopedMutator : public ir::IRMutator {
+ protected:
+  using IRMutator::visit;
+  Stmt visit(const ir::LetStmt* op) override;
+  Expr visit(const ir::Let* op) override;
+
+  // `value` with every enclosing let filled in.
+  Expr expanded(Expr value) const;
+
+ private:
+  std::vector<std::pair<std::string, Expr>> lets_;
+};
+
+struct Access {
+  std::string buffer;
+  Expr index;  // With the statement's own lets filled in.
+  Halide::Type type;
+  bool is_store;
+};
+
+std::vector<Access> accesses_in(const Stmt& statement);
+
+// Calls `visit` on each node of type Node, outermost first.
+template <class Node, class Root>
+void for_each_node(const Root& root, const std::function<void(const Node*)>& visit) {
+  struct Finder : ir::IRGraphVisitor {
+    const std::function<void(const Node*)>* found = nullptr;
+    using IRGraphVisitor::visit;
+    void visit(const Node* node) override {
+      (*found)(node);
+      IRGraphVisitor::visit(node);
+    }
+  } finder;
+  finder.found = &visit;
+  root.accept(&finder);
+}
+
+// Replaces each node of type Node, innermost first, with what `replace` returns for it.
+template <class Node, class Root, class Replace>
+Root replace_nodes(const Root& root, Replace&& replace) {
+  using Result = std::conditional_t<std::is_base_of_v<ir::BaseExprNode, Node>, Expr, Stmt>;
+  struct Replacer : ir::IRMutator {
+    std::function<Result(const Node*)> replacement;
+    using IRMutator::visit;
+    Result visit(const Node* node) override {
+      const Result inner = IRMutator::visit(node);
+      const Node* same_kind = inner.template as<Node>();
+      return same_kind != nullptr ? replacement(same_kind) : inner;
+    }
+  } replacer;
+  replacer.replacement = replace;
+  return replacer.mutate(root);
+}
+
+// `statement` with its leading lets filled in.
+Stmt without_lets(const Stmt& statement);
+
+Stmt without_checks(const Stmt& statement);
+
+// Replaces each outermost loop over GPU blocks, which is one kernel.
+Stmt replace_gpu_kernels(const Stmt& statement, const std::function<Stmt(const ir::For*)>& replace);
+
+// Gives each load and store of `buffer` the index that `reindex` returns for its own.
+Stmt reindex_accesses(const Stmt& statement, const std::string& buffer,
+                      const std::function<Expr(const Expr&)>& reindex);
+
+}  // namespace autokernel::schedules

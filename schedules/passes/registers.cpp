@@ -1,0 +1,193 @@
+#include "schedules/passes/registers.h"
+
+#include <map>
+#include <set>
+
+namespace autokernel::schedules {
+namespace {
+
+using Halide::MemoryType;
+
+Expr dense_index(int first, int lanes) {
+  return lanes == 1 ? Expr(first) : ir::Ramp::make(first, 1, lanes);
+}
+
+Expr load(const std::string& buffer, Halide::Type type, const Expr& index) {
+  return ir::Load::make(type, buffer, index, {}, {}, ir::const_true(type.lanes()), {});
+}
+
+Stmt store(const std::string& buffer, const Expr& value, const Expr& index) {
+  return ir::Store::make(buffer, value, index, {}, ir::const_true(value.type().lanes()), {});
+}
+
+// Sends each access to one buffer to a constant place in another.
+class Redirection : public ScopedMutator {
+ public:
+  using Place = std::function<int(const Expr& index, Halide::Type type)>;
+
+  Redirection(std::string from, std::string to, Place place)
+      : from_(std::move(from)), to_(std::move(to)), place_(std::move(place)) {}
+
+ protected:
+  using ScopedMutator::visit;
+
+  Expr visit(const ir::Load* op) override {
+    return op->name == from_ ? load(to_, op->type, index_for(op, op->type)) : IRMutator::visit(op);
+  }
+
+  Stmt visit(const ir::Store* op) override {
+    if (op->name != from_) return IRMutator::visit(op);
+    return store(to_, mutate(op->value), index_for(op, op->value.type()));
+  }
+
+ private:
+  template <class Op>
+  Expr index_for(const Op* op, Halide::Type type) {
+    if (!ir::is_const_one(op->predicate)) stop(from_, "a register cannot be predicated");
+    return dense_index(place_(ir::simplify(expanded(op->index)), type), type.lanes());
+  }
+
+  std::string from_;
+  std::string to_;
+  Place place_;
+};
+
+Stmt hoist(const ir::For* loop, const std::string& accumulator) {
+  std::set<std::string> changing{loop->name};
+  for_each_node<ir::For>(loop->body, [&](const ir::For* inner) { changing.insert(inner->name); });
+
+  // Halide gives different points of a Func different addresses, so unequal indices never alias.
+  const std::string registers = ir::unique_name(accumulator + "_registers");
+  std::map<Expr, int, ir::IRDeepCompare> places;
+  std::vector<Stmt> before;
+  std::vector<Stmt> after;
+  Halide::Type element;
+  int size = 0;
+  const auto place = [&](const Expr& index, Halide::Type type) {
+    for (const std::string& name : changing) {
+      if (ir::expr_uses_var(index, name)) {
+        stop("accumulate_in_registers", "an index of " + accumulator + " moves with " + name,
+             index);
+      }
+    }
+    const auto [entry, is_new] = places.emplace(index, size);
+    if (is_new) {
+      const Expr held = dense_index(size, type.lanes());
+      before.push_back(store(registers, load(accumulator, type, index), held));
+      after.push_back(store(accumulator, load(registers, type, held), index));
+      element = type.element_of();
+      size += type.lanes();
+    }
+    return entry->second;
+  };
+  const Stmt body = Redirection(accumulator, registers, place).mutate(Stmt(loop));
+  if (size == 0) stop("accumulate_in_registers", loop->name + " does not update " + accumulator);
+  return ir::Allocate::make(registers, element, MemoryType::Register, {size}, ir::const_true(),
+                            ir::Block::make({ir::Block::make(before), body, ir::Block::make(after),
+                                             ir::Free::make(registers)}));
+}
+
+// Splits each index into a constant and the part that depends on the thread.
+class ThreadShare {
+ public:
+  explicit ThreadShare(const ir::For* threads) : threads_(threads) {}
+
+  int place(const Expr& index, Halide::Type type) {
+    const auto* ramp = index.as<ir::Ramp>();
+    if (type.is_vector() && (ramp == nullptr || !ir::is_const_one(ramp->stride))) {
+      stop(kPass, "a vector access is not dense", index);
+    }
+    const Expr base = ramp != nullptr ? ramp->base : index;
+    const int first = at_thread(base, 0);
+    const Expr start = ir::simplify(base - first);
+    if (starts_.insert(start).second) check_same_start(start);
+    for (int lane = 0; lane < type.lanes(); ++lane) elements_.insert(first + lane);
+    return static_cast<int>(std::distance(elements_.begin(), elements_.find(first)));
+  }
+
+  int size() const { return static_cast<int>(elements_.size()); }
+
+  void check_threads_are_apart() const {
+    std::set<int> owned;
+    for (const int start : thread_starts_) {
+      for (const int element : elements_) {
+        if (!owned.insert(start + element).second) stop(kPass, "two threads share an element");
+      }
+    }
+  }
+
+ private:
+  static constexpr const char* kPass = "keep_each_threads_share";
+
+  int at_thread(const Expr& index, int thread) const {
+    const auto value =
+        ir::as_const_int(ir::simplify(ir::substitute(threads_->name, thread, index)));
+    if (!value) stop(kPass, "an index depends on more than the thread", index);
+    return static_cast<int>(*value);
+  }
+
+  void check_same_start(const Expr& start) {
+    const auto count = ir::as_const_int(threads_->extent);
+    if (!count) stop(kPass, "the number of threads is not constant", threads_->extent);
+    std::vector<int> values(*count);
+    for (int thread = 0; thread < *count; ++thread) values[thread] = at_thread(start, thread);
+    if (!thread_starts_.empty() && values != thread_starts_) {
+      stop(kPass, "a thread reads what another thread wrote", start);
+    }
+    thread_starts_ = values;
+  }
+
+  const ir::For* threads_;
+  std::set<Expr, ir::IRDeepCompare> starts_;
+  std::vector<int> thread_starts_;
+  std::set<int> elements_;
+};
+
+}  // namespace
+
+void accumulate_in_registers(const Halide::Pipeline& pipeline, const std::string& accumulator,
+                             const std::string& variable) {
+  add_pass(pipeline, [accumulator, variable](const Stmt& statement) {
+    bool found = false;
+    const Stmt result = replace_nodes<ir::For>(statement, [&](const ir::For* loop) -> Stmt {
+      if (!is_loop_over(loop, variable)) return loop;
+      found = true;
+      return hoist(loop, accumulator);
+    });
+    if (!found) stop("accumulate_in_registers", "there is no loop over " + variable);
+    return result;
+  });
+}
+
+void keep_each_threads_share(const Halide::Pipeline& pipeline, const std::string& accumulator) {
+  add_pass(pipeline, [accumulator](const Stmt& statement) {
+    std::vector<const ir::For*> threads;
+    for_each_node<ir::For>(statement, [&](const ir::For* loop) {
+      if (loop->for_type == ir::ForType::GPUThread) threads.push_back(loop);
+    });
+    if (threads.size() != 1) stop("keep_each_threads_share", "expected one loop over threads");
+
+    // Places are final only once every element has been seen, so the first round is a survey.
+    ThreadShare share(threads[0]);
+    const auto place = [&](const Expr& index, Halide::Type type) {
+      return share.place(index, type);
+    };
+    std::string name;
+    for_each_node<ir::Allocate>(statement, [&](const ir::Allocate* op) {
+      if (op->memory_type == MemoryType::Register && ir::starts_with(op->name, accumulator)) {
+        name = op->name;
+      }
+    });
+    if (name.empty()) stop("keep_each_threads_share", accumulator + " is not stored in registers");
+    Redirection(name, name, place).mutate(statement);
+    share.check_threads_are_apart();
+    const Stmt result = Redirection(name, name, place).mutate(statement);
+    return replace_nodes<ir::Allocate>(result, [&](const ir::Allocate* op) -> Stmt {
+      if (op->name != name) return op;
+      return ir::Allocate::make(name, op->type, op->memory_type, {share.size()}, op->condition,
+                                op->body);
+    });
+  });
+}
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,52 @@
+#include "src/emit/device_source.h"
+
+#include "src/emit/runtime_calls.h"
+
+namespace autokernel::emit {
+namespace {
+
+// "256, 1, 1" for a launch whose group size is constant; otherwise empty.
+std::string group_size_of(const ir::Call* launch) {
+  constexpr int kFirstGroupArgument = 5;
+  std::string text;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto extent = ir::as_const_int(ir::simplify(launch->args[kFirstGroupArgument + axis]));
+    if (!extent) return "";
+    text += (axis == 0 ? "" : ", ") + std::to_string(*extent);
+  }
+  return text;
+}
+
+size_t position_of(const std::string& source, const std::string& text, size_t from = 0) {
+  const size_t position = source.find(text, from);
+  if (position == std::string::npos) schedules::stop("device_source", "cannot find " + text);
+  return position;
+}
+
+}  // namespace
+
+std::string device_source(const Halide::Module& lowered) {
+  const Halide::Buffer<> code = lowered.get_device_code_buffer();
+  if (!code.defined()) schedules::stop("device_source", "the schedule has no GPU loop");
+  std::string source = static_cast<const char*>(code.data());
+  const Halide::Target& target = lowered.target();
+  if (target.has_feature(Halide::Target::CUDA) && source.find(".ftz") != std::string::npos) {
+    source = ir::replace_all(source, ".ftz", "");  // Subnormals are kept.
+  }
+  schedules::for_each_node<ir::Call>(lowered.functions().back().body, [&](const ir::Call* op) {
+    if (!ir::starts_with(op->name, "halide_") || !ir::ends_with(op->name, "_run")) return;
+    const std::string name = op->args[1].as<ir::StringImm>()->value;
+    const std::string size = group_size_of(op);
+    if (size.empty()) return;
+    if (target.has_feature(Halide::Target::CUDA)) {
+      source.insert(position_of(source, "\n{", position_of(source, ".entry " + name + "(")),
+                    "\n.maxntid " + size);
+    } else if (target.has_feature(Halide::Target::OpenCL)) {
+      source.insert(position_of(source, "__kernel void " + name + "("),
+                    "__attribute__((reqd_work_group_size(" + size + ")))\n");
+    }
+  });
+  return source;
+}
+
+}  // namespace autokernel::emit

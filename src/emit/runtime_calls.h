@@ -1,0 +1,20 @@
+// Makes a lowered pipeline use runtime/entry_points.cpp, and nothing of Halide's runtime.
+#pragma once
+
+#include "schedules/passes/ir.h"
+
+namespace autokernel::emit {
+
+namespace ir = Halide::Internal;
+using Halide::Expr;
+using ir::Stmt;
+
+// The last lowering pass: temporaries come from scratch, checks move into a rehearsal, and views
+// into OpenCL and Metal buffers get their offsets.
+Stmt adapt_to_runtime(const Stmt& statement, const Halide::Target& target);
+
+// Redirects the calls that Halide adds after the last pass, and drops the device source that it
+// embeds. Throws if a call into Halide's runtime remains.
+Halide::Module with_runtime_calls(const Halide::Module& lowered);
+
+}  // namespace autokernel::emit

@@ -1,0 +1,228 @@
+// Brings a product into the kernels' form, and classifies its shape.
+#include "src/ops/gemm_problem.h"
+
+namespace autokernel::ops::gemm {
+namespace {
+
+// A thread pays for itself from about this many multiply-adds on.
+constexpr double kWorkPerThread = 200e3;
+
+// A CPU task's block of C. Its block of packed B then fits half of a 512 KB cache.
+constexpr int64_t kTaskColumns = 256;
+constexpr int64_t kTaskRows = 1024;
+
+// A matrix-vector task's sums stay in the first-level cache.
+constexpr int64_t kVectorTaskColumns = 4096;
+
+// The kernels loop over this many batch axes; launches cover any others.
+constexpr size_t kKernelBatchAxes = 2;
+
+int64_t divide_up(int64_t value, int64_t by) { return (value + by - 1) / by; }
+
+// Which of an Axis's strides is whose.
+enum Role : uint8_t { kLeft, kRight, kBiasRole, kResidualRole, kOutput };
+
+// The loops of a product. Left times right is a times b, or b times a when C is transposed.
+struct Loops {
+  Loops(const Problem& problem, const ak_tensor& c) {
+    const Tensor& bias = problem.bias ? *problem.bias : Tensor(c);
+    const Tensor& residual = problem.residual ? *problem.residual : Tensor(c);
+    const int row = c.rank - 2;
+    const int column = c.rank - 1;
+    rows = {problem.m,
+            {problem.a.strides[row], 0, bias.strides[row], residual.strides[row], c.strides[row]}};
+    columns = {problem.n,
+               {0, problem.b.strides[column], bias.strides[column], residual.strides[column],
+                c.strides[column]}};
+    depth = {problem.k, {problem.a.strides[column], problem.b.strides[row]}};
+    batches = merged_axes({&problem.a, &problem.b, &bias, &residual, &c}, c.rank - 2);
+  }
+
+  // A batch that shares one right operand is just more rows.
+  void fold_batch_into_rows() {
+    if (batches.empty() || batches[0].strides[kRight] != 0) return;
+    const auto continues = [&](int64_t step, int64_t next) { return step * rows.extent == next; };
+    if (rows.extent == 1) {
+      rows = batches[0];
+    } else if (std::equal(rows.strides.begin(), rows.strides.end(), batches[0].strides.begin(),
+                          continues)) {
+      rows.extent *= batches[0].extent;
+    } else {
+      return;
+    }
+    batches.erase(batches.begin());
+  }
+
+  void transpose() {
+    std::swap(rows, columns);
+    std::swap(left, right);
+    for (Axis* axis : {&rows, &columns, &depth})
+      std::swap(axis->strides[kLeft], axis->strides[kRight]);
+    for (Axis& axis : batches) std::swap(axis.strides[kLeft], axis.strides[kRight]);
+  }
+
+  int64_t batch_count() const {
+    int64_t count = 1;
+    for (const Axis& axis : batches) count *= axis.extent;
+    return count;
+  }
+
+  Axis rows;
+  Axis columns;
+  Axis depth;
+  std::vector<Axis> batches;
+  Operand left = kA;
+  Operand right = kB;
+};
+
+// Every variant that can compute the product, best first.
+std::vector<const char*> variants_for(const Loops& loops, bool packed, const Planner& planner) {
+  if (packed) return {"shallow_packed", "blocked_packed"};
+  std::vector<const char*> variants{"shallow", "blocked"};
+  const auto tiles = [&](int64_t size) {
+    return divide_up(loops.rows.extent, size) * divide_up(loops.columns.extent, size) *
+           loops.batch_count();
+  };
+  if (!planner.on_cpu()) {
+    const std::vector<const char*> large{"large_nn", "large_nt", "large_tn"};
+    variants = {"medium_nn", "medium_nt", "medium"};
+    // A larger tile is faster once there are enough of them to fill the device.
+    const int64_t shorter = std::min(loops.rows.extent, loops.columns.extent);
+    const bool fills_large = shorter > 64 && tiles(128) >= planner.parallelism() * 3 / 4;
+    const bool fills_medium = shorter > 32 && tiles(64) >= planner.parallelism() / 2;
+    variants.insert(fills_large ? variants.begin() : variants.end(), large.begin(), large.end());
+    variants.insert(fills_medium ? variants.end() : variants.begin(), "small");
+  }
+  std::vector<const char*> vector{"columns", "dots"};
+  if (std::abs(loops.depth.strides[kRight]) < std::abs(loops.columns.strides[kRight]) ||
+      loops.columns.extent == 1) {
+    std::swap(vector[0], vector[1]);
+  }
+  variants.insert(loops.rows.extent == 1 ? variants.begin() : variants.end(), vector.begin(),
+                  vector.end());
+  return variants;
+}
+
+struct Tasks {
+  int32_t rows = 1;
+  int32_t columns = 1;
+};
+
+// Cuts C into cache-sized blocks, and further until every thread has the same number.
+Tasks cut_into_tasks(const Loops& loops, int32_t threads) {
+  const int64_t m = loops.rows.extent;
+  const int64_t n = loops.columns.extent;
+  int64_t rows = divide_up(m, kTaskRows);
+  int64_t columns = divide_up(n, m == 1 ? kVectorTaskColumns : kTaskColumns);
+  for (int attempt = 0; attempt < 4 * threads; ++attempt) {
+    const int64_t count = rows * columns * loops.batch_count();
+    if (count * 10 >= divide_up(count, threads) * threads * 9) break;
+    // Each extra cut of the rows packs B again, which costs about twice what staging A does.
+    const bool columns_spent = n / (columns + 1) < (m == 1 ? 16 : 64);
+    if (m / rows > 2 * n / columns || (columns_spent && m / (rows + 1) >= 6)) {
+      ++rows;
+    } else if (!columns_spent) {
+      ++columns;
+    }
+  }
+  return {static_cast<int32_t>(rows), static_cast<int32_t>(columns)};
+}
+
+}  // namespace
+
+void plan(const ak_op_call& call, Planner& planner) {
+  const Problem problem(call);
+  Loops loops(problem, *call.outputs[0]);
+  const bool multiplies = problem.k > 0 && problem.alpha != 0;
+  const bool packed = multiplies && problem.b.layout >= kPanels;
+  const bool row_bias_repeats = problem.bias && loops.rows.strides[kBiasRole] == 0;
+  if (!problem.bias || (row_bias_repeats && loops.columns.extent > 1)) loops.fold_batch_into_rows();
+  // Kernels write along C's rows, and a vector product has one row.
+  const bool column_major =
+      std::abs(loops.rows.strides[kOutput]) < std::abs(loops.columns.strides[kOutput]);
+  if (!packed && loops.rows.extent > 1 && (loops.columns.extent == 1 || column_major)) {
+    loops.transpose();
+  }
+  const bool has_column_bias = problem.bias && loops.columns.strides[kBiasRole] != 0;
+  const bool has_row_bias = problem.bias && !has_column_bias;
+  if (problem.beta != 0) planner.reads_output(0);
+
+  const size_t inner_count = std::min(loops.batches.size(), kKernelBatchAxes);
+  const auto inner_end = loops.batches.begin() + static_cast<std::ptrdiff_t>(inner_count);
+  const std::vector<Axis> outer(inner_end, loops.batches.end());
+  loops.batches.resize(inner_count);
+
+  const double work = static_cast<double>(loops.batch_count()) *
+                      static_cast<double>(std::max<int64_t>(loops.rows.extent, 4)) *
+                      static_cast<double>(loops.columns.extent) *
+                      static_cast<double>(problem.k + 8);
+  Launch launch{type_name(problem.a.dtype), {}, {}, planner.threads_for(work, kWorkPerThread)};
+  const Tasks tasks = cut_into_tasks(loops, planner.on_cpu() ? launch.threads : 1);
+  const bool clamps = problem.activation == AK_ACTIVATION_CLAMP;
+  launch.scalars = {scalar(multiplies ? static_cast<int32_t>(problem.k) : 0),
+                    scalar(multiplies ? problem.alpha : 0.0F),
+                    scalar(problem.beta),
+                    scalar(problem.residual ? 1 : 0),
+                    scalar(has_column_bias ? 1 : 0),
+                    scalar(has_row_bias ? 1 : 0),
+                    scalar(problem.activation == AK_ACTIVATION_GELU ? 1 : 0),
+                    scalar(clamps ? problem.clamp_min : -HUGE_VALF),
+                    scalar(clamps ? problem.clamp_max : HUGE_VALF),
+                    scalar(tasks.rows),
+                    scalar(tasks.columns)};
+  const std::vector<const char*> variants = variants_for(loops, packed, planner);
+
+  Index outer_extents{};
+  std::transform(outer.begin(), outer.end(), outer_extents.begin(),
+                 [](const Axis& axis) { return axis.extent; });
+  for_each_index(outer_extents.data(), static_cast<int>(outer.size()), [&](const Index& index) {
+    // What is never read is described by C, which has the right extents and is always there.
+    const auto view = [&](bool present, Operand operand, Role role, std::vector<Axis> axes) {
+      if (axes.size() == 2) axes.insert(axes.end(), loops.batches.begin(), loops.batches.end());
+      if (!present) role = kOutput;
+      View result = View(present ? operand : kC).dimensions(axes, role);
+      for (size_t i = 0; i < outer.size(); ++i) result.offset += index[i] * outer[i].strides[role];
+      return result;
+    };
+    const Axis depth = multiplies ? loops.depth : Axis{};
+    const View panels = View(kB)
+                            .dimension(kPanelWidth, 1)
+                            .dimension(problem.k, kPanelWidth)
+                            .dimension(divide_up(problem.n, kPanelWidth), problem.k * kPanelWidth);
+    const View c = view(true, kC, kOutput, {loops.columns, loops.rows});
+    launch.views = {
+        view(multiplies, loops.left, kLeft, {depth, loops.rows}),
+        packed ? panels : view(multiplies, loops.right, kRight, {loops.columns, depth}),
+        c,
+        view(problem.residual.has_value(), kResidual, kResidualRole, {loops.columns, loops.rows}),
+        view(has_column_bias, kBias, kBiasRole, {loops.columns}),
+        view(has_row_bias, kBias, kBiasRole, {loops.rows}),
+        c};
+    planner.launch(variants, launch);
+  });
+}
+
+Tensor pack(const ak_op_call& call, Planner& planner) {
+  const Tensor b = right_operand(call);
+  if (b.rank != 2) reject("b has shape ", shape_text(b), "; only one matrix can be packed");
+  const int64_t k = b.shape[0];
+  const int64_t n = b.shape[1];
+  Tensor panels(nullptr, AK_F32, {divide_up(n, kPanelWidth), k, kPanelWidth});
+  panels.layout = call.attributes[kTransposeB].integer != 0 ? kPanelsOfTranspose : kPanels;
+  if (is_empty(b)) return panels;
+  if (element_count(panels) > AK_MAX_ELEMENTS) {
+    fail(AK_TOO_LARGE, "b, padded to whole panels, is past the limit of ", AK_MAX_ELEMENTS,
+         " elements");
+  }
+  planner.launch({"pack"}, {type_name(b.dtype),
+                            {View(kB).dimension(n, b.strides[1]).dimension(k, b.strides[0]),
+                             View(kC)
+                                 .dimension(kPanelWidth, 1)
+                                 .dimension(k, kPanelWidth)
+                                 .dimension(panels.shape[0], panels.strides[0])},
+                            {},
+                            planner.threads_for(static_cast<double>(k * n), 64e3)});
+  return panels;
+}
+
+}  // namespace autokernel::ops::gemm

@@ -1,0 +1,91 @@
+#include "src/ops/gemm_problem.h"
+
+namespace autokernel::ops::gemm {
+namespace {
+
+Tensor matrix(const char* name, const ak_tensor& given, const ak_attribute& transpose) {
+  if (given.rank < 2) {
+    reject(name, " has shape ", shape_text(given), "; expected a matrix or a batch of them");
+  }
+  const Tensor tensor = given;
+  return transpose.integer != 0 ? tensor.transposed(given.rank - 2, given.rank - 1) : tensor;
+}
+
+Shape batch_of(const ak_tensor& tensor) { return {tensor.shape, tensor.shape + tensor.rank - 2}; }
+
+Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
+  batch.insert(batch.end(), {rows, columns});
+  return batch;
+}
+
+std::optional<Tensor> addend(const char* name, const ak_tensor* given, DLDataType type,
+                             const Shape& c_shape) {
+  if (given == nullptr) return std::nullopt;
+  require_type(name, *given, {type});
+  Shape joint;
+  if (!broadcast_shapes(c_shape, shape_of(*given), joint) || joint != c_shape) {
+    reject(name, " has shape ", shape_text(*given), "; expected one that broadcasts to c's ",
+           shape_text(c_shape));
+  }
+  return broadcast_to(*given, c_shape);
+}
+
+float number(const ak_attribute& attribute) {
+  if (std::isnan(attribute.real)) reject(attribute.name, " is NaN; expected a number");
+  return static_cast<float>(attribute.real);
+}
+
+}  // namespace
+
+Tensor right_operand(const ak_op_call& call) {
+  const ak_tensor& b = *call.inputs[kB];
+  require_type("b", b, {AK_F32, AK_F16});
+  const bool transposed = call.attributes[kTransposeB].integer != 0;
+  if (b.layout >= kPanels && b.layout != (transposed ? kPanelsOfTranspose : kPanels)) {
+    reject("b was not packed by gemm with transpose_b = ", transposed ? 1 : 0);
+  }
+  return matrix("b", b, call.attributes[kTransposeB]);
+}
+
+Problem::Problem(const ak_op_call& call)
+    : a(matrix("a", *call.inputs[kA], call.attributes[kTransposeA])),
+      b(right_operand(call)),
+      alpha(number(call.attributes[kAlpha])),
+      beta(number(call.attributes[kBeta])),
+      activation(static_cast<ak_activation>(
+          choice_of(call.attributes[kActivation], {"none", "clamp", "gelu"}))),
+      clamp_min(number(call.attributes[kClampMin])),
+      clamp_max(number(call.attributes[kClampMax])) {
+  require_type("a", a, {AK_F32, AK_F16});
+  require_type("b", b, {a.dtype});
+  m = a.shape[a.rank - 2];
+  k = a.shape[a.rank - 1];
+  n = b.shape[b.rank - 1];
+  if (b.shape[b.rank - 2] != k) {
+    reject("op(b) has shape ", shape_text(b), "; expected ", k, " rows to match op(a)'s ",
+           shape_text(a));
+  }
+  Shape batch;
+  if (!broadcast_shapes(batch_of(a), batch_of(b), batch)) {
+    reject("b has batch shape ", shape_text(batch_of(b)),
+           "; expected one that broadcasts with a's ", shape_text(batch_of(a)));
+  }
+  if (activation == AK_ACTIVATION_CLAMP && clamp_min > clamp_max) {
+    reject("clamp_min is ", clamp_min, "; expected at most clamp_max, ", clamp_max);
+  }
+  c_shape = with_matrix(batch, m, n);
+  a = broadcast_to(a, with_matrix(batch, m, k));
+  b = broadcast_to(b, with_matrix(batch, k, n));
+  const ak_tensor* given_bias = call.inputs[kBias];
+  if (given_bias != nullptr) {
+    const Shape shape = shape_of(*given_bias);
+    if (shape != Shape{n} && shape != Shape{1, n} && shape != Shape{m, 1}) {
+      reject("bias has shape ", shape_text(shape), "; expected (", n, "), (1, ", n, ") or (", m,
+             ", 1)");
+    }
+  }
+  bias = addend("bias", given_bias, a.dtype, c_shape);
+  residual = addend("residual", call.inputs[kResidual], a.dtype, c_shape);
+}
+
+}  // namespace autokernel::ops::gemm

@@ -1,0 +1,95 @@
+#include "src/reference/references.h"
+
+namespace autokernel::reference {
+namespace {
+
+const ak_attribute& attribute(const ak_op_call& call, std::string_view name) {
+  const ak_attribute* found = call.attributes;
+  while (found->name != name) ++found;
+  return *found;
+}
+
+double number(const ak_op_call& call, std::string_view name) {
+  return static_cast<float>(attribute(call, name).real);
+}
+
+// op(operand), broadcast over c's batch axes.
+Tensor factor(const ak_tensor& operand, bool transposed, const ak_tensor& c) {
+  Tensor result = operand;
+  if (transposed) result = result.transposed(result.rank - 2, result.rank - 1);
+  Shape shape(c.shape, c.shape + c.rank - 2);
+  shape.insert(shape.end(), result.shape + result.rank - 2, result.shape + result.rank);
+  return broadcast_to(result, shape);
+}
+
+// The matrix at `batch`, row by row.
+std::vector<double> matrix_at(const Tensor& tensor, Index batch) {
+  std::vector<double> values;
+  for_each_index(tensor.shape + tensor.rank - 2, 2, [&](const Index& at) {
+    std::copy_n(at.begin(), 2, batch.begin() + tensor.rank - 2);
+    values.push_back(read_element(tensor, batch));
+  });
+  return values;
+}
+
+// Sums the products into `values`, and their magnitudes into `magnitudes`.
+void multiply(const Tensor& a, const Tensor& b, double* values, double* magnitudes) {
+  const int64_t m = a.shape[a.rank - 2];
+  const int64_t k = a.shape[a.rank - 1];
+  const int64_t n = b.shape[b.rank - 1];
+  for_each_index(a.shape, a.rank - 2, [&](const Index& batch) {
+    const std::vector<double> left = matrix_at(a, batch);
+    const std::vector<double> right = matrix_at(b, batch);
+    for (int64_t row = 0; row < m; ++row, values += n, magnitudes += n) {
+      for (int64_t step = 0; step < k; ++step) {
+        const double scale = left[row * k + step];
+        for (int64_t column = 0; column < n; ++column) {
+          const double term = scale * right[step * n + column];
+          values[column] += term;
+          magnitudes[column] += std::fabs(term);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void gemm(const ak_op_call& call, double* values, double* bounds) {
+  const ak_tensor& c = *call.outputs[0];
+  const Tensor a = factor(*call.inputs[0], attribute(call, "transpose_a").integer != 0, c);
+  const Tensor b = factor(*call.inputs[1], attribute(call, "transpose_b").integer != 0, c);
+  const auto k = static_cast<double>(a.shape[a.rank - 1]);
+  const double alpha = k > 0 ? number(call, "alpha") : 0;
+  const double low = number(call, "clamp_min");
+  const double high = number(call, "clamp_max");
+  const std::string_view activation = attribute(call, "activation").string;
+  if (alpha != 0) multiply(a, b, values, bounds);
+
+  std::vector<std::pair<double, Tensor>> addends;
+  if (number(call, "beta") != 0) addends.emplace_back(number(call, "beta"), c);
+  for (const ak_tensor* addend : {call.inputs[2], call.inputs[3]}) {
+    if (addend != nullptr) addends.emplace_back(1, broadcast_to(*addend, shape_of(c)));
+  }
+  for_each_index(c, [&](const Index& index) {
+    double value = alpha * *values;
+    double magnitude = std::fabs(alpha) * *bounds;
+    for (const auto& [scale, tensor] : addends) {
+      const double term = scale * read_element(tensor, index);
+      value += term;
+      magnitude += std::fabs(term);
+    }
+    double bound = (k + 8) * (kRoundoff * magnitude + kSmallestNormal);
+    if (activation == "gelu") {
+      bound = 1.2 * bound + 2e-6 * std::fabs(value);
+      value *= 0.5 * (1 + std::erf(value / std::sqrt(2.0)));
+    } else if (activation == "clamp") {
+      value = std::clamp(value, low, high);
+    }
+    if (c.dtype.bits == 16) bound += 0x1p-11 * (std::fabs(value) + bound) + 0x1p-25;
+    *values++ = value;
+    *bounds++ = bound;
+  });
+}
+
+}  // namespace autokernel::reference
