@@ -48,3 +48,10 @@ target_include_directories(autokernel SYSTEM PUBLIC "$<BUILD_INTERFACE:${DLPACK_
 target_link_libraries(autokernel PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 autokernel_library_code(autokernel)
 include(cmake/BuiltinOps.cmake)
+
+if(AUTOKERNEL_TOOL OR AUTOKERNEL_TESTS)
+  add_subdirectory(src/cli)
+endif()
+if(AUTOKERNEL_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -31,9 +31,11 @@ sanitize: setup
 	ctest --preset sanitize --parallel $(JOBS)
 
 bench: setup
+	@scripts/benchmark-peers.sh build/peers
 	cmake --preset default -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
 	$(BUILD) default --target autokernel_bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE build/bin/autokernel-bench $(ARGS)
+	for program in build/bin/autokernel-bench-*; do \
+	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program $(ARGS) || exit; done
 
 lint: setup
 	cmake --preset default -DAUTOKERNEL_TESTS=ON -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)

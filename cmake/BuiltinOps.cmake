@@ -39,8 +39,6 @@ autokernel_add_op(gemm TARGET autokernel
              schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_vector.cpp
   SOURCES src/ops/gemm.cpp src/ops/gemm_problem.cpp src/ops/gemm_plan.cpp src/reference/gemm.cpp
   TYPES f32 f16
-  VARIANT dots ON cpu gpu PARAMS kind=dots
-  VARIANT columns ON cpu gpu PARAMS kind=columns
   VARIANT blocked ON cpu
   VARIANT shallow ON cpu PARAMS kind=shallow
   VARIANT blocked_packed ON cpu PARAMS packed=true
@@ -52,4 +50,6 @@ autokernel_add_op(gemm TARGET autokernel
   VARIANT medium_nn ON gpu PARAMS wide=nn ${medium_tile}
   VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}
   VARIANT medium ON gpu PARAMS ${medium_tile}
-  VARIANT small ON gpu)
+  VARIANT small ON gpu
+  VARIANT dots ON cpu gpu PARAMS kind=dots
+  VARIANT columns ON cpu gpu PARAMS kind=columns)

@@ -1,6 +1,7 @@
 // A block owns a tile of C. Its threads stage a step of both operands in shared memory, and each
 // keeps a patch of sums in registers.
 #include "schedules/gemm.h"
+#include "schedules/passes/double_buffer.h"
 #include "schedules/passes/registers.h"
 #include "schedules/tiling.h"
 
@@ -60,6 +61,7 @@ class GpuTiles final : public GemmSchedule {
         .store_in(MemoryType::Register)
         .vectorize(a_.args()[1]);
     keep_each_threads_share(pipeline, stages.product.name());
+    double_buffer(pipeline, k_block_.name());
   }
 
  private:
@@ -87,10 +89,14 @@ class GpuTiles final : public GemmSchedule {
     const Var vectors("vectors");
     const Var rows("rows");
     const Var batch("batch");
+    if (wide_) {
+      output.split(at[0], at[0], lane_, kLanes, TailStrategy::RoundUp)
+          .split(at[0], block_, vectors, tuning_.tile_columns / kLanes, TailStrategy::GuardWithIf);
+    } else {
+      output.split(at[0], block_, vectors, tuning_.tile_columns, TailStrategy::GuardWithIf)
+          .split(vectors, vectors, lane_, kLanes);
+    }
     output
-        .split(at[0], at[0], lane_, kLanes,
-               wide_ ? TailStrategy::RoundUp : TailStrategy::GuardWithIf)
-        .split(at[0], block_, vectors, tuning_.tile_columns / kLanes, TailStrategy::GuardWithIf)
         .split(at[1], at[1], rows, tuning_.tile_rows, TailStrategy::GuardWithIf)
         .reorder(lane_, vectors, rows, block_, at[1])
         .fuse(at[2], at[3], batch)

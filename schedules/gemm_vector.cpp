@@ -38,18 +38,14 @@ class MatrixVector final : public GemmSchedule {
   }
 
  private:
-  void split_columns(Func output, const Expr& columns) const {
-    const std::vector<Var> at = output.args();
-    output.split(at[0], at[0], column_, columns, TailStrategy::GuardWithIf);
-    fuse_all(output, at, piece_);
-    output.never_partition_all();
-  }
-
   void apply_on_cpu(const Pipeline& pipeline, GemmStages& stages) const {
     const int lanes = target_.natural_vector_size<float>();
     const Expr vectors = (stages.output.output_buffer().width() + lanes - 1) / lanes;
-    split_columns(stages.output, max((vectors - 1) / max(stages.column_tasks, 1) + 1, 1) * lanes);
-    stages.output.parallel(piece_);
+    const Expr columns = max((vectors - 1) / max(stages.column_tasks, 1) + 1, 1) * lanes;
+    const std::vector<Var> at = stages.output.args();
+    stages.output.split(at[0], at[0], column_, columns, TailStrategy::GuardWithIf);
+    fuse_all(stages.output, at, piece_);
+    stages.output.parallel(piece_).never_partition_all();
     const Var x = stages.product.args()[0];
     stages.product.compute_at(stages.output, piece_).rename(x, column_).never_partition_all();
     if (dots_) {
@@ -64,8 +60,12 @@ class MatrixVector final : public GemmSchedule {
 
   // Several threads share each sum, and meet in shared memory.
   void apply_on_gpu(GemmStages& stages) const {
-    split_columns(stages.output, block_columns_);
-    stages.output.gpu_blocks(piece_).gpu_threads(column_);
+    const std::vector<Var> at = stages.output.args();
+    stages.output.split(at[0], piece_, column_, block_columns_, TailStrategy::GuardWithIf)
+        .fuse(at[2], at[3], at[2])
+        .gpu_blocks(piece_, at[1], at[2])
+        .gpu_threads(column_)
+        .never_partition_all();
     const RVar step("k_step");
     const RVar load("k_load");
     const RVar k_sharer("k_sharer");

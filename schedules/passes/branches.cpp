@@ -5,11 +5,8 @@
 namespace autokernel::schedules {
 namespace {
 
-Stmt store_all(const std::string& buffer, const Expr& value) {
-  const int lanes = value.type().lanes();
-  return ir::Store::make(buffer, ir::common_subexpression_elimination(value),
-                         lanes == 1 ? Expr(0) : ir::Ramp::make(0, 1, lanes), {},
-                         ir::const_true(lanes), {});
+Stmt store_all(const std::string& registers, const Expr& value) {
+  return store_registers(registers, ir::common_subexpression_elimination(value));
 }
 
 // Replaces each branch in a value with a register that an `if` fills beforehand.
@@ -17,10 +14,7 @@ class BranchExtractor : public ir::IRGraphMutator {
  public:
   Stmt around(Stmt use) const {
     for (auto branch = branches_.rbegin(); branch != branches_.rend(); ++branch) {
-      use =
-          ir::Allocate::make(branch->name, branch->type.element_of(), Halide::MemoryType::Register,
-                             {branch->type.lanes()}, ir::const_true(),
-                             ir::Block::make({branch->fill, use, ir::Free::make(branch->name)}));
+      use = with_registers(branch->name, branch->type, ir::Block::make(branch->fill, use));
     }
     return use;
   }
@@ -46,8 +40,7 @@ class BranchExtractor : public ir::IRGraphMutator {
     const Stmt otherwise =
         store_all(name, op->args.size() > 2 ? mutate(op->args[2]) : ir::make_zero(op->type));
     branches_.push_back({name, op->type, ir::IfThenElse::make(condition, taken, otherwise)});
-    const auto* store = taken.as<ir::Store>();
-    return ir::Load::make(op->type, name, store->index, {}, {}, store->predicate, {});
+    return load_registers(name, op->type);
   }
 
   std::vector<Branch> branches_;

@@ -138,27 +138,19 @@ class LoopVectorizer {
       stop("vectorize_where_dense", loop_->name + " writes one element, but not as a sum");
     }
     const std::string name = ir::unique_name("partial_sums");
-    const auto partial = [&](const Expr& index) {
-      const int lanes = index.type().lanes();
-      return ir::Load::make(sum->type.with_lanes(lanes), name, index, {}, {}, ir::const_true(lanes),
-                            {});
-    };
-    const auto set_partial = [&](const Expr& index, const Expr& value) {
-      return ir::Store::make(name, value, index, {}, ir::const_true(index.type().lanes()), {});
-    };
+    const Halide::Type vector = sum->type.with_lanes(options_.lanes);
     const bool total_first = is_total(sum->a);
-    const Expr all = ir::Ramp::make(0, 1, options_.lanes);
+    const Expr term = ir::common_subexpression_elimination(total_first ? sum->b : sum->a);
+    const Expr partial = ir::Load::make(sum->type, name, lane_, {}, {}, ir::const_true(), {});
     const Expr total = (total_first ? sum->a : sum->b) +
-                       ir::VectorReduce::make(ir::VectorReduce::Add, partial(all), 1);
-    return ir::Allocate::make(
-        name, sum->type, Halide::MemoryType::Register, {options_.lanes}, ir::const_true(),
+                       ir::VectorReduce::make(ir::VectorReduce::Add, load_registers(name, vector), 1);
+    return with_registers(
+        name, vector,
         ir::Block::make(
-            {set_partial(all, ir::make_zero(sum->type.with_lanes(options_.lanes))),
-             whole_vectors(set_partial(lane_, partial(lane_) + ir::common_subexpression_elimination(
-                                                                   total_first ? sum->b : sum->a))),
+            {store_registers(name, ir::make_zero(vector)),
+             whole_vectors(ir::Store::make(name, partial + term, lane_, {}, ir::const_true(), {})),
              ir::Store::make(store->name, total, store->index, store->param, store->predicate,
-                             store->alignment),
-             ir::Free::make(name)}));
+                             store->alignment)}));
   }
 
   const ir::For* loop_;

@@ -102,13 +102,6 @@ Stmt without_lets(const Stmt& statement) {
                               without_lets(let->body));
 }
 
-Stmt without_checks(const Stmt& statement) {
-  return replace_nodes<ir::AssertStmt>(statement, [](const ir::AssertStmt* op) {
-    if (ir::is_const_zero(op->condition)) stop("without_checks", "one always fails", op->message);
-    return ir::Evaluate::make(0);
-  });
-}
-
 Stmt replace_gpu_kernels(const Stmt& statement,
                          const std::function<Stmt(const ir::For*)>& replace) {
   struct Replacer : ir::IRMutator {
@@ -122,8 +115,28 @@ Stmt replace_gpu_kernels(const Stmt& statement,
   return replacer.mutate(statement);
 }
 
-Stmt reindex_accesses(const Stmt& statement, const std::string& buffer,
-                      const std::function<Expr(const Expr&)>& reindex) {
+Stmt with_registers(const std::string& name, Halide::Type type, const Stmt& body) {
+  return ir::Allocate::make(name, type.element_of(), Halide::MemoryType::Register, {type.lanes()},
+                            ir::const_true(), ir::Block::make(body, ir::Free::make(name)));
+}
+
+Expr load_registers(const std::string& name, Halide::Type type, int first) {
+  const int lanes = type.lanes();
+  return ir::Load::make(type, name, lanes == 1 ? Expr(first) : ir::Ramp::make(first, 1, lanes), {},
+                        {}, ir::const_true(lanes), {});
+}
+
+Stmt store_registers(const std::string& name, const Expr& value, int first) {
+  const Expr place = load_registers(name, value.type(), first);
+  return ir::Store::make(name, value, place.as<ir::Load>()->index, {}, place.as<ir::Load>()->predicate, {});
+}
+
+Stmt shift_accesses(const Stmt& statement, const std::string& buffer, const Expr& offset) {
+  const auto reindex = [&](const Expr& index) {
+    const auto* ramp = index.as<ir::Ramp>();
+    return ramp != nullptr ? ir::Ramp::make(ramp->base + offset, ramp->stride, ramp->lanes)
+                           : index + offset;
+  };
   const Stmt loads_done = replace_nodes<ir::Load>(statement, [&](const ir::Load* op) -> Expr {
     if (op->name != buffer) return op;
     return ir::Load::make(op->type, op->name, reindex(op->index), op->image, op->param,

@@ -87,13 +87,15 @@ Root replace_nodes(const Root& root, Replace&& replace) {
 // `statement` with its leading lets filled in.
 Stmt without_lets(const Stmt& statement);
 
-Stmt without_checks(const Stmt& statement);
-
 // Replaces each outermost loop over GPU blocks, which is one kernel.
 Stmt replace_gpu_kernels(const Stmt& statement, const std::function<Stmt(const ir::For*)>& replace);
 
-// Gives each load and store of `buffer` the index that `reindex` returns for its own.
-Stmt reindex_accesses(const Stmt& statement, const std::string& buffer,
-                      const std::function<Expr(const Expr&)>& reindex);
+// Adds `offset`, a multiple of any vector's lanes, to the index of each load and store of `buffer`.
+Stmt shift_accesses(const Stmt& statement, const std::string& buffer, const Expr& offset);
+
+// A few registers as a buffer: as many elements as `type` has lanes.
+Stmt with_registers(const std::string& name, Halide::Type type, const Stmt& body);
+Expr load_registers(const std::string& name, Halide::Type type, int first = 0);
+Stmt store_registers(const std::string& name, const Expr& value, int first = 0);
 
 }  // namespace autokernel::schedules

@@ -8,18 +8,6 @@ namespace {
 
 using Halide::MemoryType;
 
-Expr dense_index(int first, int lanes) {
-  return lanes == 1 ? Expr(first) : ir::Ramp::make(first, 1, lanes);
-}
-
-Expr load(const std::string& buffer, Halide::Type type, const Expr& index) {
-  return ir::Load::make(type, buffer, index, {}, {}, ir::const_true(type.lanes()), {});
-}
-
-Stmt store(const std::string& buffer, const Expr& value, const Expr& index) {
-  return ir::Store::make(buffer, value, index, {}, ir::const_true(value.type().lanes()), {});
-}
-
 // Sends each access to one buffer to a constant place in another.
 class Redirection : public ScopedMutator {
  public:
@@ -32,19 +20,19 @@ class Redirection : public ScopedMutator {
   using ScopedMutator::visit;
 
   Expr visit(const ir::Load* op) override {
-    return op->name == from_ ? load(to_, op->type, index_for(op, op->type)) : IRMutator::visit(op);
+    return op->name == from_ ? load_registers(to_, op->type, index_for(op, op->type)) : IRMutator::visit(op);
   }
 
   Stmt visit(const ir::Store* op) override {
     if (op->name != from_) return IRMutator::visit(op);
-    return store(to_, mutate(op->value), index_for(op, op->value.type()));
+    return store_registers(to_, mutate(op->value), index_for(op, op->value.type()));
   }
 
  private:
   template <class Op>
-  Expr index_for(const Op* op, Halide::Type type) {
+  int index_for(const Op* op, Halide::Type type) {
     if (!ir::is_const_one(op->predicate)) stop(from_, "a register cannot be predicated");
-    return dense_index(place_(ir::simplify(expanded(op->index)), type), type.lanes());
+    return place_(ir::simplify(expanded(op->index)), type);
   }
 
   std::string from_;
@@ -72,9 +60,9 @@ Stmt hoist(const ir::For* loop, const std::string& accumulator) {
     }
     const auto [entry, is_new] = places.emplace(index, size);
     if (is_new) {
-      const Expr held = dense_index(size, type.lanes());
-      before.push_back(store(registers, load(accumulator, type, index), held));
-      after.push_back(store(accumulator, load(registers, type, held), index));
+      const Expr all = ir::const_true(type.lanes());
+      before.push_back(store_registers(registers, ir::Load::make(type, accumulator, index, {}, {}, all, {}), size));
+      after.push_back(ir::Store::make(accumulator, load_registers(registers, type, size), index, {}, all, {}));
       element = type.element_of();
       size += type.lanes();
     }
@@ -82,9 +70,8 @@ Stmt hoist(const ir::For* loop, const std::string& accumulator) {
   };
   const Stmt body = Redirection(accumulator, registers, place).mutate(Stmt(loop));
   if (size == 0) stop("accumulate_in_registers", loop->name + " does not update " + accumulator);
-  return ir::Allocate::make(registers, element, MemoryType::Register, {size}, ir::const_true(),
-                            ir::Block::make({ir::Block::make(before), body, ir::Block::make(after),
-                                             ir::Free::make(registers)}));
+  return with_registers(registers, element.with_lanes(size),
+                        ir::Block::make({ir::Block::make(before), body, ir::Block::make(after)}));
 }
 
 // Splits each index into a constant and the part that depends on the thread.

@@ -110,6 +110,10 @@ class Rehearsal : public ir::IRMutator {
   }
 };
 
+Stmt without_checks(const Stmt& statement) {
+  return replace_nodes<ir::AssertStmt>(statement, [](const ir::AssertStmt*) { return nothing(); });
+}
+
 // The runtime passes a view's byte offset in the host field, which a GPU kernel has no use for.
 Stmt with_offsets(const ir::For* kernel) {
   ir::HostClosure closure;
@@ -117,11 +121,7 @@ Stmt with_offsets(const ir::For* kernel) {
   Stmt result = kernel;
   for (const auto& [name, buffer] : closure.buffers) {
     const Expr offset = ir::Variable::make(Int(32), name + ".offset");
-    result = schedules::reindex_accesses(result, name, [&](const Expr& index) {
-      const auto* ramp = index.as<ir::Ramp>();
-      return ramp != nullptr ? ir::Ramp::make(ramp->base + offset, ramp->stride, ramp->lanes)
-                             : index + offset;
-    });
+    result = schedules::shift_accesses(result, name, offset);
     const Expr host =
         ir::Call::make(Halide::Handle(), ir::Call::buffer_get_host,
                        {ir::Variable::make(Halide::type_of<halide_buffer_t*>(), name + ".buffer")},
@@ -174,7 +174,7 @@ Stmt adapt_to_runtime(const Stmt& statement, const Halide::Target& target) {
   }
   const Stmt whole = ScratchAllocator().mutate(lean);
   return ir::IfThenElse::make(runtime_call(Int(32), "rehearsing") != 0, Rehearsal().mutate(whole),
-                              schedules::without_checks(whole));
+                              without_checks(whole));
 }
 
 Halide::Module with_runtime_calls(const Halide::Module& lowered) {

@@ -1,0 +1,128 @@
+#include "src/cli/files/array.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <functional>
+
+#include "src/cli/files/formats.h"
+
+namespace autokernel::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+[[noreturn]] void fail_with_errno(const char* action) {
+  reject("cannot ", action, " it: ", std::strerror(errno));
+}
+
+template <class Work>
+auto about(const std::string& path, Work&& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(error.status(), path, ": ", error.what());
+  }
+}
+
+bool is_png_name(const std::string& path) {
+  const std::string extension = fs::path(path).extension();
+  if (strcasecmp(extension.c_str(), ".png") == 0) return true;
+  if (strcasecmp(extension.c_str(), ".npy") == 0) return false;
+  reject("the output's name must end in .png or .npy");
+}
+
+mode_t mode_for(const fs::path& path) {
+  struct stat existing {};
+  if (stat(path.c_str(), &existing) == 0) {
+    if (!S_ISREG(existing.st_mode)) reject("it exists and is not a regular file");
+    if (access(path.c_str(), W_OK) != 0) fail_with_errno("write");
+    return existing.st_mode & 0777;
+  }
+  const mode_t mask = umask(0);
+  umask(mask);
+  return 0666 & ~mask;
+}
+
+void replace_file(const std::string& given, const std::function<void(std::FILE*)>& write) {
+  std::error_code ignored;
+  const fs::path resolved = fs::canonical(given, ignored);  // A link keeps pointing at its file.
+  const fs::path path = resolved.empty() ? fs::path(given) : resolved;
+  const mode_t mode = mode_for(path);
+  std::string temporary = path.parent_path() / ".autokernel-XXXXXX";
+  const int descriptor = mkstemp(temporary.data());
+  if (descriptor < 0) fail_with_errno("create");
+  try {
+    const File file(fdopen(descriptor, "wb"));
+    if (!file) fail_with_errno("create");
+    write(file.get());
+    if (std::ferror(file.get()) != 0 || std::fflush(file.get()) != 0 || fsync(descriptor) != 0) {
+      fail_with_errno("write");
+    }
+    fchmod(descriptor, mode);  // Some file systems have no modes.
+    if (std::rename(temporary.c_str(), path.c_str()) != 0) fail_with_errno("replace");
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+void check_size(const Shape& shape) {
+  double count = 1;
+  for (const int64_t extent : shape) count *= static_cast<double>(std::max<int64_t>(extent, 1));
+  if (count > AK_MAX_ELEMENTS) {
+    fail(AK_TOO_LARGE, "shape ", shape_text(shape), " is past the limit of ", AK_MAX_ELEMENTS,
+         " elements");
+  }
+}
+
+Array::Array(DLDataType type, const Shape& shape) : tensor(nullptr, type, shape) {
+  check_size(shape);
+  memory.reset(new uint8_t[bytes()]);
+  tensor.data = memory.get();
+}
+
+Array read_array(const std::string& path) {
+  return about(path, [&] {
+    const File file(std::fopen(path.c_str(), "rb"));
+    if (!file) fail_with_errno("open");
+    Source source{file.get(), std::string(kSignatureBytes, '\0'), std::nullopt};
+    source.signature.resize(std::fread(source.signature.data(), 1, kSignatureBytes, file.get()));
+    if (std::ferror(file.get()) != 0) fail_with_errno("read");
+    std::error_code unknown;
+    if (const uintmax_t size = fs::file_size(path, unknown); !unknown) source.size = size;
+
+    const auto starts_like = [&](std::string_view magic) {
+      const size_t length = std::min(magic.size(), source.signature.size());
+      return source.signature.compare(0, length, magic, 0, length) == 0;
+    };
+    if (source.signature.empty()) reject("the file is empty");
+    if (!starts_like("\x89PNG") && !starts_like("\x93NUMPY")) reject("it is not a PNG or .npy file");
+    if (source.signature.size() < kSignatureBytes) reject("the file is truncated");
+    return starts_like("\x89PNG") ? read_png(source) : read_npy(source);
+  });
+}
+
+void check_output(const std::string& path, const Tensor& tensor) {
+  about(path, [&] {
+    if (is_png_name(path)) check_png_can_hold(tensor);
+  });
+}
+
+void write_array(const std::string& path, const Array& array) {
+  check_output(path, array.tensor);
+  about(path, [&] {
+    replace_file(path, [&](std::FILE* file) { (is_png_name(path) ? write_png : write_npy)(file, array); });
+  });
+}
+
+}  // namespace autokernel::cli

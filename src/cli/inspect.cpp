@@ -1,0 +1,43 @@
+#include "src/cli/commands.h"
+
+namespace autokernel::cli {
+
+void inspect(const Registry& registry, const Options& options) {
+  const ak_op& op = *registry.find(options.op);
+  const ak_backend backend = options.backend == AK_BACKEND_AUTO ? AK_BACKEND_CPU : options.backend;
+  const auto runs_here = [&](ak_cpu_level level) {
+    return options.cpu_level == AK_CPU_BEST ? ak_cpu_supports(level) != 0 : level <= options.cpu_level;
+  };
+  const ak_kernel* chosen = nullptr;
+  std::vector<std::string> all;
+  for (const ak_kernel* kernel : kernels_of(op)) {
+    if (kernel->backend != backend || !runs_here(kernel->cpu_level)) continue;
+    const std::string choice = concat(kernel->types, " ", kernel->variant);
+    if (std::find(all.begin(), all.end(), choice) == all.end()) all.push_back(choice);
+    const bool wanted = (options.types.empty() || options.types == kernel->types) &&
+                        (options.variant.empty() || options.variant == kernel->variant);
+    if (wanted && (chosen == nullptr || (choice == concat(chosen->types, " ", chosen->variant) &&
+                                         kernel->cpu_level > chosen->cpu_level))) {
+      chosen = kernel;
+    }
+  }
+  std::string choices;
+  for (const std::string& choice : all) choices += (choices.empty() ? "" : ", ") + choice;
+  if (chosen == nullptr) {
+    reject(op.name, " has no such kernel for ", ak_backend_name(backend),
+           "; its types and variants are: ", choices.empty() ? "none" : choices);
+  }
+  if (options.json) {
+    return print_json({{"kernel", chosen->name},
+                       {"backend", ak_backend_name(backend)},
+                       {"type", chosen->types},
+                       {"variant", chosen->variant},
+                       {"loop_nest", chosen->loop_nest},
+                       {"source", chosen->source}});
+  }
+  std::cout << "Kernel " << chosen->name << "\nChoose with --type and --variant from: " << choices
+            << "\n\n== Loop nest\n" << chosen->loop_nest;
+  if (*chosen->source != '\0') std::cout << "\n== Source\n" << chosen->source;
+}
+
+}  // namespace autokernel::cli

@@ -1,0 +1,101 @@
+#include <CLI/CLI.hpp>
+
+#include "src/cli/commands.h"
+
+namespace autokernel::cli {
+namespace {
+
+template <class Enum>
+CLI::Option* add_choice(CLI::App& command, const std::string& flag, Enum& result,
+                        const char* (*name_of)(Enum), Enum last, const std::string& help) {
+  std::vector<std::string> names;
+  for (int value = 1; value <= last; ++value) names.emplace_back(name_of(static_cast<Enum>(value)));
+  const auto choose = [&result, names](const std::string& name) {
+    result = static_cast<Enum>(std::find(names.begin(), names.end(), name) - names.begin() + 1);
+  };
+  return command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(names));
+}
+
+CLI::Option* add_target_options(CLI::App& command, Options& options, const std::string& help) {
+  add_choice(command, "--cpu-level", options.cpu_level, ak_cpu_level_name, AK_CPU_AVX512_VBMI,
+             "The CPU's instruction set");
+  return add_choice(command, "--backend", options.backend, ak_backend_name, AK_BACKEND_METAL, help);
+}
+
+void define_run(CLI::App& command, Options& options) {
+  command.add_option("op", options.op, "See `autokernel ops`")->required();
+  command.add_option("inputs", options.inputs, "PNG or .npy files; - leaves an optional input out")
+      ->required();
+  command.add_option("-o,--output", options.output, "A .png or .npy file")->required();
+  add_target_options(command, options, "Default: a GPU if there is one, else the CPU");
+  command.add_option("--device", options.device, "An index or part of a name");
+  command.add_flag("--no-fallback", options.no_fallback, "Fail rather than use the CPU instead");
+  command.add_option_function<double>(
+      "--gamma", [&options](double gamma) { options.gamma = gamma; },
+      "Use this gamma table in place of a table file");
+  command.add_option("--set", options.settings, "An attribute, as NAME=VALUE")->allow_extra_args(false);
+  command.add_option("--initial", options.initial, "The output's old values, as gemm's beta needs");
+  command.add_option("--variant", options.variant, "Allow only this kernel variant");
+  command.add_option("--threads", options.threads, "CPU threads")->check(CLI::Range(1, AK_MAX_THREADS));
+  command.add_flag("--trace", options.trace, "List each allocation, copy, build and launch");
+}
+
+int dispatch(int argc, char** argv, Options& options) {
+  CLI::App app("Runs, inspects and checks AutoKernel's kernels.", "autokernel");
+  app.set_version_flag("--version", ak_version());
+  app.require_subcommand(1);
+  app.add_flag("--json", options.json, "Print one JSON document");
+  const auto add_command = [&](const std::string& name, const std::string& help) {
+    CLI::App* command = app.add_subcommand(name, help);
+    command->add_flag_callback("--json", [&] { options.json = true; }, "Print one JSON document");
+    return command;
+  };
+  const CLI::App* devices = add_command("devices", "List devices, and why a back end is unavailable");
+  const CLI::App* ops = add_command("ops", "List the ops and their schemas");
+  CLI::App* running = add_command("run", "Run an op on PNG or .npy files");
+  define_run(*running, options);
+  CLI::App* inspecting = add_command("inspect", "Show a kernel's loop nest and source");
+  inspecting->add_option("op", options.op, "See `autokernel ops`")->required();
+  add_target_options(*inspecting, options, "Default: cpu");
+  inspecting->add_option("--type", options.types, "Such as f32 or u8_f32; default: the first");
+  inspecting->add_option("--variant", options.variant, "Default: the first");
+  CLI::App* verifying = add_command("verify", "Check every kernel against its op's reference");
+  verifying->add_option("ops", options.ops, "Default: all");
+  add_target_options(*verifying, options, "Default: all");
+  verifying->add_option("--device", options.device, "An index or part of a name")->needs("--backend");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& finished) {
+    return app.exit(finished);
+  } catch (const CLI::ParseError& error) {
+    options.json = std::count(argv, argv + argc, std::string("--json")) > 0;
+    reject(error.what(), " (see --help)");
+  }
+  const Registry registry = Registry::with_builtins();
+  if (*devices) list_devices(options);
+  if (*ops) list_ops(registry, options);
+  if (*running) run(registry, options);
+  if (*inspecting) inspect(registry, options);
+  return *verifying && !verify(registry, options) ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace autokernel::cli
+
+int main(int argc, char** argv) {
+  using namespace autokernel;
+  cli::Options options;
+  std::array<char, AK_MESSAGE_SIZE> message{};
+  int result = 0;
+  const ak_status status = capture(message.data(), [&] {
+    result = cli::dispatch(argc, argv, options);
+    if (!std::cout.flush()) reject("cannot write to standard output");
+  });
+  if (status == AK_OK) return result;
+  std::cerr << "autokernel: " << message.data() << '\n';
+  capture(message.data(), [&] {
+    if (options.json) cli::print_json({{"error", message.data()}, {"status", status}});
+  });
+  return 1;
+}
