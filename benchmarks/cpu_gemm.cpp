@@ -32,7 +32,9 @@ void cpu_gemm_f32(benchmark::State& state) {
   std::vector<Contender> contenders{{"ours", [&] { plan.run(addresses, nullptr, &report); }, {}}};
 #ifdef WITH_ONEDNN
   omp_set_num_threads(options.threads);
-  const auto onednn = [&] { dnnl_sgemm('N', 'N', m, n, k, 1, a.data(), k, b.data(), n, 0, c.data(), n); };
+  const auto onednn = [&] {
+    dnnl_sgemm('N', 'N', m, n, k, 1, a.data(), k, b.data(), n, 0, c.data(), n);
+  };
   contenders.push_back({"oneDNN", onednn, {}});
 #endif
 #ifdef WITH_OPENBLAS
@@ -54,8 +56,12 @@ void cpu_gemm_f32(benchmark::State& state) {
 
 void shapes(benchmark::internal::Benchmark* benchmark) {
   const int cores = Context(ContextOptions(AK_BACKEND_CPU)).device().compute_units;
-  for (const Shape& shape : {Shape{2048, 2048, 2048}, {256, 256, 256}, {1000, 1001, 999},
-                             {128, 3072, 768}, {8, 3200, 3200}, {1, 3200, 3200}}) {
+  for (const Shape& shape : {Shape{2048, 2048, 2048},
+                             {256, 256, 256},
+                             {1000, 1001, 999},
+                             {128, 3072, 768},
+                             {8, 3200, 3200},
+                             {1, 3200, 3200}}) {
     benchmark->Args({shape[0], shape[1], shape[2], 1});
     if (cores > 1) benchmark->Args({shape[0], shape[1], shape[2], cores});
   }

@@ -95,7 +95,8 @@ void cuda_add_f32(benchmark::State& state) {
   const DeviceTensor from(*context, Tensor(filler.data(), {count * 3 / 2}));
   const DeviceTensor to(*context, AK_F32, {count * 3 / 2});
   const auto copy = [&] {
-    require(cudaMemcpyAsync(to.data, from.data, count * 6, cudaMemcpyDeviceToDevice), "cudaMemcpyAsync");
+    require(cudaMemcpyAsync(to.data, from.data, count * 6, cudaMemcpyDeviceToDevice),
+            "cudaMemcpyAsync");
   };
   state.SetLabel(report.kernel);
   hold_contest(state,
@@ -117,7 +118,12 @@ BENCHMARK(cuda_gemm_f32)
     ->Iterations(1)
     ->UseManualTime()
     ->Unit(benchmark::kMillisecond);
-BENCHMARK(cuda_add_f32)->ArgName("MiB")->Arg(512)->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(cuda_add_f32)
+    ->ArgName("MiB")
+    ->Arg(512)
+    ->Iterations(1)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace autokernel::benchmarks

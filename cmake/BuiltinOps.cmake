@@ -32,7 +32,7 @@ autokernel_add_op(sharpen_lut TARGET autokernel
   VARIANT rows ON vbmi TYPES u8
   VARIANT strided ON gpu PARAMS wide=false)
 
-set(large_tile tile_rows=128 tile_columns=128 tile_depth=16 thread_rows=8 thread_columns=8)
+set(large_tile tile_rows=64 tile_columns=128 tile_depth=16 thread_rows=8 thread_columns=8)
 set(medium_tile tile_rows=64 tile_columns=64 tile_depth=16 thread_rows=4 thread_columns=4)
 autokernel_add_op(gemm TARGET autokernel
   GENERATORS generators/gemm.cpp generators/gemm_pack.cpp schedules/gemm.cpp
@@ -52,4 +52,6 @@ autokernel_add_op(gemm TARGET autokernel
   VARIANT medium ON gpu PARAMS ${medium_tile}
   VARIANT small ON gpu
   VARIANT dots ON cpu gpu PARAMS kind=dots
-  VARIANT columns ON cpu gpu PARAMS kind=columns)
+  VARIANT columns ON cpu gpu PARAMS kind=columns
+  VARIANT dots8 ON gpu PARAMS kind=dots tile_rows=8
+  VARIANT columns8 ON gpu PARAMS kind=columns tile_rows=8)

@@ -27,6 +27,12 @@ class Memory {
     void* data_ = nullptr;
   };
 
+  struct Release {
+    Memory* memory;
+    void operator()(void* data) const { memory->release(data); }
+  };
+  using Owned = std::unique_ptr<void, Release>;
+
   // A null device is the host.
   Memory(Device* device, ak_backend backend, const Tracer& tracer)
       : device_(device), backend_(backend), tracer_(tracer) {}
@@ -36,6 +42,9 @@ class Memory {
 
   void* allocate(size_t bytes);
   void release(void* data) noexcept;
+
+  // Null for 0 bytes.
+  Owned own(size_t bytes) { return {bytes > 0 ? allocate(bytes) : nullptr, Release{this}}; }
 
  private:
   struct Block {

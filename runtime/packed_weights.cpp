@@ -42,13 +42,9 @@ PackedWeights::PackedWeights(std::shared_ptr<Context> context, BoundCall call,
   }
 }
 
-void PackedWeights::allocate(Memory& memory, size_t bytes) {
-  storage_ = {bytes > 0 ? memory.allocate(bytes) : nullptr, Release{&memory}};
-}
-
 void PackedWeights::copy_to(Memory& memory, DLDevice place, const Tensor& weights) {
   const Tensor compact = compacted(weights);
-  allocate(memory, bytes_of(compact));
+  storage_ = memory.own(bytes_of(compact));
   tensor_ = located_at(compact, {storage_.get(), 0});
   tensor_.device = place;
   copy_tensor(*context_, weights, tensor_);
@@ -58,7 +54,7 @@ void PackedWeights::copy_to(Memory& memory, DLDevice place, const Tensor& weight
 void PackedWeights::rearrange(const BoundCall& call, int operand, const Tensor& weights) {
   Tensor storage;
   const Program program = plan_packing(*context_, call, storage);
-  allocate(context_->host_memory(), bytes_of(checked_tensor("the packed form", &storage)));
+  storage_ = context_->host_memory().own(bytes_of(checked_tensor("the packed form", &storage)));
   Addresses addresses{};
   addresses[operand] = address_of(weights);
   addresses[call.op().input_count] = {storage_.get(), 0};

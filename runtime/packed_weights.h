@@ -16,17 +16,11 @@ class PackedWeights {
   const ak_kernel* kernel() const { return kernel_; }
 
  private:
-  struct Release {
-    Memory* memory;
-    void operator()(void* data) const { memory->release(data); }
-  };
-
-  void allocate(Memory& memory, size_t bytes);
   void copy_to(Memory& memory, DLDevice place, const Tensor& weights);
   void rearrange(const BoundCall& call, int operand, const Tensor& weights);
 
   std::shared_ptr<Context> context_;
-  std::unique_ptr<void, Release> storage_;
+  Memory::Owned storage_;
   Tensor tensor_;
   const ak_kernel* kernel_ = nullptr;
 };

@@ -13,7 +13,7 @@ std::unique_ptr<GemmSchedule> GemmSchedule::make(const GemmBuffers& buffers,
   if (tuning.packed && (target.has_gpu_feature() || tuning.kind > GemmKind::kShallow)) {
     throw std::runtime_error("only the CPU's tiled schedules read packed weights");
   }
-  if (tuning.kind > GemmKind::kShallow) return matrix_vector(buffers, tuning.kind, target);
+  if (tuning.kind > GemmKind::kShallow) return matrix_vector(buffers, tuning, target);
   return (target.has_gpu_feature() ? gpu_tiles : cpu_tiles)(buffers, tuning, target);
 }
 

@@ -110,7 +110,8 @@ class GemmSchedule {
 
 std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers&, GemmTuning, const Halide::Target&);
 std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, GemmTuning, const Halide::Target&);
-std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, GemmKind, const Halide::Target&);
+std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, const GemmTuning&,
+                                            const Halide::Target&);
 
 // Fills `panels`, which is in_panels() of `matrix`, in the order that reads `matrix` best.
 void fill_panels(Halide::Func panels, const Halide::ImageParam& matrix,

@@ -96,8 +96,7 @@ class GpuTiles final : public GemmSchedule {
       output.split(at[0], block_, vectors, tuning_.tile_columns, TailStrategy::GuardWithIf)
           .split(vectors, vectors, lane_, kLanes);
     }
-    output
-        .split(at[1], at[1], rows, tuning_.tile_rows, TailStrategy::GuardWithIf)
+    output.split(at[1], at[1], rows, tuning_.tile_rows, TailStrategy::GuardWithIf)
         .reorder(lane_, vectors, rows, block_, at[1])
         .fuse(at[2], at[3], batch)
         .gpu_blocks(block_, at[1], batch);

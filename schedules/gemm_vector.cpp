@@ -1,4 +1,5 @@
-// Products with one row are bound by memory: they read B once, in its own order, and stage nothing.
+// Products with few rows are bound by memory: they read B once, in its own order, and stage
+// nothing.
 #include "schedules/gemm.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/registers.h"
@@ -13,25 +14,27 @@ using Halide::RVar;
 using Halide::TailStrategy;
 using Halide::Var;
 
-// Loads that each GPU thread has in flight.
+// Rows of B that are read side by side, to keep enough loads in flight.
 constexpr int kLoadsInFlight = 8;
 
 class MatrixVector final : public GemmSchedule {
  public:
-  MatrixVector(const GemmBuffers& buffers, GemmKind kind, const Halide::Target& target)
-      : GemmSchedule(buffers, target), dots_(kind == GemmKind::kDots) {
-    const int group = portable_group_size(target);
-    sharers_ = dots_ ? 32 : group / 16;
-    block_columns_ = group / sharers_;
-    const Padding padding{target.has_gpu_feature()};
-    if (padding.enabled) pad_depth(sharers_ * kLoadsInFlight);
-    a_ = operand(buffers.a, 0, padding, {});
-    b_ = operand(buffers.b, 1, padding, padding);
+  MatrixVector(const GemmBuffers& buffers, const GemmTuning& tuning, const Halide::Target& target)
+      : GemmSchedule(buffers, target),
+        dots_(tuning.kind == GemmKind::kDots),
+        rows_(std::max(tuning.tile_rows, 1)),
+        sharers_(dots_ ? 32 : portable_group_size(target) / 16),
+        block_columns_(portable_group_size(target) / sharers_) {
+    const bool on_gpu = target.has_gpu_feature();
+    const Padding along_k{on_gpu || !dots_};
+    if (along_k.enabled) pad_depth((on_gpu ? sharers_ : 1) * kLoadsInFlight);
+    a_ = operand(buffers.a, 0, along_k, {on_gpu});
+    b_ = operand(buffers.b, 1, along_k, {on_gpu});
   }
 
   void arrange(const Pipeline& pipeline, GemmStages stages) override {
     if (target_.has_gpu_feature()) {
-      apply_on_gpu(stages);
+      apply_on_gpu(pipeline, stages);
     } else {
       apply_on_cpu(pipeline, stages);
     }
@@ -53,15 +56,25 @@ class MatrixVector final : public GemmSchedule {
       stages.product.update().rename(stages.k, step);
       vectorize_where_dense(pipeline, step.name(), {4 * lanes});  // Four chains hide the latency.
     } else {
-      stages.product.update().rename(x, column_).reorder(column_, stages.k);
+      const RVar step("k_step");
+      const RVar load("k_load");
+      stages.product.update()
+          .split(stages.k, step, load, kLoadsInFlight, TailStrategy::GuardWithIf)
+          .rename(x, column_)
+          .reorder(load, column_, step)
+          .unroll(load)
+          .never_partition_all();
     }
     vectorize_where_dense(pipeline, column_.name(), {lanes});
   }
 
   // Several threads share each sum, and meet in shared memory.
-  void apply_on_gpu(GemmStages& stages) const {
+  void apply_on_gpu(const Pipeline& pipeline, GemmStages& stages) const {
     const std::vector<Var> at = stages.output.args();
+    const Var row("row");
     stages.output.split(at[0], piece_, column_, block_columns_, TailStrategy::GuardWithIf)
+        .split(at[1], at[1], row, rows_, TailStrategy::GuardWithIf)
+        .reorder(row, column_, piece_, at[1])
         .fuse(at[2], at[3], at[2])
         .gpu_blocks(piece_, at[1], at[2])
         .gpu_threads(column_)
@@ -70,27 +83,32 @@ class MatrixVector final : public GemmSchedule {
     const RVar load("k_load");
     const RVar k_sharer("k_sharer");
     const Var sharer("sharer");
-    const Var thread("thread");
     Func partial = stages.product.update()
                        .split(stages.k, step, k_sharer, sharers_, TailStrategy::GuardWithIf)
                        .rfactor(k_sharer, sharer);
     const Var x = partial.args()[0];
-    partial.compute_at(stages.output, piece_).bound_extent(x, block_columns_);
-    for (Halide::Stage stage : {Halide::Stage(partial), partial.update()}) {
-      const Var& inner = dots_ ? sharer : x;
-      const Var& outer = dots_ ? x : sharer;
-      stage.reorder(inner, outer).fuse(inner, outer, thread).gpu_threads(thread);
-    }
+    const Var y = partial.args()[1];
+    partial.compute_at(stages.output, piece_)
+        .bound_extent(x, block_columns_)
+        .bound_extent(y, rows_);
+    // Neighbouring threads read neighbouring elements of B.
+    const Var& inner = dots_ ? sharer : x;
+    const Var& outer = dots_ ? x : sharer;
+    partial.reorder(y, inner, outer).gpu_threads(inner, outer).unroll(y);
     partial.update()
         .split(step, step, load, kLoadsInFlight, TailStrategy::GuardWithIf)
-        .reorder(load, step, thread)
+        .reorder(y, load, step, inner, outer)
+        .gpu_threads(inner, outer)
+        .unroll(y)
         .unroll(load)
         .never_partition_all();
-    stages.product.compute_at(stages.output, column_);
+    stages.product.compute_at(stages.output, row);
     single_point(stages.product, 0);
+    accumulate_in_registers(pipeline, partial.name(), step.name());
   }
 
   bool dots_;
+  int rows_;  // GPU: rows of C that share each load of B.
   int sharers_;
   int block_columns_;
   Var column_{"column"};
@@ -99,9 +117,9 @@ class MatrixVector final : public GemmSchedule {
 
 }  // namespace
 
-std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers& buffers, GemmKind kind,
+std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers& buffers, const GemmTuning& tuning,
                                             const Halide::Target& target) {
-  return std::make_unique<MatrixVector>(buffers, kind, target);
+  return std::make_unique<MatrixVector>(buffers, tuning, target);
 }
 
 }  // namespace autokernel::schedules

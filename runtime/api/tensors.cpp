@@ -44,7 +44,7 @@ ak_status ak_tensor_allocate(ak_context* context, DLDataType dtype, int32_t rank
     ak_tensor result = ak_host_tensor(nullptr, dtype, rank, shape);
     const size_t bytes = bytes_of(checked_tensor("tensor", &result));
     result.device = state.place();
-    if (bytes > 0) result.data = state.device_memory().allocate(bytes);
+    result.data = state.device_memory().own(bytes).release();
     *tensor = result;
   });
 }

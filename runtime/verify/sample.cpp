@@ -34,18 +34,17 @@ Sample::Sample(std::shared_ptr<Context> context, BoundCall call, std::mt19937& r
     const Tensor whole(nullptr, tensor.dtype,
                        {static_cast<int64_t>(offset + Reach(tensor).end) / element_bytes(tensor)});
     Operand& operand = operands_.emplace_back(Operand{index, random_bytes(whole, random), nullptr});
-    operand.device =
-        std::make_unique<Memory::Lease>(context_->device_memory(), operand.bytes.size());
+    operand.device = context_->device_memory().own(operand.bytes.size());
     copy_tensor(*context_, as_bytes(operand.bytes), device_bytes(operand));
     on_host_.set_tensor(index, located_at(tensor, {operand.bytes.data(), offset}));
     tensor.device = context_->place();
-    on_device_.set_tensor(index, located_at(tensor, {operand.device->data(), offset}));
+    on_device_.set_tensor(index, located_at(tensor, {operand.device.get(), offset}));
   }
   expectation_.emplace(on_host_);
 }
 
 Tensor Sample::device_bytes(const Operand& operand) const {
-  Tensor bytes = located_at(as_bytes(operand.bytes), {operand.device->data(), 0});
+  Tensor bytes = located_at(as_bytes(operand.bytes), {operand.device.get(), 0});
   bytes.device = context_->place();
   return bytes;
 }

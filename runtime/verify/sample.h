@@ -24,7 +24,7 @@ class Sample {
   struct Operand {
     int index;
     std::vector<uint8_t> bytes;  // Up to the tensor's last byte.
-    std::unique_ptr<Memory::Lease> device;
+    Memory::Owned device;        // Of exactly that size, so that memory checkers see an overrun.
   };
 
   // The operand's memory as plain bytes.

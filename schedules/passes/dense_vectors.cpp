@@ -142,8 +142,9 @@ class LoopVectorizer {
     const bool total_first = is_total(sum->a);
     const Expr term = ir::common_subexpression_elimination(total_first ? sum->b : sum->a);
     const Expr partial = ir::Load::make(sum->type, name, lane_, {}, {}, ir::const_true(), {});
-    const Expr total = (total_first ? sum->a : sum->b) +
-                       ir::VectorReduce::make(ir::VectorReduce::Add, load_registers(name, vector), 1);
+    const Expr total =
+        (total_first ? sum->a : sum->b) +
+        ir::VectorReduce::make(ir::VectorReduce::Add, load_registers(name, vector), 1);
     return with_registers(
         name, vector,
         ir::Block::make(

@@ -53,10 +53,11 @@ class StepRewriter : public ScopedMutator {
     if (op->name != shared_) return store;
     if (conditional_) stop(kPass, "shared memory is filled under a condition or in a loop");
     if (--stores_left_ > 0) return store;
-    const Expr barrier = ir::Call::make(Halide::Int(32), ir::Call::gpu_thread_barrier,
-                                        {ir::CodeGen_GPU_Dev::MemoryFenceType::Shared}, ir::Call::Intrinsic);
-    const Expr next = min(ir::Variable::make(Halide::Int(32), loop_->name) + 1,
-                          loop_->min + loop_->extent - 1);
+    const Expr barrier =
+        ir::Call::make(Halide::Int(32), ir::Call::gpu_thread_barrier,
+                       {ir::CodeGen_GPU_Dev::MemoryFenceType::Shared}, ir::Call::Intrinsic);
+    const Expr next =
+        min(ir::Variable::make(Halide::Int(32), loop_->name) + 1, loop_->min + loop_->extent - 1);
     return ir::Block::make({store, ir::Evaluate::make(barrier), fetch_step(next)});
   }
 
@@ -106,7 +107,8 @@ void double_buffer(const Halide::Pipeline& pipeline, const std::string& variable
         found = true;
         return pipelined(loop, op->name, size);
       });
-      return ir::Allocate::make(op->name, op->type, op->memory_type, {2 * size}, op->condition, body);
+      return ir::Allocate::make(op->name, op->type, op->memory_type, {2 * size}, op->condition,
+                                body);
     });
     if (!found) stop(kPass, "there is no loop over " + variable + " that uses shared memory");
     return result;

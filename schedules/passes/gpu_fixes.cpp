@@ -32,13 +32,14 @@ Stmt plain_comparisons(const Stmt& statement) {
   });
 }
 
-// OpenCL and Metal ignore a kernel's assertions, and yet Halide's simplifier has relied on them: one
-// that can fail means wrong code. So each must be proved here.
+// OpenCL and Metal ignore a kernel's assertions, and yet Halide's simplifier has relied on them:
+// one that can fail means wrong code. So each must be proved here.
 class CheckProver : public ScopedMutator {
   using ScopedMutator::visit;
   Stmt visit(const ir::AssertStmt* op) override {
     const Expr condition = expanded(op->condition);
-    if (!ir::can_prove(condition)) stop("a GPU kernel", "cannot prove its check", ir::simplify(condition));
+    if (!ir::can_prove(condition))
+      stop("a GPU kernel", "cannot prove its check", ir::simplify(condition));
     return ir::Evaluate::make(0);
   }
 };
@@ -100,7 +101,8 @@ void add_gpu_fixes(const Halide::Pipeline& pipeline, const Halide::Target& targe
   add_pass(pipeline, fence_barriers);
   add_pass(pipeline, plain_comparisons);
   add_pass(pipeline, [](const Stmt& whole) {
-    return replace_gpu_kernels(whole, [](const ir::For* kernel) { return CheckProver().mutate(Stmt(kernel)); });
+    return replace_gpu_kernels(
+        whole, [](const ir::For* kernel) { return CheckProver().mutate(Stmt(kernel)); });
   });
   if (!target.has_feature(Halide::Target::CUDA)) return;
   add_pass(pipeline, [](const Stmt& whole) { return split_large_grids(access_as_words(whole)); });

@@ -87,8 +87,9 @@ std::vector<Access> accesses_in(const Stmt& statement) {
       return ScopedMutator::visit(op);
     }
     Stmt visit(const ir::Store* op) override {
+      Stmt visited = ScopedMutator::visit(op);
       found.push_back({op->name, expanded(op->index), op->value.type(), true});
-      return ScopedMutator::visit(op);
+      return visited;
     }
   } collector;
   collector.mutate(statement);
@@ -128,7 +129,8 @@ Expr load_registers(const std::string& name, Halide::Type type, int first) {
 
 Stmt store_registers(const std::string& name, const Expr& value, int first) {
   const Expr place = load_registers(name, value.type(), first);
-  return ir::Store::make(name, value, place.as<ir::Load>()->index, {}, place.as<ir::Load>()->predicate, {});
+  return ir::Store::make(name, value, place.as<ir::Load>()->index, {},
+                         place.as<ir::Load>()->predicate, {});
 }
 
 Stmt shift_accesses(const Stmt& statement, const std::string& buffer, const Expr& offset) {

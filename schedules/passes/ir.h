@@ -50,6 +50,7 @@ struct Access {
   bool is_store;
 };
 
+// In the order in which they happen.
 std::vector<Access> accesses_in(const Stmt& statement);
 
 // Calls `visit` on each node of type Node, outermost first.

@@ -20,7 +20,8 @@ class Redirection : public ScopedMutator {
   using ScopedMutator::visit;
 
   Expr visit(const ir::Load* op) override {
-    return op->name == from_ ? load_registers(to_, op->type, index_for(op, op->type)) : IRMutator::visit(op);
+    return op->name == from_ ? load_registers(to_, op->type, index_for(op, op->type))
+                             : IRMutator::visit(op);
   }
 
   Stmt visit(const ir::Store* op) override {
@@ -40,11 +41,28 @@ class Redirection : public ScopedMutator {
   Place place_;
 };
 
-Stmt hoist(const ir::For* loop, const std::string& accumulator) {
+Stmt hoist(const ir::For* loop, const std::string& func) {
+  // On a GPU, lowering adds a number to the buffer's name.
+  std::string accumulator = func;
+  for_each_node<ir::Store>(loop->body, [&](const ir::Store* op) {
+    if (ir::starts_with(op->name, func + ".")) accumulator = op->name;
+  });
   std::set<std::string> changing{loop->name};
   for_each_node<ir::For>(loop->body, [&](const ir::For* inner) { changing.insert(inner->name); });
 
-  // Halide gives different points of a Func different addresses, so unequal indices never alias.
+  // Halide gives different points of a Func different addresses. It may also spell one address in
+  // two ways, which would give it two registers: so each update must read the index that it writes.
+  Expr read;
+  for (const Access& access : accesses_in(loop->body)) {
+    if (access.buffer != accumulator) continue;
+    const Expr index = ir::simplify(access.index);
+    if (read.defined() != access.is_store || (access.is_store && !ir::equal(read, index))) {
+      stop("accumulate_in_registers", "an update does not read just the element that it writes",
+           index);
+    }
+    read = access.is_store ? Expr() : index;
+  }
+
   const std::string registers = ir::unique_name(accumulator + "_registers");
   std::map<Expr, int, ir::IRDeepCompare> places;
   std::vector<Stmt> before;
@@ -61,8 +79,10 @@ Stmt hoist(const ir::For* loop, const std::string& accumulator) {
     const auto [entry, is_new] = places.emplace(index, size);
     if (is_new) {
       const Expr all = ir::const_true(type.lanes());
-      before.push_back(store_registers(registers, ir::Load::make(type, accumulator, index, {}, {}, all, {}), size));
-      after.push_back(ir::Store::make(accumulator, load_registers(registers, type, size), index, {}, all, {}));
+      before.push_back(store_registers(
+          registers, ir::Load::make(type, accumulator, index, {}, {}, all, {}), size));
+      after.push_back(
+          ir::Store::make(accumulator, load_registers(registers, type, size), index, {}, all, {}));
       element = type.element_of();
       size += type.lanes();
     }

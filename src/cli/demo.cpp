@@ -21,7 +21,8 @@ struct Job {
 Array random_array(DLDataType type, const Shape& shape, std::mt19937& random) {
   Array array(type, shape);
   std::uniform_real_distribution<double> value(-1, 1);
-  for_each_index(array.tensor, [&](const Index& at) { write_element(array.tensor, at, value(random)); });
+  for_each_index(array.tensor,
+                 [&](const Index& at) { write_element(array.tensor, at, value(random)); });
   return array;
 }
 
@@ -33,14 +34,17 @@ std::vector<Job> make_jobs(const Array& photograph) {
   std::mt19937 random(1);
   const auto halves = [&] { return random_array(AK_F16, {8, 2048}, random); };
   const auto matrix = [&] { return random_array(AK_F32, {1024, 1024}, random); };
-  return {{concat("sharpen, gamma ", kGamma, " ", shape_text(image)), ak_sharpen_lut_op(),
-           {photograph, table}, Array(image.dtype, shape_of(image))},
+  return {{concat("sharpen, gamma ", kGamma, " ", shape_text(image)),
+           ak_sharpen_lut_op(),
+           {photograph, table},
+           Array(image.dtype, shape_of(image))},
           {"add f16 (8, 2048)", ak_add_op(), {halves(), halves()}, halves()},
           {"gemm f32 1024^3", ak_gemm_op(), {matrix(), matrix()}, matrix()}};
 }
 
 // The median of up to 25 runs or half a second, after one to warm up.
-double time_runs(const Context& context, const Plan& plan, const Arguments& arguments, Report& report) {
+double time_runs(const Context& context, const Plan& plan, const Arguments& arguments,
+                 Report& report) {
   using Clock = std::chrono::steady_clock;
   const std::vector<ak_address> addresses = arguments.addresses();
   const auto run_once = [&] {
@@ -80,7 +84,8 @@ void run_demo(const std::string& input, const std::string& output) {
   std::vector<Row> rows{{"Device", "Job", "Kernel", "Time", "Check"}};
   for (const ak_device_info& device : devices()) {
     if (device.unavailable_reason[0] != '\0') {
-      std::cout << "Skipping " << ak_backend_name(device.backend) << ": " << device.unavailable_reason << '\n';
+      std::cout << "Skipping " << ak_backend_name(device.backend) << ": "
+                << device.unavailable_reason << '\n';
       continue;
     }
     std::cout << "Running on " << device_label(device) << '\n' << std::flush;

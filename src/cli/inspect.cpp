@@ -6,7 +6,8 @@ void inspect(const Registry& registry, const Options& options) {
   const ak_op& op = *registry.find(options.op);
   const ak_backend backend = options.backend == AK_BACKEND_AUTO ? AK_BACKEND_CPU : options.backend;
   const auto runs_here = [&](ak_cpu_level level) {
-    return options.cpu_level == AK_CPU_BEST ? ak_cpu_supports(level) != 0 : level <= options.cpu_level;
+    return options.cpu_level == AK_CPU_BEST ? ak_cpu_supports(level) != 0
+                                            : level <= options.cpu_level;
   };
   const ak_kernel* chosen = nullptr;
   std::vector<std::string> all;
@@ -36,7 +37,8 @@ void inspect(const Registry& registry, const Options& options) {
                        {"source", chosen->source}});
   }
   std::cout << "Kernel " << chosen->name << "\nChoose with --type and --variant from: " << choices
-            << "\n\n== Loop nest\n" << chosen->loop_nest;
+            << "\n\n== Loop nest\n"
+            << chosen->loop_nest;
   if (*chosen->source != '\0') std::cout << "\n== Source\n" << chosen->source;
 }
 

@@ -26,7 +26,8 @@ Json describe(const ak_device_info& device) {
 
 void print_device(const ak_device_info& device, bool is_default) {
   if (device.index < 0) {
-    std::cout << ak_backend_name(device.backend) << ": unavailable: " << device.unavailable_reason << '\n';
+    std::cout << ak_backend_name(device.backend) << ": unavailable: " << device.unavailable_reason
+              << '\n';
     return;
   }
   std::cout << device_label(device) << (is_default ? " (default)" : "") << '\n';
@@ -41,7 +42,8 @@ void print_device(const ak_device_info& device, bool is_default) {
     rows.push_back({"work-group", concat(device.max_group_size, " items")});
     rows.push_back({"shared memory", concat(device.shared_memory_bytes >> 10, " KiB")});
   }
-  if (device.unavailable_reason[0] != '\0') rows.push_back({"unavailable", device.unavailable_reason});
+  if (device.unavailable_reason[0] != '\0')
+    rows.push_back({"unavailable", device.unavailable_reason});
   print_table(rows, "  ");
 }
 
@@ -66,8 +68,9 @@ Json describe(const ak_attribute_schema& schema) {
     result.update({{"type", "string"}, {"default", value.string}});
   } else {
     // JSON has no infinity.
-    result.update({{"type", "float"},
-                   {"default", std::isfinite(value.real) ? Json(value.real) : Json(concat(value.real))}});
+    result.update(
+        {{"type", "float"},
+         {"default", std::isfinite(value.real) ? Json(value.real) : Json(concat(value.real))}});
   }
   return result;
 }
@@ -84,7 +87,8 @@ Json describe(const ak_op& op) {
               {"attributes", Json::array()},
               {"types", Json::array()},
               {"variants", Json::object()}};
-  for (int i = 0; i < op.attribute_count; ++i) result["attributes"].push_back(describe(op.attributes[i]));
+  for (int i = 0; i < op.attribute_count; ++i)
+    result["attributes"].push_back(describe(op.attributes[i]));
   for (const ak_kernel* kernel : kernels_of(op)) {
     add_once(result["types"], kernel->types);
     add_once(result["variants"][ak_backend_name(kernel->backend)], kernel->variant);

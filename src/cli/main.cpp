@@ -33,10 +33,12 @@ void define_run(CLI::App& command, Options& options) {
   command.add_option_function<double>(
       "--gamma", [&options](double gamma) { options.gamma = gamma; },
       "Use this gamma table in place of a table file");
-  command.add_option("--set", options.settings, "An attribute, as NAME=VALUE")->allow_extra_args(false);
+  command.add_option("--set", options.settings, "An attribute, as NAME=VALUE")
+      ->allow_extra_args(false);
   command.add_option("--initial", options.initial, "The output's old values, as gemm's beta needs");
   command.add_option("--variant", options.variant, "Allow only this kernel variant");
-  command.add_option("--threads", options.threads, "CPU threads")->check(CLI::Range(1, AK_MAX_THREADS));
+  command.add_option("--threads", options.threads, "CPU threads")
+      ->check(CLI::Range(1, AK_MAX_THREADS));
   command.add_flag("--trace", options.trace, "List each allocation, copy, build and launch");
 }
 
@@ -50,7 +52,8 @@ int dispatch(int argc, char** argv, Options& options) {
     command->add_flag_callback("--json", [&] { options.json = true; }, "Print one JSON document");
     return command;
   };
-  const CLI::App* devices = add_command("devices", "List devices, and why a back end is unavailable");
+  const CLI::App* devices =
+      add_command("devices", "List devices, and why a back end is unavailable");
   const CLI::App* ops = add_command("ops", "List the ops and their schemas");
   CLI::App* running = add_command("run", "Run an op on PNG or .npy files");
   define_run(*running, options);
@@ -62,7 +65,8 @@ int dispatch(int argc, char** argv, Options& options) {
   CLI::App* verifying = add_command("verify", "Check every kernel against its op's reference");
   verifying->add_option("ops", options.ops, "Default: all");
   add_target_options(*verifying, options, "Default: all");
-  verifying->add_option("--device", options.device, "An index or part of a name")->needs("--backend");
+  verifying->add_option("--device", options.device, "An index or part of a name")
+      ->needs("--backend");
 
   try {
     app.parse(argc, argv);

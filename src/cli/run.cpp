@@ -22,7 +22,8 @@ ak_attribute parse_setting(const ak_op& op, const std::string& setting) {
     if (value.type == AK_ATTRIBUTE_INT) value.integer = std::strtoll(text, &end, 10);
     if (value.type == AK_ATTRIBUTE_FLOAT) value.real = std::strtod(text, &end);
     if (end != text && end != nullptr && *end == '\0') return value;
-    reject(name, " is \"", text, "\"; expected ", value.type == AK_ATTRIBUTE_INT ? "an integer" : "a number");
+    reject(name, " is \"", text, "\"; expected ",
+           value.type == AK_ATTRIBUTE_INT ? "an integer" : "a number");
   }
   reject(op.name, " has no attribute \"", name, "\"; `autokernel ops` lists those it has");
 }
@@ -62,8 +63,8 @@ Array with_alpha_of(const Context& context, const Array& image, const Array& col
   const Tensor& from = colours.tensor;
   const Tensor alpha = image.tensor.sliced(2, image.tensor.shape[2] - 1, 1);
   if (from.rank != 3 || from.shape[0] != alpha.shape[0] || from.shape[1] != alpha.shape[1]) {
-    reject("the result has shape ", shape_text(from), ", so it cannot keep the alpha of an image of shape ",
-           shape_text(image.tensor));
+    reject("the result has shape ", shape_text(from),
+           ", so it cannot keep the alpha of an image of shape ", shape_text(image.tensor));
   }
   Array result(from.dtype, {from.shape[0], from.shape[1], from.shape[2] + 1});
   context.copy(from, result.tensor.sliced(2, 0, from.shape[2]));
@@ -79,8 +80,9 @@ Array make_output(const Context& context, const Tensor& wanted, const Options& o
   if (!options.initial.empty()) {
     const Array initial = read_array(options.initial);
     if (!same_type(initial.tensor.dtype, wanted.dtype) || !same_shape(initial.tensor, wanted)) {
-      reject(options.initial, " is ", type_name(initial.tensor.dtype), " ", shape_text(initial.tensor),
-             "; expected ", type_name(wanted.dtype), " ", shape_text(wanted));
+      reject(options.initial, " is ", type_name(initial.tensor.dtype), " ",
+             shape_text(initial.tensor), "; expected ", type_name(wanted.dtype), " ",
+             shape_text(wanted));
     }
     context.copy(initial.tensor, output.tensor);
     return output;
@@ -96,20 +98,27 @@ Array make_output(const Context& context, const Tensor& wanted, const Options& o
 
 void print_result(const Options& options, const Context& context, const Report& report,
                   const Tensor& output, double seconds, const TraceLog& trace) {
-  const std::string device = report.backend == context.device().backend ? context.device().name : "CPU";
+  const std::string device =
+      report.backend == context.device().backend ? context.device().name : "CPU";
   if (report.fell_back()) {
     std::cerr << "autokernel: fell back to the CPU: " << report.fallback_reason << '\n';
   }
   if (!options.json) {
     trace.print();
     std::cout << "Wrote " << options.output << ": " << type_name(output.dtype) << ' '
-              << shape_text(output) << ", by " << (*report.kernel != '\0' ? report.kernel : "no kernel")
-              << " on " << device << " in " << milliseconds(seconds) << '\n';
+              << shape_text(output) << ", by "
+              << (*report.kernel != '\0' ? report.kernel : "no kernel") << " on " << device
+              << " in " << milliseconds(seconds) << '\n';
     return;
   }
-  Json result{{"op", options.op}, {"output", options.output}, {"type", type_name(output.dtype)},
-              {"shape", shape_of(output)}, {"backend", ak_backend_name(report.backend)},
-              {"device", device}, {"variant", report.variant}, {"kernel", report.kernel},
+  Json result{{"op", options.op},
+              {"output", options.output},
+              {"type", type_name(output.dtype)},
+              {"shape", shape_of(output)},
+              {"backend", ak_backend_name(report.backend)},
+              {"device", device},
+              {"variant", report.variant},
+              {"kernel", report.kernel},
               {"fallback_reason", report.fell_back() ? Json(report.fallback_reason) : Json()},
               {"seconds", seconds}};
   if (options.trace) result["trace"] = trace.json();
@@ -127,7 +136,8 @@ void run(const Registry& registry, const Options& options) {
   if (!options.variant.empty()) arguments.variant = options.variant.c_str();
   const Inputs files = read_inputs(*op, options);
 
-  ContextOptions wanted(options.backend, options.no_fallback ? AK_FALLBACK_NEVER : AK_FALLBACK_HOST_TENSORS);
+  ContextOptions wanted(options.backend,
+                        options.no_fallback ? AK_FALLBACK_NEVER : AK_FALLBACK_HOST_TENSORS);
   wanted.device = options.device.c_str();
   wanted.cpu_level = options.cpu_level;
   wanted.threads = options.threads;

@@ -8,7 +8,9 @@ namespace autokernel::cli {
 class TraceLog {
  public:
   void attach(ContextOptions& options) {
-    options.trace = [](const ak_event* event, void* self) { static_cast<TraceLog*>(self)->add(*event); };
+    options.trace = [](const ak_event* event, void* self) {
+      static_cast<TraceLog*>(self)->add(*event);
+    };
     options.trace_user = this;
   }
 
@@ -17,8 +19,10 @@ class TraceLog {
 
  private:
   void add(const ak_event& event) {
-    constexpr std::array kNames{"", "allocate", "upload", "download", "build", "launch", "fallback"};
-    Json entry{{"event", kNames.at(event.kind)}, {"backend", ak_backend_name(event.backend)},
+    constexpr std::array kNames{"",      "allocate", "upload",  "download",
+                                "build", "launch",   "fallback"};
+    Json entry{{"event", kNames.at(event.kind)},
+               {"backend", ak_backend_name(event.backend)},
                {"seconds", event.seconds}};
     std::string detail = event.detail;
     if (*event.kernel != '\0') entry["kernel"] = event.kernel;

@@ -14,12 +14,14 @@ class Verification {
     device_ = device_label(context.device());
     const auto visit = [](const ak_verdict* verdict, void* self) {
       const char* result = verdict->status == AK_UNSUPPORTED ? "skipped" : "failed";
-      static_cast<Verification*>(self)->note(verdict->kernel, verdict->status == AK_OK ? "passed" : result,
+      static_cast<Verification*>(self)->note(verdict->kernel,
+                                             verdict->status == AK_OK ? "passed" : result,
                                              verdict->cases, verdict->message);
     };
     for (const ak_op* op : ops_) {
       const ak_status status = ak_verify(context.get(), op, visit, this);
-      if (status != AK_OK && status != AK_CHECK_FAILED) note(op->name, "failed", 0, ak_last_error());
+      if (status != AK_OK && status != AK_CHECK_FAILED)
+        note(op->name, "failed", 0, ak_last_error());
     }
   }
 
@@ -30,8 +32,10 @@ class Verification {
 
   bool finish() {
     if (json_) {
-      print_json({{"passed", counts_["passed"]}, {"failed", counts_["failed"]},
-                  {"skipped", counts_["skipped"]}, {"kernels", results_}});
+      print_json({{"passed", counts_["passed"]},
+                  {"failed", counts_["failed"]},
+                  {"skipped", counts_["skipped"]},
+                  {"kernels", results_}});
     } else {
       std::cout << counts_["passed"] << " passed, " << counts_["failed"] << " failed, "
                 << counts_["skipped"] << " skipped\n";
@@ -40,16 +44,21 @@ class Verification {
   }
 
  private:
-  void note(const std::string& kernel, const std::string& result, int cases, const std::string& message) {
+  void note(const std::string& kernel, const std::string& result, int cases,
+            const std::string& message) {
     // A CPU level reuses the kernels of the level below where it has none of its own.
     if (!seen_.emplace(device_, kernel, result).second) return;
     ++counts_[result];
-    results_.push_back({{"device", device_}, {"kernel", kernel}, {"result", result},
-                        {"cases", cases}, {"message", message}});
+    results_.push_back({{"device", device_},
+                        {"kernel", kernel},
+                        {"result", result},
+                        {"cases", cases},
+                        {"message", message}});
     if (json_) return;
     if (std::exchange(printed_device_, device_) != device_) std::cout << device_ << '\n';
     std::cout << "  " << result << ' ' << kernel << ": "
-              << (message.empty() ? concat(cases, " cases") : message) << '\n' << std::flush;
+              << (message.empty() ? concat(cases, " cases") : message) << '\n'
+              << std::flush;
   }
 
   std::vector<const ak_op*> ops_;
@@ -63,12 +72,14 @@ class Verification {
 
 void check_cpu(Verification& verification, ak_cpu_level only) {
   ContextOptions options(AK_BACKEND_CPU, AK_FALLBACK_NEVER);
-  for (const ak_cpu_level level : {AK_CPU_BASELINE, AK_CPU_AVX2, AK_CPU_AVX512, AK_CPU_AVX512_VBMI}) {
+  for (const ak_cpu_level level :
+       {AK_CPU_BASELINE, AK_CPU_AVX2, AK_CPU_AVX512, AK_CPU_AVX512_VBMI}) {
     options.cpu_level = level;
     if (level == only || (only == AK_CPU_BEST && ak_cpu_supports(level) != 0)) {
       verification.check_device(options);
     } else if (only == AK_CPU_BEST) {
-      verification.skip(concat("cpu ", ak_cpu_level_name(level)), "this CPU lacks the instructions");
+      verification.skip(concat("cpu ", ak_cpu_level_name(level)),
+                        "this CPU lacks the instructions");
     }
   }
 }

@@ -5,9 +5,12 @@
 namespace autokernel::emit {
 namespace {
 
+// Places in the arguments of Halide's launch call.
+constexpr int kFirstGroupArgument = 5;
+constexpr int kSharedBytesArgument = 8;
+
 // "256, 1, 1" for a launch whose group size is constant; otherwise empty.
 std::string group_size_of(const ir::Call* launch) {
-  constexpr int kFirstGroupArgument = 5;
   std::string text;
   for (int axis = 0; axis < 3; ++axis) {
     const auto extent = ir::as_const_int(ir::simplify(launch->args[kFirstGroupArgument + axis]));
@@ -15,6 +18,14 @@ std::string group_size_of(const ir::Call* launch) {
     text += (axis == 0 ? "" : ", ") + std::to_string(*extent);
   }
   return text;
+}
+
+// A block that waits at barriers needs another on its multiprocessor to fill the gaps. Saying so
+// also stops ptxas from giving up registers for more blocks than that.
+std::string occupancy_of(const ir::Call* launch) {
+  const Expr* group = &launch->args[kFirstGroupArgument];
+  const bool shares = !ir::is_const_zero(ir::simplify(launch->args[kSharedBytesArgument]));
+  return shares && ir::can_prove(group[0] * group[1] * group[2] <= 256) ? "\n.minnctapersm 2" : "";
 }
 
 size_t position_of(const std::string& source, const std::string& text, size_t from = 0) {
@@ -31,7 +42,8 @@ std::string device_source(const Halide::Module& lowered) {
   std::string source = static_cast<const char*>(code.data());
   const Halide::Target& target = lowered.target();
   if (target.has_feature(Halide::Target::CUDA) && source.find(".ftz") != std::string::npos) {
-    source = ir::replace_all(source, ".ftz", "");  // Subnormals are kept.
+    // LLVM before 21, which a Halide built from source may have, flushes subnormals.
+    source = ir::replace_all(source, ".ftz", "");
   }
   schedules::for_each_node<ir::Call>(lowered.functions().back().body, [&](const ir::Call* op) {
     if (!ir::starts_with(op->name, "halide_") || !ir::ends_with(op->name, "_run")) return;
@@ -40,7 +52,7 @@ std::string device_source(const Halide::Module& lowered) {
     if (size.empty()) return;
     if (target.has_feature(Halide::Target::CUDA)) {
       source.insert(position_of(source, "\n{", position_of(source, ".entry " + name + "(")),
-                    "\n.maxntid " + size);
+                    "\n.maxntid " + size + occupancy_of(op));
     } else if (target.has_feature(Halide::Target::OpenCL)) {
       source.insert(position_of(source, "__kernel void " + name + "("),
                     "__attribute__((reqd_work_group_size(" + size + ")))\n");

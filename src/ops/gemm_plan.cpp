@@ -75,31 +75,37 @@ struct Loops {
   Operand right = kB;
 };
 
+using Variants = std::vector<const char*>;
+
+// Adds a group of variants, ahead of the others if it suits the shape.
+void offer(Variants& variants, const Variants& group, bool suits) {
+  variants.insert(suits ? variants.begin() : variants.end(), group.begin(), group.end());
+}
+
 // Every variant that can compute the product, best first.
-std::vector<const char*> variants_for(const Loops& loops, bool packed, const Planner& planner) {
+Variants variants_for(const Loops& loops, bool packed, const Planner& planner) {
   if (packed) return {"shallow_packed", "blocked_packed"};
-  std::vector<const char*> variants{"shallow", "blocked"};
-  const auto tiles = [&](int64_t size) {
-    return divide_up(loops.rows.extent, size) * divide_up(loops.columns.extent, size) *
-           loops.batch_count();
-  };
+  const int64_t m = loops.rows.extent;
+  const int64_t n = loops.columns.extent;
+  const bool dense_along_k =
+      n == 1 || std::abs(loops.depth.strides[kRight]) < std::abs(loops.columns.strides[kRight]);
+  Variants variants{"shallow", "blocked"};
   if (!planner.on_cpu()) {
-    const std::vector<const char*> large{"large_nn", "large_nt", "large_tn"};
-    variants = {"medium_nn", "medium_nt", "medium"};
     // A larger tile is faster once there are enough of them to fill the device.
-    const int64_t shorter = std::min(loops.rows.extent, loops.columns.extent);
-    const bool fills_large = shorter > 64 && tiles(128) >= planner.parallelism() * 3 / 4;
-    const bool fills_medium = shorter > 32 && tiles(64) >= planner.parallelism() / 2;
-    variants.insert(fills_large ? variants.begin() : variants.end(), large.begin(), large.end());
-    variants.insert(fills_medium ? variants.end() : variants.begin(), "small");
+    const auto blocks_per_unit = [&](int64_t rows, int64_t columns) {
+      return static_cast<double>(divide_up(m, rows) * divide_up(n, columns) * loops.batch_count()) /
+             planner.parallelism();
+    };
+    variants = {"small"};
+    offer(variants, {"medium_nn", "medium_nt", "medium"},
+          std::min(m, n) > 32 && blocks_per_unit(64, 64) >= 0.5);
+    offer(variants, {"large_nn", "large_nt", "large_tn"},
+          m > 32 && n > 64 && blocks_per_unit(64, 128) >= 0.9);
+    offer(variants, dense_along_k ? Variants{"dots8", "columns8"} : Variants{"columns8", "dots8"},
+          m <= 16 && loops.depth.extent >= 128);
   }
-  std::vector<const char*> vector{"columns", "dots"};
-  if (std::abs(loops.depth.strides[kRight]) < std::abs(loops.columns.strides[kRight]) ||
-      loops.columns.extent == 1) {
-    std::swap(vector[0], vector[1]);
-  }
-  variants.insert(loops.rows.extent == 1 ? variants.begin() : variants.end(), vector.begin(),
-                  vector.end());
+  offer(variants, dense_along_k ? Variants{"dots", "columns"} : Variants{"columns", "dots"},
+        m == 1);
   return variants;
 }
 
@@ -170,7 +176,7 @@ void plan(const ak_op_call& call, Planner& planner) {
                     scalar(clamps ? problem.clamp_max : HUGE_VALF),
                     scalar(tasks.rows),
                     scalar(tasks.columns)};
-  const std::vector<const char*> variants = variants_for(loops, packed, planner);
+  const Variants variants = variants_for(loops, packed, planner);
 
   Index outer_extents{};
   std::transform(outer.begin(), outer.end(), outer_extents.begin(),

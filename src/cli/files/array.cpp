@@ -40,7 +40,7 @@ bool is_png_name(const std::string& path) {
 }
 
 mode_t mode_for(const fs::path& path) {
-  struct stat existing {};
+  struct stat existing{};
   if (stat(path.c_str(), &existing) == 0) {
     if (!S_ISREG(existing.st_mode)) reject("it exists and is not a regular file");
     if (access(path.c_str(), W_OK) != 0) fail_with_errno("write");
@@ -106,7 +106,8 @@ Array read_array(const std::string& path) {
       return source.signature.compare(0, length, magic, 0, length) == 0;
     };
     if (source.signature.empty()) reject("the file is empty");
-    if (!starts_like("\x89PNG") && !starts_like("\x93NUMPY")) reject("it is not a PNG or .npy file");
+    if (!starts_like("\x89PNG") && !starts_like("\x93NUMPY"))
+      reject("it is not a PNG or .npy file");
     if (source.signature.size() < kSignatureBytes) reject("the file is truncated");
     return starts_like("\x89PNG") ? read_png(source) : read_npy(source);
   });
@@ -121,7 +122,8 @@ void check_output(const std::string& path, const Tensor& tensor) {
 void write_array(const std::string& path, const Array& array) {
   check_output(path, array.tensor);
   about(path, [&] {
-    replace_file(path, [&](std::FILE* file) { (is_png_name(path) ? write_png : write_npy)(file, array); });
+    replace_file(
+        path, [&](std::FILE* file) { (is_png_name(path) ? write_png : write_npy)(file, array); });
   });
 }
 

@@ -14,7 +14,8 @@ constexpr std::string_view kKinds = "iuf??cb";
 
 std::string read_text(std::FILE* file, size_t bytes) {
   std::string text(bytes, '\0');
-  if (std::fread(text.data(), 1, bytes, file) != bytes) reject("the file is truncated in its header");
+  if (std::fread(text.data(), 1, bytes, file) != bytes)
+    reject("the file is truncated in its header");
   return text;
 }
 
@@ -42,7 +43,8 @@ Shape parse_shape(const std::string& header) {
   const std::string text = tuple[1];
   const std::regex digits("[0-9]+");
   Shape shape;
-  for (std::sregex_iterator number(text.begin(), text.end(), digits), end; number != end; ++number) {
+  for (std::sregex_iterator number(text.begin(), text.end(), digits), end; number != end;
+       ++number) {
     shape.push_back(std::strtoll(number->str().c_str(), nullptr, 10));  // Saturates.
   }
   return shape;
@@ -85,10 +87,10 @@ Array read_npy(const Source& source) {
 void write_npy(std::FILE* file, const Array& array) {
   const Tensor& tensor = array.tensor;
   const int64_t item = element_bytes(tensor);
-  std::string header = concat("{'descr': '", item == 1 ? "|" : "<", kKinds.substr(tensor.dtype.code, 1),
-                              item, "', 'fortran_order': False, 'shape': ",
-                              tensor.rank == 1 ? concat("(", tensor.shape[0], ",)") : shape_text(tensor),
-                              ", }");
+  std::string header =
+      concat("{'descr': '", item == 1 ? "|" : "<", kKinds.substr(tensor.dtype.code, 1), item,
+             "', 'fortran_order': False, 'shape': ",
+             tensor.rank == 1 ? concat("(", tensor.shape[0], ",)") : shape_text(tensor), ", }");
   // The data starts on a multiple of 64 bytes.
   constexpr size_t kPreamble = kSignatureBytes + 2;
   header.resize((kPreamble + header.size()) / 64 * 64 + 63 - kPreamble, ' ');

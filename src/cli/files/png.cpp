@@ -47,7 +47,8 @@ class Png {
   template <class Calls>
   void run(Calls&& calls) {
     if (setjmp(png_jmpbuf(png)) == 0) return calls();  // NOLINT(modernize-avoid-setjmp-longjmp)
-    if (writing_) reject("cannot write it: ", std::ferror(file_) != 0 ? std::strerror(errno) : message_.data());
+    if (writing_)
+      reject("cannot write it: ", std::ferror(file_) != 0 ? std::strerror(errno) : message_.data());
     if (std::feof(file_) != 0) reject("the file is truncated");
     reject("the PNG is damaged: ", message_.data());
   }
@@ -68,7 +69,8 @@ png_bytep row_of(const Array& image, int64_t row) {
 }  // namespace
 
 Array read_png(const Source& source) {
-  if (png_sig_cmp(reinterpret_cast<png_const_bytep>(source.signature.data()), 0, kSignatureBytes) != 0) {
+  if (png_sig_cmp(reinterpret_cast<png_const_bytep>(source.signature.data()), 0, kSignatureBytes) !=
+      0) {
     reject("the PNG is damaged: its line endings were converted");
   }
   Png file(source.file, false);
@@ -79,7 +81,8 @@ Array read_png(const Source& source) {
   const int type = png_get_color_type(file.png, file.info);
   const bool has_alpha =
       (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(file.png, file.info, PNG_INFO_tRNS) != 0;
-  const Shape shape{png_get_image_height(file.png, file.info), png_get_image_width(file.png, file.info),
+  const Shape shape{png_get_image_height(file.png, file.info),
+                    png_get_image_width(file.png, file.info),
                     ((type & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (has_alpha ? 1 : 0)};
   check_size(shape);
   const double stored = static_cast<double>(png_get_rowbytes(file.png, file.info) * shape[0]);

@@ -1,0 +1,33 @@
+# The archive, its headers, the CMake package and the pkg-config file. The prefix can be moved.
+include(CMakePackageConfigHelpers)
+
+# A C program's linker does not add the C++ library by itself.
+set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(REMOVE_ITEM cxx_libraries ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+set(dlpack_directory "${CMAKE_INSTALL_INCLUDEDIR}/autokernel/third_party")
+set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/autokernel")
+foreach(library IN LISTS cxx_libraries)
+  target_link_libraries(autokernel INTERFACE "$<INSTALL_INTERFACE:${library}>")
+endforeach()
+
+install(TARGETS autokernel EXPORT autokernel
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" "${dlpack_directory}")
+install(DIRECTORY include/autokernel TYPE INCLUDE)
+install(FILES "${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h" DESTINATION "${dlpack_directory}/dlpack")
+if(TARGET autokernel_tool)
+  install(TARGETS autokernel_tool)
+endif()
+
+install(EXPORT autokernel NAMESPACE autokernel:: FILE autokernelTargets.cmake
+        DESTINATION "${package_directory}")
+write_basic_package_version_file(autokernelConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/autokernelConfig.cmake "${PROJECT_BINARY_DIR}/autokernelConfigVersion.cmake"
+        DESTINATION "${package_directory}")
+
+set(pc_libraries ${cxx_libraries} ${CMAKE_DL_LIBS})
+list(TRANSFORM pc_libraries PREPEND -l)
+list(JOIN pc_libraries " " pc_libraries)
+file(RELATIVE_PATH pc_includes "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
+     "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/autokernel.pc.in autokernel.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/autokernel.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

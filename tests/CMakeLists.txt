@@ -1,0 +1,113 @@
+find_package(GTest REQUIRED CONFIG)
+find_package(PNG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(GoogleTest)
+
+# Presets share compiled OpenCL kernels, and nothing is written to the user's own caches.
+cmake_path(REPLACE_FILENAME AUTOKERNEL_TOOLCHAIN_DIR test-cache OUTPUT_VARIABLE cache)
+set(test_environment
+  "AUTOKERNEL_CACHE_DIR=${cache}/autokernel" "POCL_CACHE_DIR=${cache}/pocl"
+  "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan-suppressions.txt")
+
+# Runs after the tests have been discovered, which is the only time that they can be given a list.
+function(give_environment target)
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}_environment.cmake")
+  file(CONFIGURE OUTPUT "${script}" @ONLY CONTENT [[
+if(@target@_TESTS)
+  set_tests_properties(${@target@_TESTS} PROPERTIES ENVIRONMENT "@test_environment@")
+endif()
+]])
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
+endfunction()
+
+# Tests compile for longer than they run, unless their references do the arithmetic.
+function(test_code target)
+  autokernel_target_code(${target})
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
+
+function(add_gtest name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES;NEEDS" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  test_code(${name})
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
+  if(ARG_NEEDS)
+    add_dependencies(${name} ${ARG_NEEDS})
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
+  give_environment(${name})
+endfunction()
+
+add_library(test_support STATIC support/on_target.cpp support/operand.cpp support/references.cpp)
+test_code(test_support)
+target_compile_options(test_support PRIVATE -O2)
+target_link_libraries(test_support PUBLIC autokernel GTest::gmock)
+
+foreach(driver cuda opencl)
+  add_library(fake_${driver} MODULE runtime/fakes/fake_${driver}.cpp)
+  test_code(fake_${driver})
+  set_target_properties(fake_${driver} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  string(TOUPPER ${driver} upper)
+  list(APPEND fake_paths "FAKE_${upper}_PATH=\"$<TARGET_FILE:fake_${driver}>\"")
+endforeach()
+
+add_library(test_plugin MODULE runtime/plugin.c)
+test_code(test_plugin)
+target_link_libraries(test_plugin PRIVATE autokernel)
+target_link_options(test_plugin PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+add_gtest(device_tests LIBRARIES test_support NEEDS test_plugin SOURCES
+  ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
+  runtime/api_test.cpp runtime/context_test.cpp)
+target_compile_definitions(device_tests PRIVATE PLUGIN_PATH="$<TARGET_FILE:test_plugin>")
+
+# These replace the drivers for their whole process.
+add_gtest(runtime_tests LIBRARIES test_support NEEDS fake_cuda fake_opencl SOURCES
+  runtime/binary_cache_test.cpp runtime/cpu_test.cpp runtime/fallback_test.cpp)
+target_include_directories(runtime_tests PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+target_compile_definitions(runtime_tests PRIVATE ${fake_paths})
+
+add_gtest(tool_tests LIBRARIES PNG::PNG nlohmann_json::nlohmann_json
+  NEEDS autokernel_tool fake_cuda fake_opencl SOURCES cli/commands_test.cpp cli/png_test.cpp)
+target_compile_definitions(tool_tests PRIVATE ${fake_paths} TOOL_PATH="$<TARGET_FILE:autokernel_tool>")
+
+function(add_program_test name expected program)
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
+  if(expected)
+    set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}"
+                                            FAIL_REGULAR_EXPRESSION "Sanitizer|runtime error")
+  endif()
+endfunction()
+
+set(photograph "${PROJECT_SOURCE_DIR}/assets/coffee.png")
+add_program_test(Examples.DeviceQuery "cpu 0: .*Best: " example_device_query)
+add_program_test(Examples.Gemm "^ *9 +0\n *21 +0\nRan gemm" example_gemm)
+add_program_test(Examples.ImagePipeline "Wrote " example_image_pipeline "${photograph}" pipeline.png)
+add_program_test(Examples.Demo "" autokernel_demo "${photograph}" demo.png)
+
+if(AUTOKERNEL_SANITIZE)
+  add_executable(sanitizer_probe runtime/sanitizer_probe.c)
+  test_code(sanitizer_probe)
+  target_link_libraries(sanitizer_probe PRIVATE autokernel)
+  add_test(NAME Sanitizer.SeesInsideGeneratedKernels COMMAND sanitizer_probe)
+  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES
+    PASS_REGULAR_EXPRESSION "heap-buffer-overflow.*#0 [^\n]*ak1_add_f32")
+  return()  # What follows tests the build, not code that a sanitizer could watch.
+endif()
+
+add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES schedules/passes_test.cpp)
+
+add_custom_command(OUTPUT stock_add.a VERBATIM DEPENDS add.generator
+  COMMAND add.generator -g add -f stock_add -o . -e static_library target=host types=f32 rank=2)
+add_gtest(halide_host_tests LIBRARIES autokernel
+  SOURCES package/another_halide_test.cpp "${CMAKE_CURRENT_BINARY_DIR}/stock_add.a")
+target_link_libraries(halide_host_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/stock_add.a")
+target_include_directories(halide_host_tests SYSTEM PRIVATE
+  $<TARGET_PROPERTY:autokernel_halide,INTERFACE_INCLUDE_DIRECTORIES>)
+
+add_program_test(Package.LinksFromCThroughCMakeAndPkgConfig ""
+  "${CMAKE_CURRENT_SOURCE_DIR}/package/check_package.sh" "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}"
+  "${CMAKE_C_COMPILER}")

@@ -1,0 +1,180 @@
+#include "tests/support/events.h"
+#include "tests/support/references.h"
+
+namespace autokernel::testing {
+namespace {
+
+class Gemm : public OnTarget {
+ protected:
+  void check_product(const Product& product) { check_call(product.call(), product); }
+
+  Product random_product() {
+    const DLDataType type = random_.pick({AK_F32, AK_F16});
+    // Half of the cases suit the variants that need whole, aligned vectors.
+    const bool aligned = random_.one_in(2);
+    const auto extent = [&](int64_t most) {
+      const int64_t value = random_.one_in(6) ? 1 : random_.between(1, most);
+      return aligned ? (value + 3) / 4 * 4 : value;
+    };
+    Shape batch(random_.pick({0, 0, 0, 1, 2, 4}));
+    for (int64_t& count : batch) count = random_.between(1, batch.size() > 2 ? 2 : 3);
+    const int64_t m = extent(batch.empty() ? 80 : 14);
+    const int64_t n = extent(batch.empty() ? 150 : 40);
+    const int64_t k = random_.one_in(15) ? 0 : extent(random_.one_in(6) ? 530 : 40);
+
+    const auto operand = [&](Shape shape, int64_t rows, int64_t columns, bool transposed = false) {
+      shape.insert(shape.end(), {transposed ? columns : rows, transposed ? rows : columns});
+      const Layout layout =
+          aligned ? random_.pick({Layout::kDense, Layout::kAlignedRows}) : any_layout(random_);
+      return Operand(type, shape, layout, random_).fill(random_);
+    };
+    Shape a_batch = batch;
+    Shape b_batch = batch;
+    for (size_t axis = 0; axis < batch.size(); ++axis) {
+      if (random_.one_in(2)) (random_.one_in(2) ? a_batch : b_batch)[axis] = 1;
+    }
+    const bool packed = random_.one_in(3);
+    if (packed || random_.one_in(5)) std::tie(a_batch, b_batch) = std::pair{batch, Shape{}};
+    const bool transpose_a = random_.one_in(3);
+    const bool transpose_b = random_.one_in(3);
+    Product product{operand(a_batch, m, k, transpose_a), operand(b_batch, k, n, transpose_b),
+                    operand(batch, m, n)};
+    product.transpose_a = transpose_a;
+    product.transpose_b = transpose_b;
+    product.packed = packed;
+    if (random_.one_in(2)) product.bias = random_.one_in(2) ? operand({}, 1, n) : operand({}, m, 1);
+    if (random_.one_in(3)) {
+      product.residual =
+          random_.one_in(3) ? product.c : operand(random_.one_in(2) ? batch : Shape{}, m, n);
+    }
+    product.alpha = random_.pick({1.0F, 1.0F, -0.75F, 2.5F});
+    product.beta = random_.pick({0.0F, 0.0F, 1.0F, -0.5F});
+    product.activation = random_.pick({"none", "none", "clamp", "gelu"});
+    product.high = random_.pick({HUGE_VALF, 0.5F});
+    return product;
+  }
+
+  Random random_{6};
+};
+
+TEST_P(Gemm, MatchesTheReferenceForAnyShapeLayoutAndPostOp) {
+  for (int round = 0; round < 350 && !HasFailure(); ++round) check_product(random_product());
+  expect_every_kernel_ran(ak_gemm_op());
+}
+
+TEST_P(Gemm, IsRightOnBothSidesOfEachTileBlockAndVariantThreshold) {
+  for (const int64_t threshold : {2, 16, 32, 64, 128, 256, 1024, 1152, 4096}) {
+    for (const int64_t size : {threshold - 1, threshold, threshold + 1}) {
+      for (const auto& [m, n, k] :
+           {std::array<int64_t, 3>{size, 8, 4}, {8, size, 4}, {1, size, 4}, {8, 4, size}}) {
+        Product product = plain_product(AK_F32, m, n, k, random_);
+        check_product(product);
+        product.packed = true;
+        if (on_cpu()) check_product(product);
+      }
+    }
+  }
+}
+
+TEST_P(Gemm, IsRightAcrossSeveralTasksAndDepthBlocks) {
+  Product product = plain_product(AK_F32, 132, 292, 264, random_);
+  product.beta = 2;
+  product.c.fill(random_);
+  check_product(product);
+  product.packed = true;
+  check_product(product);
+}
+
+TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
+  const Product product = plain_product(AK_F32, 1, 1000, 1024, random_);
+  check_product(product);
+  EXPECT_STREQ(gemm(context(), product.a.view, product.b.view, product.c.view).variant, "columns");
+  // The same memory as a matrix times a column.
+  EXPECT_STREQ(gemm(context(), product.b.view.transposed(0, 1), product.a.view.transposed(0, 1),
+                    product.c.view.transposed(0, 1))
+                   .variant,
+               "columns");
+}
+
+TEST_P(Gemm, ReadsBOnceForEightRows) {
+  Events events;
+  const Context traced(events.attached_to(options()));
+  const Product product = plain_product(AK_F32, 8, 320, 320, random_);
+  EXPECT_STREQ(gemm(traced, product.a.view, product.b.view, product.c.view).variant,
+               on_cpu() ? "blocked" : "columns8");
+  EXPECT_EQ(events.count(AK_EVENT_LAUNCH), 1U);
+  check_product(product);
+}
+
+TEST_P(Gemm, IgnoresNaNInWhatAZeroBetaOrAlphaLeavesOut) {
+  for (const DLDataType type : {AK_F32, AK_F16}) {
+    Product product = plain_product(type, 20, 36, 12, random_);
+    product.c.fill([] { return NAN; });
+    check_product(product);
+    product.a.fill([] { return NAN; });
+    product.c.fill(random_);
+    product.alpha = 0;
+    product.beta = 3;
+    check_product(product);
+  }
+}
+
+TEST_P(Gemm, KeepsNaNAndInfinityInTheirOwnRowsAndColumns) {
+  for (const DLDataType type : {AK_F32, AK_F16}) {
+    for (const char* activation : {"none", "clamp", "gelu"}) {
+      // The last row, column and step are the ones that a padded tile repeats.
+      Product product = plain_product(type, 20, 36, 20, random_);
+      product.activation = activation;
+      product.a.set({19, 19}, HUGE_VAL);
+      product.b.set({19, 35}, NAN);
+      check_product(product);
+    }
+  }
+}
+
+TEST_P(Gemm, SumsHalvesInSinglePrecision) {
+  // The mean of 65,536 values above 1: a sum in f16 would overflow, and stall long before that.
+  Product product = plain_product(AK_F16, 1, 4, 65536, random_);
+  product.a.fill([] { return 1; });
+  product.b.fill([&] { return 1.5 + random_.real() / 2; });
+  product.alpha = 0x1p-16;
+  check_product(product);
+}
+
+TEST_P(Gemm, IsRightForABatchOrHeightPastAGridsLimits) {
+  const auto batch = [&](int64_t rows, int64_t columns) {
+    return Operand(AK_F32, {70000, rows, columns}, Layout::kDense, random_).fill(random_);
+  };
+  check_product({batch(1, 2), batch(2, 2), batch(1, 2)});
+  check_product(plain_product(AK_F32, 70000, 2, 2, random_));
+}
+
+TEST_P(Gemm, SharesPackedWeightsBetweenBatchSizesAfterTheOriginalIsGone) {
+  std::vector<float> weights{1, 2, 3, 4, 5, 6};
+  const PackedWeights packed(context(), ak_gemm_op(), Tensor(weights.data(), {2, 3}));
+  weights.assign(6, NAN);
+  const std::array<float, 4> a{1, 0, 1, 1};
+  std::array<float, 6> c{};
+  gemm(context(), Tensor(a.data(), {1, 2}), packed.tensor(), Tensor(c.data(), {1, 3}));
+  EXPECT_THAT(c, ::testing::ElementsAre(1, 2, 3, 0, 0, 0));
+  gemm(context(), Tensor(a.data(), {2, 2}), packed.tensor(), Tensor(c.data(), {2, 3}));
+  EXPECT_THAT(c, ::testing::ElementsAre(1, 2, 3, 5, 7, 9));
+}
+
+TEST_P(Gemm, NeedsLittleScratchHoweverLargeTheProduct) {
+  for (const auto& [batch, m, n, k] : {std::array<int64_t, 4>{1, 20000, 20000, 20000},
+                                       {5000, 300, 300, 300},
+                                       {5000, 300, 300, 30},
+                                       {5000, 1, 9000, 30}}) {
+    const Arguments arguments{
+        {Tensor(nullptr, AK_F32, {batch, m, k}), Tensor(nullptr, AK_F32, {batch, k, n})},
+        {Tensor(nullptr, AK_F32, {batch, m, n})}};
+    EXPECT_LT(Plan(context(), ak_gemm_op(), arguments).scratch_bytes(),
+              options().threads * 1500000U);
+  }
+}
+
+ON_EVERY_TARGET(Gemm);
+
+}  // namespace
+}  // namespace autokernel::testing

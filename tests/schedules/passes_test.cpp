@@ -1,0 +1,126 @@
+// The ops' property tests show that the passes keep results. These show that each one stops the
+// build where its pattern is missing.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "schedules/elements.h"
+#include "schedules/passes/branches.h"
+#include "schedules/passes/byte_permutes.h"
+#include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/double_buffer.h"
+#include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/registers.h"
+
+namespace autokernel::schedules {
+namespace {
+
+using namespace Halide;
+using ::testing::HasSubstr;
+
+class Passes : public ::testing::Test {
+ protected:
+  // Why lowering stopped; empty if it did not.
+  static std::string refusal(Pipeline pipeline, const Target& target) {
+    try {
+      pipeline.compile_to_module(pipeline.infer_arguments(), "f", target);
+      return "";
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+  }
+
+  // Each of 32 threads reads element `read` of a stage that the whole block computes.
+  Pipeline block_stage(MemoryType memory, const Expr& read) {
+    Func stage("stage");
+    const Var block("block");
+    const Var thread("thread");
+    stage(x_, block) = input_(block * 32 + x_);
+    output_(x_) = stage(read, x_ / 32);
+    output_.bound(x_, 0, 64).gpu_tile(x_, block, thread, 32);
+    stage.compute_at(output_, block).store_in(memory).bound(x_, 0, 32).gpu_threads(x_);
+    return {output_};
+  }
+
+  ImageParam input_{Float(32), 1, "input"};
+  Var x_{"x"};
+  Func output_{"output"};
+  const Target cpu_{"x86-64-linux-avx2-no_runtime"};
+  const Target gpu_{"x86-64-linux-opencl-no_runtime"};
+};
+
+TEST_F(Passes, DenseVectorsNeedsIndicesThatStepEvenly) {
+  output_(x_) = input_(clamp(x_ * x_, 0, 99));
+  const Pipeline pipeline(output_);
+  vectorize_where_dense(pipeline, "x", {8});
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("no loop over x can be made dense"));
+}
+
+TEST_F(Passes, DenseVectorsReordersOnlySums) {
+  const RDom k(0, 100, "k");
+  const RVar step("step");
+  output_() = 0.0F;
+  output_() = output_() * 0.5F + input_(k);
+  output_.update().rename(k, step);
+  const Pipeline pipeline(output_);
+  vectorize_where_dense(pipeline, "step", {8});
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("not as a sum"));
+}
+
+TEST_F(Passes, BytePermutesNeedALookUpOfBytes) {
+  const ImageParam keys(UInt(8), 1);
+  output_(x_) = input_(keys(x_));
+  const Pipeline pipeline(output_);
+  use_byte_permutes(pipeline, "x", cpu_);
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("no loop over x looks up bytes"));
+}
+
+TEST_F(Passes, RegistersCannotHoldAnIndexThatMoves) {
+  output_(x_) = 0.0F;
+  output_(x_) += input_(x_);
+  output_.update().rename(x_, Var("element"));
+  const Pipeline pipeline(output_);
+  accumulate_in_registers(pipeline, output_.name(), "element");
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("moves with"));
+}
+
+TEST_F(Passes, AThreadKeepsWhatItAloneUses) {
+  const Pipeline pipeline = block_stage(MemoryType::Register, x_ % 32);
+  keep_each_threads_share(pipeline, "stage");
+  EXPECT_EQ(refusal(pipeline, gpu_), "");
+}
+
+TEST_F(Passes, AThreadCannotKeepWhatAnotherWrote) {
+  const Pipeline pipeline = block_stage(MemoryType::Register, 31 - x_ % 32);
+  keep_each_threads_share(pipeline, "stage");
+  EXPECT_THAT(refusal(pipeline, gpu_), HasSubstr("a thread reads what another thread wrote"));
+}
+
+TEST_F(Passes, DoubleBufferingNeedsItsLoop) {
+  const Pipeline pipeline = block_stage(MemoryType::GPUShared, 31 - x_ % 32);
+  double_buffer(pipeline, "step");
+  EXPECT_THAT(refusal(pipeline, gpu_), HasSubstr("there is no loop over step"));
+}
+
+TEST_F(Passes, BranchesMustBeTheSameInEveryLane) {
+  output_(x_) = branch(input_(x_) > 0, input_(x_ + 1), 0.0F);
+  output_.vectorize(x_, 8);
+  const Pipeline pipeline(output_);
+  take_branches(pipeline);
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("lanes may disagree"));
+}
+
+TEST_F(Passes, AKernelsCheckMustBeProved) {
+  const Param<int> reach("reach");
+  Func stage("stage");
+  const Var thread("thread");
+  stage(x_) = input_(x_);
+  output_(x_) = stage(x_) + stage(x_ + reach);
+  output_.gpu_tile(x_, thread, 32);
+  stage.compute_at(output_, thread).bound_extent(x_, 2);
+  const Pipeline pipeline(output_);
+  add_gpu_fixes(pipeline, gpu_);
+  EXPECT_THAT(refusal(pipeline, gpu_), HasSubstr("cannot prove its check"));
+}
+
+}  // namespace
+}  // namespace autokernel::schedules

@@ -1,0 +1,198 @@
+#include "tests/support/on_target.h"
+
+#include <map>
+
+namespace autokernel::testing {
+namespace {
+
+std::vector<const ak_kernel*> kernels_for(const ak_op* op, const Target& target) {
+  std::vector<const ak_kernel*> kernels;
+  std::copy_if(op->kernels->kernels, op->kernels->kernels + op->kernels->count,
+               std::back_inserter(kernels), [&](const ak_kernel* kernel) {
+                 return kernel->backend == target.backend && kernel->cpu_level <= target.level;
+               });
+  return kernels;
+}
+
+bool agrees(double result, Expected expected) {
+  if (std::isnan(expected.value)) return std::isnan(result);
+  if (expected.tolerance > 0 && std::isfinite(expected.value)) {
+    return std::fabs(result - expected.value) <= expected.tolerance;
+  }
+  return result == expected.value &&
+         (expected.tolerance > 0 || std::signbit(result) == std::signbit(expected.value));
+}
+
+// A call's memory as it was at the start, and its twin on the device.
+class Snapshot {
+ public:
+  Snapshot(const Context& context, const Call& call) : context_(context), call_(call) {
+    keep(call.output);
+    for (const auto& input : call.inputs) {
+      if (input) keep(*input);
+    }
+  }
+
+  Arguments arguments(bool on_device) {
+    const auto view = [&](const Operand& operand) {
+      Tensor tensor = operand.view;
+      if (!on_device) return tensor;
+      const DeviceTensor& twin =
+          twins_.try_emplace(operand.memory.get(), context_, operand.memory->tensor())
+              .first->second;
+      tensor.data = twin.data;
+      tensor.device = twin.device;
+      return tensor;
+    };
+    Arguments result{{}, {view(call_.output)}, call_.attributes};
+    for (const auto& input : call_.inputs) {
+      result.inputs.push_back(input ? std::optional(view(*input)) : std::nullopt);
+    }
+    return result;
+  }
+
+  void fetch() const {
+    for (const auto& [memory, twin] : twins_) context_.copy(twin, memory->tensor());
+  }
+
+  // Gives the output's elements their old values. True if that makes all memory as it was.
+  bool undo_output() const {
+    const Tensor& output = call_.output.view;
+    const std::vector<uint8_t>& old = bytes_.at(call_.output.memory.get());
+    for_each_index(output, [&](const Index& index) {
+      char* element = element_address(output, offset_of(output, index));
+      std::memcpy(element, &old[element - static_cast<char*>(output.data)], element_bytes(output));
+    });
+    if (const auto twin = twins_.find(call_.output.memory.get()); twin != twins_.end()) {
+      context_.copy(twin->first->tensor(), twin->second);
+    }
+    return std::all_of(bytes_.begin(), bytes_.end(), [](const auto& entry) {
+      return std::equal(entry.second.begin(), entry.second.end(), entry.first->data());
+    });
+  }
+
+ private:
+  void keep(const Operand& operand) {
+    const GuardedBytes& memory = *operand.memory;
+    bytes_[&memory].assign(memory.data(), memory.data() + memory.size());
+  }
+
+  const Context& context_;
+  const Call& call_;
+  std::map<const GuardedBytes*, std::vector<uint8_t>> bytes_;
+  std::map<const GuardedBytes*, DeviceTensor> twins_;
+};
+
+std::string describe(const Call& call) {
+  std::string text = concat(call.op->name, call.pack_weights ? ", packed" : "");
+  for (const auto& input : call.inputs) text += "\n  in  " + (input ? input->describe() : "absent");
+  text += "\n  out " + call.output.describe();
+  for (const ak_attribute& attribute : call.attributes) {
+    text += concat("\n  ", attribute.name, " = ");
+    text += attribute.string != nullptr
+                ? attribute.string
+                : concat(attribute.real + static_cast<double>(attribute.integer));
+  }
+  return text;
+}
+
+// Empty if all are right.
+std::string first_wrong_element(const Operand& output, const std::vector<Expected>& expected) {
+  std::string wrong;
+  auto next = expected.begin();
+  for_each_index(output.view, [&](const Index& index) {
+    const Expected& wanted = *next++;
+    if (!wrong.empty() || agrees(output.at(index), wanted)) return;
+    wrong = concat(output.at(index), " at ",
+                   shape_text(Shape(index.begin(), index.begin() + output.view.rank)),
+                   "; expected ", wanted.value, " within ", wanted.tolerance);
+  });
+  return wrong;
+}
+
+}  // namespace
+
+ContextOptions OnTarget::options() const {
+  ContextOptions result(GetParam().backend, AK_FALLBACK_NEVER);
+  result.device = device_index_.c_str();
+  result.cpu_level = GetParam().level;
+  result.threads = 3;  // Uneven shares, whatever the machine has.
+  return result;
+}
+
+void OnTarget::SetUp() {
+  const Target& target = GetParam();
+  std::string missing = on_cpu() ? "this CPU lacks the instructions" : "no such device";
+  if (on_cpu() && ak_cpu_supports(target.level) != 0) device_index_ = "0";
+  for (const ak_device_info& device : on_cpu() ? std::vector<ak_device_info>() : devices()) {
+    if (device.backend != target.backend || !device_index_.empty()) continue;
+    if (device.unavailable_reason[0] != '\0') {
+      missing = device.unavailable_reason;
+    } else if ((device.is_gpu != 0) == target.gpu) {
+      device_index_ = concat(device.index);
+    }
+  }
+  if (device_index_.empty()) {
+    const char* required = std::getenv("AUTOKERNEL_TEST_REQUIRE");
+    ASSERT_THAT(concat(",", required != nullptr ? required : "", ","),
+                ::testing::Not(::testing::HasSubstr(concat(",", target.name, ","))))
+        << missing;
+    GTEST_SKIP() << target.name << ": " << missing;
+  }
+  context_.emplace(options());
+}
+
+void OnTarget::check_call(const Call& call, const Reference& reference) {
+  SCOPED_TRACE(describe(call));
+  std::vector<Expected> expected;
+  for_each_index(call.output.view,
+                 [&](const Index& index) { expected.push_back(reference(index)); });
+  Snapshot snapshot(context(), call);
+
+  std::set<std::pair<std::string, bool>> runs{{"", false}, {"", !on_cpu()}};
+  for (const ak_kernel* kernel : kernels_for(call.op, GetParam()))
+    runs.emplace(kernel->variant, !on_cpu());
+  for (const auto& [variant, on_device] : runs) {
+    SCOPED_TRACE(
+        concat("variant \"", variant, "\", tensors on the ", on_device ? "device" : "host"));
+    Arguments arguments = snapshot.arguments(on_device);
+    std::optional<PackedWeights> packed;
+    if (call.pack_weights) {
+      packed.emplace(context(), call.op, arguments.inputs[1].value(), call.attributes);
+      arguments.inputs[1] = packed->tensor();
+    }
+    if (!variant.empty()) {
+      arguments.variant = variant.c_str();
+      if (!supports(context(), call.op, arguments)) continue;
+    }
+    const Report report = autokernel::call(context(), call.op, arguments);
+    ASSERT_EQ(report.backend, GetParam().backend);
+    ASSERT_STREQ(report.fallback_reason, "");
+    if (on_device) snapshot.fetch();
+    ASSERT_EQ(first_wrong_element(call.output, expected), "") << report.kernel;
+    ASSERT_TRUE(snapshot.undo_output()) << report.kernel << " wrote outside its output";
+    if (expected.empty()) continue;
+    ASSERT_TRUE(variant.empty() || variant == report.variant) << report.variant;
+    ran_.emplace(report.kernel);
+    if (call.pack_weights) packed_types_.insert(type_name(call.output.view.dtype));
+  }
+}
+
+void OnTarget::expect_every_kernel_ran(const ak_op* op) const {
+  // Where a variant is built for several levels, the highest must be the one that ran.
+  std::map<std::string, const ak_kernel*> best;
+  for (const ak_kernel* kernel : kernels_for(op, GetParam())) {
+    const ak_kernel*& entry = best[concat(kernel->types, ".", kernel->variant)];
+    if (entry == nullptr || kernel->cpu_level > entry->cpu_level) entry = kernel;
+  }
+  ASSERT_FALSE(best.empty());
+  for (const auto& [key, kernel] : best) {
+    if (std::string_view(kernel->variant) == "pack") {
+      EXPECT_THAT(packed_types_, ::testing::Contains(kernel->types));
+    } else {
+      EXPECT_THAT(ran_, ::testing::Contains(kernel->name));
+    }
+  }
+}
+
+}  // namespace autokernel::testing

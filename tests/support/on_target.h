@@ -1,0 +1,93 @@
+// A fixture for tests that run on every back end and CPU level, with fallback forbidden.
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "tests/support/operand.h"
+
+namespace autokernel::testing {
+
+struct Target {
+  const char* name;
+  ak_backend backend;
+  ak_cpu_level level = AK_CPU_BEST;
+  bool gpu = false;
+};
+
+inline std::ostream& operator<<(std::ostream& out, const Target& target) {
+  return out << target.name;
+}
+
+inline constexpr Target kTargets[] = {{"cpu_baseline", AK_BACKEND_CPU, AK_CPU_BASELINE},
+                                      {"cpu_avx2", AK_BACKEND_CPU, AK_CPU_AVX2},
+                                      {"cpu_avx512", AK_BACKEND_CPU, AK_CPU_AVX512},
+                                      {"cpu_avx512vbmi", AK_BACKEND_CPU, AK_CPU_AVX512_VBMI},
+                                      {"opencl_cpu", AK_BACKEND_OPENCL},
+                                      {"opencl_gpu", AK_BACKEND_OPENCL, AK_CPU_BEST, true},
+                                      {"cuda", AK_BACKEND_CUDA, AK_CPU_BEST, true}};
+
+#define ON_EVERY_TARGET(suite)                                     \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(kTargets), \
+                           ::testing::PrintToStringParamName())
+
+struct Expected {
+  double value;
+  double tolerance = 0;  // At 0, the sign of a zero counts too.
+};
+
+struct Call {
+  const ak_op* op;
+  std::vector<std::optional<Operand>> inputs;
+  Operand output;
+  std::vector<ak_attribute> attributes{};
+  bool pack_weights = false;  // Input 1.
+};
+
+using Reference = std::function<Expected(const Index&)>;
+
+class OnTarget : public ::testing::TestWithParam<Target> {
+ protected:
+  // Skips the test if the machine lacks the target, unless AUTOKERNEL_TEST_REQUIRE lists it.
+  void SetUp() override;
+
+  const Context& context() const { return *context_; }
+  bool on_cpu() const { return GetParam().backend == AK_BACKEND_CPU; }
+  ContextOptions options() const;
+
+  // Runs the call as the op chooses, and then as every variant that accepts it. On a GPU back end
+  // the tensors keep their layouts in device memory, and one more run passes host tensors. Each
+  // result must match `reference`, and no other byte may change.
+  void check_call(const Call& call, const Reference& reference);
+
+  // Fails unless check_call() has run each of the op's kernels for this target.
+  void expect_every_kernel_ran(const ak_op* op) const;
+
+ private:
+  std::string device_index_;
+  std::optional<Context> context_;
+  std::set<std::string> ran_;
+  std::set<std::string> packed_types_;
+};
+
+// The status and message of a call that must throw.
+template <class Work>
+Error error_from(Work&& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error;
+  }
+  return {AK_OK, "no error"};
+}
+
+#define EXPECT_REFUSED(work, expected_status, text)                                       \
+  do {                                                                                    \
+    const ::autokernel::Error refusal = ::autokernel::testing::error_from([&] { work; }); \
+    EXPECT_EQ(refusal.status(), expected_status) << refusal.what();                       \
+    EXPECT_THAT(refusal.what(), ::testing::HasSubstr(text));                              \
+  } while (false)
+
+}  // namespace autokernel::testing
