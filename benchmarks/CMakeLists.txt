@@ -33,6 +33,8 @@ target_link_options(autokernel-bench-cpu PRIVATE LINKER:--allow-shlib-undefined)
 add_cpu_peer(ONEDNN dnnl.h dnnl gomp)
 add_cpu_peer(OPENBLAS openblas_config.h openblas)
 
+add_benchmark(autokernel-bench-rows few_rows.cpp)
+
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cublas)
   add_benchmark(autokernel-bench-cuda cuda.cpp CUDA::cublas CUDA::cudart)

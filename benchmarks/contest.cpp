@@ -22,6 +22,27 @@ double seconds_per_run(const Contender& contender, int runs) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
 }
 
+// Compares 2000 elements with sums in double precision. Empty if all are right.
+std::string first_wrong_sample(const DeviceProduct& product, const std::vector<float>& c) {
+  std::mt19937 random(1);
+  for (int sample = 0; sample < 2000; ++sample) {
+    const size_t at = sample == 0 ? c.size() - 1 : random() % c.size();
+    double sum = 0;
+    double squares = 0;
+    for (int64_t step = 0; step < product.k; ++step) {
+      const double term = static_cast<double>(product.a[at / product.n * product.k + step]) *
+                          product.b[step * product.n + at % product.n];
+      sum += term;
+      squares += term * term;
+    }
+    // Loose for f32 and tight for TF32, so that a peer cannot win by lower precision.
+    if (!(std::fabs(c[at] - sum) <= 5e-5 * std::sqrt(squares))) {
+      return concat(" gave ", c[at], " at ", at, "; expected ", sum);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 void hold_contest(benchmark::State& state, const std::vector<Contender>& contenders, double work) {
@@ -61,27 +82,46 @@ void fail_benchmark(benchmark::State& state, const std::string& message) {
   state.SkipWithError(message.c_str());
 }
 
-bool check_product(benchmark::State& state, const std::string& who, const std::vector<float>& a,
-                   const std::vector<float>& b, const std::vector<float>& c) {
-  const int64_t m = state.range(0);
-  const int64_t n = state.range(1);
-  const int64_t k = state.range(2);
-  std::mt19937 random(1);
-  for (int sample = 0; sample < 2000; ++sample) {
-    const int64_t at = sample == 0 ? m * n - 1 : static_cast<int64_t>(random()) % (m * n);
-    double sum = 0;
-    double squares = 0;
-    for (int64_t step = 0; step < k; ++step) {
-      const double term = static_cast<double>(a[at / n * k + step]) * b[step * n + at % n];
-      sum += term;
-      squares += term * term;
-    }
-    // Loose for f32 and tight for TF32, so a peer cannot win by lower precision.
-    if (std::fabs(c[at] - sum) <= 5e-5 * std::sqrt(squares)) continue;
-    fail_benchmark(state, concat(who, " gave ", c[at], " at ", at, "; expected ", sum));
-    return false;
+std::optional<Context> open_or_skip(benchmark::State& state, const ContextOptions& options) {
+  try {
+    return Context(options);
+  } catch (const Error& error) {
+    state.SkipWithError(concat("skipped: ", error.what()).c_str());
+    return std::nullopt;
   }
-  return true;
+}
+
+void as_contest(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
+}
+
+void as_product_contest(benchmark::internal::Benchmark* benchmark) {
+  as_contest(benchmark->ArgNames({"m", "n", "k"}));
+}
+
+DeviceProduct::DeviceProduct(const benchmark::State& state, const Context& device)
+    : m(static_cast<int>(state.range(0))),
+      n(static_cast<int>(state.range(1))),
+      k(static_cast<int>(state.range(2))),
+      a(random_floats(int64_t{m} * k, 1)),
+      b(random_floats(int64_t{k} * n, 2)),
+      context(device),
+      device_a(device, Tensor(a.data(), {m, k})),
+      device_b(device, Tensor(b.data(), {k, n})),
+      device_c(device, AK_F32, {m, n}) {}
+
+void DeviceProduct::compete(benchmark::State& state,
+                            const std::vector<Contender>& contenders) const {
+  for (const Contender& contender : contenders) {
+    std::vector<float> c(int64_t{m} * n, NAN);
+    const Tensor result(c.data(), {m, n});
+    context.copy(result, device_c);
+    seconds_per_run(contender, 1);
+    context.copy(device_c, result);
+    const std::string wrong = first_wrong_sample(*this, c);
+    if (!wrong.empty()) return fail_benchmark(state, contender.name + wrong);
+  }
+  hold_contest(state, contenders, 2.0 * m * n * k);
 }
 
 }  // namespace autokernel::benchmarks

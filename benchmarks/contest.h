@@ -23,10 +23,30 @@ void hold_contest(benchmark::State& state, const std::vector<Contender>& contend
 
 std::vector<float> random_floats(int64_t count, unsigned seed);
 
-// Checks a sample of c = a b, all row-major, against sums in double precision. Fails the benchmark
-// and returns false if it is wrong.
-bool check_product(benchmark::State& state, const std::string& who, const std::vector<float>& a,
-                   const std::vector<float>& b, const std::vector<float>& c);
+// Marks the benchmark as skipped if the device is missing.
+std::optional<Context> open_or_skip(benchmark::State& state, const ContextOptions& options);
+
+// A contest is one iteration, which times itself.
+void as_contest(benchmark::internal::Benchmark* benchmark);
+void as_product_contest(benchmark::internal::Benchmark* benchmark);
+
+// Random row-major matrices on a device, of the benchmark's first three arguments: m, n and k.
+struct DeviceProduct {
+  DeviceProduct(const benchmark::State& state, const Context& device);
+
+  // Checks that each contender computes c = a b, and then holds the contest.
+  void compete(benchmark::State& state, const std::vector<Contender>& contenders) const;
+
+  int m;
+  int n;
+  int k;
+  std::vector<float> a;
+  std::vector<float> b;
+  Context context;
+  DeviceTensor device_a;
+  DeviceTensor device_b;
+  DeviceTensor device_c;
+};
 
 void fail_benchmark(benchmark::State& state, const std::string& message);
 

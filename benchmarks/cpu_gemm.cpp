@@ -14,44 +14,37 @@ namespace autokernel::benchmarks {
 namespace {
 
 void cpu_gemm_f32(benchmark::State& state) {
-  const auto m = static_cast<int>(state.range(0));
-  const auto n = static_cast<int>(state.range(1));
-  const auto k = static_cast<int>(state.range(2));
   ContextOptions options(AK_BACKEND_CPU);
   options.threads = static_cast<int>(state.range(3));
-  const Context context(options);
-  const std::vector<float> a = random_floats(int64_t{m} * k, 1);
-  const std::vector<float> b = random_floats(int64_t{k} * n, 2);
-  std::vector<float> c(int64_t{m} * n);
-
-  const Arguments arguments{{Tensor(a.data(), {m, k}), Tensor(b.data(), {k, n})},
-                            {Tensor(c.data(), {m, n})}};
-  const Plan plan(context, ak_gemm_op(), arguments);
+  const DeviceProduct product(state, Context(options));
+  const Arguments arguments{{product.device_a, product.device_b}, {product.device_c}};
+  const Plan plan(product.context, ak_gemm_op(), arguments);
   const std::vector<ak_address> addresses = arguments.addresses();
   Report report;
   std::vector<Contender> contenders{{"ours", [&] { plan.run(addresses, nullptr, &report); }, {}}};
+
+  [[maybe_unused]] const auto [m, n, k] = std::array{product.m, product.n, product.k};
+  [[maybe_unused]] const auto data = [](const Tensor& tensor) {
+    return static_cast<float*>(tensor.data);
+  };
 #ifdef WITH_ONEDNN
   omp_set_num_threads(options.threads);
-  const auto onednn = [&] {
-    dnnl_sgemm('N', 'N', m, n, k, 1, a.data(), k, b.data(), n, 0, c.data(), n);
+  const auto onednn = [&, m = m, n = n, k = k] {
+    dnnl_sgemm('N', 'N', m, n, k, 1, data(product.device_a), k, data(product.device_b), n, 0,
+               data(product.device_c), n);
   };
   contenders.push_back({"oneDNN", onednn, {}});
 #endif
 #ifdef WITH_OPENBLAS
   openblas_set_num_threads(options.threads);
-  const auto openblas = [&] {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a.data(), k, b.data(), n, 0,
-                c.data(), n);
+  const auto openblas = [&, m = m, n = n, k = k] {
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, data(product.device_a), k,
+                data(product.device_b), n, 0, data(product.device_c), n);
   };
   contenders.push_back({"OpenBLAS", openblas, {}});
 #endif
-  for (const Contender& contender : contenders) {
-    std::fill(c.begin(), c.end(), NAN);
-    contender.run();
-    if (!check_product(state, contender.name, a, b, c)) return;
-  }
+  product.compete(state, contenders);
   state.SetLabel(report.kernel);
-  hold_contest(state, contenders, 2.0 * m * n * k);
 }
 
 void shapes(benchmark::internal::Benchmark* benchmark) {
@@ -67,12 +60,7 @@ void shapes(benchmark::internal::Benchmark* benchmark) {
   }
 }
 
-BENCHMARK(cpu_gemm_f32)
-    ->ArgNames({"m", "n", "k", "threads"})
-    ->Apply(shapes)
-    ->Iterations(1)
-    ->UseManualTime()
-    ->Unit(benchmark::kMillisecond);
+BENCHMARK(cpu_gemm_f32)->ArgNames({"m", "n", "k", "threads"})->Apply(shapes)->Apply(as_contest);
 
 }  // namespace
 }  // namespace autokernel::benchmarks

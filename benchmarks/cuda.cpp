@@ -17,28 +17,14 @@ void wait_for_peer() { require(cudaDeviceSynchronize(), "cudaDeviceSynchronize")
 std::optional<Context> open_device(benchmark::State& state) {
   ContextOptions options(AK_BACKEND_CUDA, AK_FALLBACK_NEVER);
   options.device = "0";
-  try {
-    return Context(options);
-  } catch (const Error& error) {
-    state.SkipWithError(concat("skipped: ", error.what()).c_str());
-    return std::nullopt;
-  }
+  return open_or_skip(state, options);
 }
 
 void cuda_gemm_f32(benchmark::State& state) {
   const std::optional<Context> context = open_device(state);
   if (!context) return;
-  const auto m = static_cast<int>(state.range(0));
-  const auto n = static_cast<int>(state.range(1));
-  const auto k = static_cast<int>(state.range(2));
-  const std::vector<float> a = random_floats(int64_t{m} * k, 1);
-  const std::vector<float> b = random_floats(int64_t{k} * n, 2);
-  std::vector<float> c(int64_t{m} * n);
-  const Tensor result(c.data(), {m, n});
-  const DeviceTensor device_a(*context, Tensor(a.data(), {m, k}));
-  const DeviceTensor device_b(*context, Tensor(b.data(), {k, n}));
-  const DeviceTensor device_c(*context, result);
-  const Arguments arguments{{device_a, device_b}, {device_c}};
+  const DeviceProduct product(state, *context);
+  const Arguments arguments{{product.device_a, product.device_b}, {product.device_c}};
   const Plan plan(*context, ak_gemm_op(), arguments);
   const std::vector<ak_address> addresses = arguments.addresses();
 
@@ -47,26 +33,17 @@ void cuda_gemm_f32(benchmark::State& state) {
   const auto cublas = [&] {
     const float one = 1;
     const float zero = 0;
-    require(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one,
-                        static_cast<const float*>(device_b.data), n,
-                        static_cast<const float*>(device_a.data), k, &zero,
-                        static_cast<float*>(device_c.data), n),
+    require(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, product.n, product.m, product.k, &one,
+                        static_cast<const float*>(product.device_b.data), product.n,
+                        static_cast<const float*>(product.device_a.data), product.k, &zero,
+                        static_cast<float*>(product.device_c.data), product.n),
             "cublasSgemm");
   };
   Report report;
-  const std::vector<Contender> contenders{
-      {"ours", [&] { plan.run(addresses, nullptr, &report); }, [&] { context->synchronize(); }},
-      {"cuBLAS", cublas, wait_for_peer}};
-  const bool right = std::all_of(contenders.begin(), contenders.end(), [&](const Contender& one) {
-    std::fill(c.begin(), c.end(), NAN);
-    context->copy(result, device_c);
-    one.run();
-    one.wait();
-    context->copy(device_c, result);
-    return check_product(state, one.name, a, b, c);
-  });
+  product.compete(state, {{"ours", [&] { plan.run(addresses, nullptr, &report); },
+                           [&] { context->synchronize(); }},
+                          {"cuBLAS", cublas, wait_for_peer}});
   state.SetLabel(report.kernel);
-  if (right) hold_contest(state, contenders, 2.0 * m * n * k);
   cublasDestroy(handle);
 }
 
@@ -106,7 +83,6 @@ void cuda_add_f32(benchmark::State& state) {
 }
 
 BENCHMARK(cuda_gemm_f32)
-    ->ArgNames({"m", "n", "k"})
     ->Args({4096, 4096, 4096})
     ->Args({2048, 2048, 2048})
     ->Args({1024, 1024, 1024})
@@ -115,15 +91,8 @@ BENCHMARK(cuda_gemm_f32)
     ->Args({128, 3072, 768})
     ->Args({8, 3200, 3200})
     ->Args({1, 3200, 3200})
-    ->Iterations(1)
-    ->UseManualTime()
-    ->Unit(benchmark::kMillisecond);
-BENCHMARK(cuda_add_f32)
-    ->ArgName("MiB")
-    ->Arg(512)
-    ->Iterations(1)
-    ->UseManualTime()
-    ->Unit(benchmark::kMillisecond);
+    ->Apply(as_product_contest);
+BENCHMARK(cuda_add_f32)->ArgName("MiB")->Arg(512)->Apply(as_contest);
 
 }  // namespace
 }  // namespace autokernel::benchmarks

@@ -45,7 +45,7 @@ class CpuTiles final : public GemmSchedule {
   }
 
   void arrange(const Pipeline& pipeline, GemmStages stages) override {
-    split_into_tasks(stages);
+    split_into_tasks(pipeline, stages);
     if (tuning_.kind == GemmKind::kShallow) {
       finish_tile_by_tile(pipeline, stages);
     } else {
@@ -59,7 +59,7 @@ class CpuTiles final : public GemmSchedule {
  private:
   int lanes() const { return target_.natural_vector_size<float>(); }
 
-  void split_into_tasks(GemmStages& stages) const {
+  void split_into_tasks(const Pipeline& pipeline, GemmStages& stages) const {
     const std::vector<Var> at = stages.output.args();
     const auto share = [&](int axis, const Expr& tasks, int tile) {
       const Expr tiles = (stages.output.output_buffer().dim(axis).extent() + tile - 1) / tile;
@@ -67,13 +67,12 @@ class CpuTiles final : public GemmSchedule {
     };
     const int columns = std::max(tuning_.tile_columns, kPanelWidth);
     stages.output
-        .split(at[0], at[0], column_, share(0, stages.column_tasks, columns),
+        .split(at[0], task_, column_, share(0, stages.column_tasks, columns),
                TailStrategy::GuardWithIf)
         .split(at[1], at[1], row_, share(1, stages.row_tasks, tuning_.tile_rows),
                TailStrategy::GuardWithIf)
-        .reorder(column_, row_, at[0], at[1]);
-    fuse_all(stages.output, at, task_);
-    stages.output.parallel(task_);
+        .reorder(column_, row_, task_, at[1]);
+    parallel_tasks(pipeline, stages.output, {task_, at[1], at[2], at[3]});
   }
 
   // Unrolls a stage's tile of `product`, leaving the loops over tiles as the Func's own variables.

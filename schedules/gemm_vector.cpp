@@ -46,9 +46,9 @@ class MatrixVector final : public GemmSchedule {
     const Expr vectors = (stages.output.output_buffer().width() + lanes - 1) / lanes;
     const Expr columns = max((vectors - 1) / max(stages.column_tasks, 1) + 1, 1) * lanes;
     const std::vector<Var> at = stages.output.args();
-    stages.output.split(at[0], at[0], column_, columns, TailStrategy::GuardWithIf);
-    fuse_all(stages.output, at, piece_);
-    stages.output.parallel(piece_).never_partition_all();
+    stages.output.split(at[0], piece_, column_, columns, TailStrategy::GuardWithIf)
+        .never_partition_all();
+    parallel_tasks(pipeline, stages.output, {piece_, at[1], at[2], at[3]});
     const Var x = stages.product.args()[0];
     stages.product.compute_at(stages.output, piece_).rename(x, column_).never_partition_all();
     if (dots_) {

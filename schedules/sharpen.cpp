@@ -89,7 +89,7 @@ void SharpenSchedule::apply_on_gpu(const Pipeline& pipeline, Func output) const 
 void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output) const {
   any_strides({output.output_buffer()});
   if (target_.has_gpu_feature()) return apply_on_gpu(pipeline, output);
-  vectorize_rows(pipeline, parallel_rows(output, kLongestCpuRow).element);
+  vectorize_rows(pipeline, parallel_rows(pipeline, output, kLongestCpuRow).element);
 }
 
 void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, Func sharpened,
@@ -97,12 +97,11 @@ void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, Func s
   any_strides({table, output.output_buffer()});
   if (target_.has_gpu_feature()) return apply_on_gpu(pipeline, output);
 
-  const RowTasks loops = parallel_rows(output, kLongestCpuRow);
+  const RowTasks loops = parallel_rows(pipeline, output, kLongestCpuRow);
   const Var element("sharpened_element");
   sharpened.compute_at(output, loops.row)
       .bound_storage(sharpened.args()[0], kLongestCpuRow)
       .rename(sharpened.args()[0], element);
-  single_point(sharpened, 1);
   vectorize_rows(pipeline, element);
   if (input_.type().bytes() == 1) {
     Func(output).specialize(table.dim(1).stride() == 0);  // One table for the whole row.

@@ -1,5 +1,7 @@
 #include "schedules/tiling.h"
 
+#include "schedules/passes/parallel_loops.h"
+
 namespace autokernel::schedules {
 
 using Halide::Expr;
@@ -14,7 +16,14 @@ void fuse_all(Halide::Stage stage, const std::vector<Var>& loops, const Var& fus
   }
 }
 
-RowTasks parallel_rows(Halide::Func output, const Expr& longest_row) {
+void parallel_tasks(const Halide::Pipeline& pipeline, Halide::Func output,
+                    const std::vector<Var>& loops) {
+  for (const Var& loop : loops) output.parallel(loop).never_partition({loop});
+  collapse_parallel_loops(pipeline);
+}
+
+RowTasks parallel_rows(const Halide::Pipeline& pipeline, Halide::Func output,
+                       const Expr& longest_row) {
   constexpr int kTaskElements = 32768;
   RowTasks loops;
   const std::vector<Var> axes = output.args();
@@ -23,8 +32,8 @@ RowTasks parallel_rows(Halide::Func output, const Expr& longest_row) {
   output.split(axes[0], axes[0], loops.element, longest_row, TailStrategy::GuardWithIf)
       .split(axes[1], axes[1], loops.row, rows, TailStrategy::GuardWithIf)
       .reorder(loops.element, loops.row, axes[0], axes[1]);
-  fuse_all(output, axes, loops.task);
-  output.parallel(loops.task).never_partition({loops.task, loops.row});
+  output.never_partition({loops.row});
+  parallel_tasks(pipeline, output, axes);
   return loops;
 }
 

@@ -8,14 +8,18 @@ namespace autokernel::schedules {
 // Fuses `loops`, innermost first, into `fused`.
 void fuse_all(Halide::Stage stage, const std::vector<Halide::Var>& loops, const Halide::Var& fused);
 
+// Runs each point of `loops`, which are `output`'s outermost, as a task.
+void parallel_tasks(const Halide::Pipeline& pipeline, Halide::Func output,
+                    const std::vector<Halide::Var>& loops);
+
 struct RowTasks {
   Halide::Var element{"element"};  // Along a piece of one row.
   Halide::Var row{"row"};
-  Halide::Var task{"task"};
 };
 
 // Runs `output` as parallel tasks of some rows each, cut at `longest_row` elements.
-RowTasks parallel_rows(Halide::Func output, const Halide::Expr& longest_row);
+RowTasks parallel_rows(const Halide::Pipeline& pipeline, Halide::Func output,
+                       const Halide::Expr& longest_row);
 
 // A work-group size that the target's devices can be counted on to have.
 int portable_group_size(const Halide::Target& target);

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 constexpr int kHeaderLines = 4;
-constexpr uintmax_t kLargestEntry = uintmax_t{256} << 20;
+constexpr std::streamoff kLargestEntry = 256 << 20;
 
 // FNV-1a, 64 bits.
 std::string digest(std::string_view bytes) {
@@ -55,12 +55,12 @@ std::string BinaryCache::header_for(std::string_view source, std::string_view bi
 
 std::optional<std::string> BinaryCache::load(std::string_view source) const {
   if (!enabled()) return std::nullopt;
-  const std::string path = path_for(source);
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error || size > kLargestEntry) return std::nullopt;
+  // The size is the open file's, because another process may replace the entry at any time.
+  std::ifstream file(path_for(source), std::ios::binary | std::ios::ate);
+  const std::streamoff size = file.tellg();
+  if (size < 0 || size > kLargestEntry) return std::nullopt;
   std::string entry(size, '\0');
-  std::ifstream(path, std::ios::binary).read(entry.data(), static_cast<std::streamsize>(size));
+  file.seekg(0).read(entry.data(), size);
 
   size_t header_size = 0;
   for (int line = 0; line < kHeaderLines; ++line) header_size = entry.find('\n', header_size) + 1;

@@ -181,8 +181,8 @@ TEST_P(Fallback, IsAnErrorWhenTheInputsAreGoneWithTheDevice) {
 TEST_P(Fallback, IsAnErrorOnceTheDeviceHasOverwrittenPartOfAnInput) {
   const Context context = open(AK_FALLBACK_ALWAYS);
   // Three batch axes that cannot merge take two launches.
-  const DeviceTensor a(context, AK_F32, {2, 1, 2, 3, 3});
-  const DeviceTensor b(context, AK_F32, {1, 2, 1, 3, 3});
+  const DeviceTensor a(context, AK_F32, {1, 2, 1, 3, 3});
+  const DeviceTensor b(context, AK_F32, {2, 1, 2, 3, 3});
   const DeviceTensor c(context, AK_F32, {2, 2, 2, 3, 3});
   driver().on_launch = [] { driver().fail_function = launch_call(); };
   GemmOptions options;

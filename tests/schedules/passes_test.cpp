@@ -9,6 +9,7 @@
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/double_buffer.h"
 #include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/parallel_loops.h"
 #include "schedules/passes/registers.h"
 
 namespace autokernel::schedules {
@@ -107,6 +108,18 @@ TEST_F(Passes, BranchesMustBeTheSameInEveryLane) {
   const Pipeline pipeline(output_);
   take_branches(pipeline);
   EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("lanes may disagree"));
+}
+
+TEST_F(Passes, ParallelLoopsCollapseOnlyWithNothingBetweenThem) {
+  Func stage("stage");
+  const Var y("y");
+  stage(y) = input_(y) * 2;
+  output_(x_, y) = stage(y) + x_;
+  output_.parallel(x_).parallel(y);
+  stage.compute_at(output_, y);
+  const Pipeline pipeline(output_);
+  collapse_parallel_loops(pipeline);
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("is not directly inside"));
 }
 
 TEST_F(Passes, AKernelsCheckMustBeProved) {
