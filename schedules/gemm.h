@@ -108,8 +108,10 @@ class GemmSchedule {
   Halide::Func b_;
 };
 
-std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers&, GemmTuning, const Halide::Target&);
-std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, GemmTuning, const Halide::Target&);
+std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers&, const GemmTuning&,
+                                        const Halide::Target&);
+std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, const GemmTuning&,
+                                        const Halide::Target&);
 std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, const GemmTuning&,
                                             const Halide::Target&);
 

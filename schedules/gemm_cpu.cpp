@@ -146,7 +146,7 @@ class CpuTiles final : public GemmSchedule {
 
 }  // namespace
 
-std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers& buffers, GemmTuning tuning,
+std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers& buffers, const GemmTuning& tuning,
                                         const Target& target) {
   return std::make_unique<CpuTiles>(buffers, tuning, target);
 }

@@ -169,7 +169,7 @@ class GpuTiles final : public GemmSchedule {
 
 }  // namespace
 
-std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers& buffers, GemmTuning tuning,
+std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers& buffers, const GemmTuning& tuning,
                                         const Halide::Target& target) {
   return std::make_unique<GpuTiles>(buffers, tuning, target);
 }

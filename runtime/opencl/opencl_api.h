@@ -26,7 +26,8 @@ struct Api {
   template <class T>
   T value(cl_device_id device, cl_device_info which) const {
     T result{};
-    check(device_info(device, which, sizeof(T), &result, nullptr), "clGetDeviceInfo");
+    check(device_info(device, which, sizeof(T), static_cast<void*>(&result), nullptr),
+          "clGetDeviceInfo");
     return result;
   }
 

@@ -141,7 +141,7 @@ class ThreadShare {
     if (!thread_starts_.empty() && values != thread_starts_) {
       stop(kPass, "a thread reads what another thread wrote", start);
     }
-    thread_starts_ = values;
+    thread_starts_ = std::move(values);
   }
 
   const ir::For* threads_;

@@ -59,7 +59,7 @@ class ScratchAllocator : public ir::IRMutator {
   Stmt visit(const ir::Allocate* op) override {
     const int64_t constant_bytes = int64_t{op->constant_allocation_size()} * op->type.bytes();
     if (constant_bytes > 0 && op->memory_type != Halide::MemoryType::Heap &&
-        ir::can_allocation_fit_on_stack(constant_bytes + op->padding * op->type.bytes())) {
+        ir::can_allocation_fit_on_stack(constant_bytes + int64_t{op->padding} * op->type.bytes())) {
       return IRMutator::visit(op);
     }
     Expr bytes = ir::make_one(Int(64));

@@ -5,8 +5,8 @@
 
 namespace {
 
-FakeDriver driver;
-int object;  // Its address is every handle.
+FakeDriver driver;  // NOLINT(bugprone-throwing-static-initialization)
+int object;         // Its address is every handle.
 thread_local void* current_context = nullptr;
 
 constexpr int kUnknownError = 999;

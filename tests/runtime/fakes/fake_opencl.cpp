@@ -10,7 +10,7 @@
 
 namespace {
 
-FakeDriver driver;
+FakeDriver driver;       // NOLINT(bugprone-throwing-static-initialization)
 std::array<int, 2> ids;  // Their addresses are the platforms, and their devices.
 
 struct Object {
