@@ -13,7 +13,7 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
   GeneratorParam<std::string> types{"types", "f32"};
 
   Input<Buffer<>> a{"a"};  // (k, row, batch, batch)
-  Input<Buffer<>> b{"b"};  // (column, k, batch, batch), or packed: (column, k, panel)
+  Input<Buffer<>> b{"b"};  // (column, k, batch, batch), or packed: (element, panel)
   // An addend that is switched off is never read.
   Input<Buffer<>> c_before{"c_before"};
   Input<Buffer<>> residual{"residual"};
@@ -32,7 +32,7 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
     const Element element = Element::named(types);
     declare(element, 4, a, c_before, residual, c);
     declare(element, 1, column_bias, row_bias);
-    declare(packed ? Element::named("f32") : element, packed ? 3 : 4, b);
+    declare(packed ? Element::named("f32") : element, packed ? 2 : 4, b);
   }
 
   void generate() {

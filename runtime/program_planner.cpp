@@ -91,6 +91,7 @@ class ProgramPlanner : public ak_planner {
   static Step::Binding bind(const ak_view& view, DLDataType type) {
     Step::Binding binding{view.operand, view.offset * (type.bits / 8), {}};
     for (int axis = 0; axis < view.rank; ++axis) {
+      if (view.extents[axis] == 1) continue;  // Its stride stays 0, which suits any alignment.
       binding.dimensions[axis].extent = static_cast<int32_t>(view.extents[axis]);
       binding.dimensions[axis].stride = static_cast<int32_t>(view.strides[axis]);
     }

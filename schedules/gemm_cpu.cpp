@@ -36,8 +36,8 @@ class CpuTiles final : public GemmSchedule {
     b_ = Func("b_by_column");
     if (tuning.packed) {
       Halide::ImageParam packed = buffers.b;
-      packed.dim(0).set_bounds(0, kPanelWidth).set_stride(1).dim(1).set_stride(kPanelWidth);
-      b_(at) = packed(within, at[1], min(panel, packed.dim(2).extent() - 1));
+      packed.dim(0).set_stride(1);
+      b_(at) = packed(at[1] * kPanelWidth + within, min(panel, packed.dim(1).extent() - 1));
     } else {
       panels_ = in_panels(operand(buffers.b, 1, {}, {true}), kPanelWidth, "b_panels");
       b_(at) = panels_(within, at[1], panel, at[2], at[3]);

@@ -192,8 +192,7 @@ void plan(const ak_op_call& call, Planner& planner) {
     };
     const Axis depth = multiplies ? loops.depth : Axis{};
     const View panels = View(kB)
-                            .dimension(kPanelWidth, 1)
-                            .dimension(problem.k, kPanelWidth)
+                            .dimension(problem.k * kPanelWidth, 1)
                             .dimension(divide_up(problem.n, kPanelWidth), problem.k * kPanelWidth);
     const View c = view(true, kC, kOutput, {loops.columns, loops.rows});
     launch.views = {

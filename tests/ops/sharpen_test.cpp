@@ -131,6 +131,13 @@ TEST_P(Sharpen, TakesOneChannelOfALargerImage) {
               whole.with_view(whole.view.sliced(2, 3, 1)), false);
 }
 
+TEST_P(Sharpen, UsesWideAccessesForAnOrdinaryPhotographInEitherLayout) {
+  for (const bool planar : {false, true}) {
+    const auto photograph = [&] { return image(AK_U8, {40, 60, 3}, Layout::kDense, planar); };
+    EXPECT_STREQ(sharpen(context(), photograph().view, photograph().view).variant, "rows");
+  }
+}
+
 TEST_P(Sharpen, TouchesNothingWhenEmpty) {
   const Tensor nothing(nullptr, AK_U8, {0, 5, 3});
   EXPECT_STREQ(sharpen(context(), nothing, nothing).variant, "");
