@@ -99,6 +99,9 @@ class CpuTiles final : public GemmSchedule {
         .split(stages.k, block, step_, tuning_.tile_depth, TailStrategy::GuardWithIf)
         .reorder(Var("lane"), tile_column_, tile_row_, step_, at[0], at[1], block)
         .never_partition_all();
+    // A task's sums outgrow the cache, and a tile cannot start before its own have arrived.
+    stages.product.update().prefetch(stages.product, at[0], at[0], 1,
+                                     Halide::PrefetchBoundStrategy::NonFaulting);
     a_.compute_at(stages.product, at[1]);
     if (panels_.defined()) panels_.compute_at(stages.product, block);
     accumulate_in_registers(pipeline, stages.product.name(), step_.name());

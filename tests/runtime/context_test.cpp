@@ -9,6 +9,13 @@ namespace {
 
 using ::testing::Each;
 
+// Khronos's ICD loader cuts this list short where it stands, so a child process would lose drivers.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+const std::optional<std::string> kIcdFiles = []() -> std::optional<std::string> {
+  const char* files = std::getenv("OCL_ICD_FILENAMES");
+  return files != nullptr ? std::optional<std::string>(files) : std::nullopt;
+}();
+
 class Contexts : public OnTarget {
  protected:
   // Adds on the device, and returns the result.
@@ -72,6 +79,7 @@ TEST_P(Contexts, ServeOtherThreadsThatShareOnePlan) {
 
 TEST_P(Contexts, LetTheProcessExitWhileTheyAreAlive) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  if (kIcdFiles) setenv("OCL_ICD_FILENAMES", kIcdFiles->c_str(), 1);
   const auto exit_with_work_enqueued = [&] {
     static const auto* const alive = new DeviceTensor(context(), AK_U8, {1 << 20});
     add(context(), *alive, *alive, *alive);

@@ -1,5 +1,5 @@
-#include <cstdlib>
 #include <cstring>
+#include <map>
 
 #include "tests/runtime/fakes/fake_driver.h"
 
@@ -7,6 +7,8 @@ namespace {
 
 FakeDriver driver;  // NOLINT(bugprone-throwing-static-initialization)
 int object;         // Its address is every handle.
+int retained = 0;
+std::map<void*, std::vector<char>> allocations;  // They end with the primary context.
 thread_local void* current_context = nullptr;
 
 constexpr int kUnknownError = 999;
@@ -71,9 +73,15 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   });
 }
 int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
-  return call(__func__, [&] { create(context); });
+  return call(__func__, [&] {
+    create(context);
+    ++retained;
+  });
 }
-int cuDevicePrimaryCtxRelease_v2(int /*device*/) { return destroy(__func__); }
+int cuDevicePrimaryCtxRelease_v2(int /*device*/) {
+  if (--retained == 0) allocations.clear();
+  return destroy(__func__);
+}
 int cuCtxGetCurrent(void** context) {
   return call(__func__, [&] { *context = current_context; });
 }
@@ -94,11 +102,13 @@ int cuStreamSynchronize(void* /*stream*/) {
 int cuMemAlloc_v2(void** memory, size_t bytes) {
   return call_in_context(__func__, [&] {
     ++driver.live_objects;
-    *memory = std::calloc(bytes, 1);
+    std::vector<char> block(bytes);
+    *memory = block.data();
+    allocations[*memory] = std::move(block);
   });
 }
 int cuMemFree_v2(void* memory) {
-  std::free(memory);
+  allocations.erase(memory);
   return destroy(__func__);
 }
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, void* /*stream*/) {
