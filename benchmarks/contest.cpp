@@ -7,7 +7,7 @@
 namespace autokernel::benchmarks {
 namespace {
 
-constexpr int kRounds = 7;
+constexpr int kRounds = 11;
 constexpr double kTurnSeconds = 0.15;
 
 // Long enough for the last contender's idle threads to stop spinning.
@@ -20,6 +20,11 @@ double seconds_per_run(const Contender& contender, int runs) {
   for (int i = 0; i < runs; ++i) contender.run();
   if (contender.wait) contender.wait();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
+}
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
 }
 
 // Compares 2000 elements with sums in double precision. Empty if all are right.
@@ -58,14 +63,16 @@ void hold_contest(benchmark::State& state, const std::vector<Contender>& contend
     }
     std::vector<double> medians;
     for (size_t i = 0; i < contenders.size(); ++i) {
-      std::sort(times[i].begin(), times[i].end());
-      medians.push_back(times[i][kRounds / 2]);
+      medians.push_back(median(times[i]));
       state.counters[contenders[i].name] = work / medians[i] / 1e9;
     }
     state.SetIterationTime(medians[0]);
-    if (medians.size() > 1) {
-      state.counters["ratio"] = *std::min_element(medians.begin() + 1, medians.end()) / medians[0];
-    }
+    if (medians.size() == 1) continue;
+    // Ratios within a round cancel what else the machine was doing at the time.
+    std::vector<double> ratios =
+        times[std::min_element(medians.begin() + 1, medians.end()) - medians.begin()];
+    for (int round = 0; round < kRounds; ++round) ratios[round] /= times[0][round];
+    state.counters["ratio"] = median(ratios);
   }
 }
 

@@ -13,7 +13,7 @@ add_library(autokernel_schedules STATIC
   elements.cpp elementwise.cpp layouts.cpp tiling.cpp
   passes/branches.cpp passes/byte_permutes.cpp passes/dense_vectors.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/ir.cpp
-  passes/parallel_loops.cpp passes/registers.cpp)
+  passes/parallel_loops.cpp passes/prefetch.cpp passes/registers.cpp)
 target_include_directories(autokernel_schedules PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(autokernel_schedules PUBLIC autokernel_halide)
 target_precompile_headers(autokernel_schedules PRIVATE <Halide.h>)

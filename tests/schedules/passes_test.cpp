@@ -10,6 +10,7 @@
 #include "schedules/passes/double_buffer.h"
 #include "schedules/passes/gpu_fixes.h"
 #include "schedules/passes/parallel_loops.h"
+#include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
 
 namespace autokernel::schedules {
@@ -120,6 +121,16 @@ TEST_F(Passes, ParallelLoopsCollapseOnlyWithNothingBetweenThem) {
   const Pipeline pipeline(output_);
   collapse_parallel_loops(pipeline);
   EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("is not directly inside"));
+}
+
+TEST_F(Passes, PrefetchesNeedDenseLoads) {
+  output_(x_) = input_(x_);
+  const Pipeline ahead(output_);
+  prefetch_ahead(ahead, input_.name(), "x", 4);
+  EXPECT_THAT(refusal(ahead, cpu_), HasSubstr("no loop over x loads vectors"));
+  const Pipeline strips(output_);
+  prefetch_next_strip(strips, input_.name(), {"x", "row", "element", "tile"});
+  EXPECT_THAT(refusal(strips, cpu_), HasSubstr("no loop over x copies rows"));
 }
 
 TEST_F(Passes, AKernelsCheckMustBeProved) {
