@@ -52,7 +52,7 @@ class CpuTiles final : public GemmSchedule {
     } else {
       sum_block_by_block(pipeline, stages);
     }
-    stage_a(pipeline, stages.product.args());
+    stage_a(pipeline);
     if (panels_.defined()) {
       fill_panels(panels_, buffers_.b, target_);
       // The processor cannot foresee a jump to the next row.
@@ -129,18 +129,13 @@ class CpuTiles final : public GemmSchedule {
     accumulate_in_registers(pipeline, stages.product.name(), step_.name());
   }
 
-  // `tiles` are the loops over tiles, across and down.
-  void stage_a(const Pipeline& pipeline, const std::vector<Var>& tiles) {
+  void stage_a(const Pipeline& pipeline) {
     const std::vector<Var> at = a_.args();
     const Var element("a_element");
     // A constant pitch, off a power of two, gives the tile one pointer and spreads the cache sets.
     a_.bound_storage(at[0], tuning_.tile_depth + 16).never_partition_all();
     a_.specialize(buffers_.a.dim(0).stride() != 1).reorder(at[1], at[0]);
     a_.rename(at[0], element);
-    if (tuning_.kind == GemmKind::kTiled) {
-      prefetch_next_strip(pipeline, buffers_.a.name(),
-                          {tiles[1].name(), at[1].name(), element.name(), tiles[0].name()});
-    }
     DenseVectors vectors;
     vectors.lanes = lanes();
     vectors.overlap_tail = true;

@@ -1,5 +1,3 @@
-// Prefetches for inputs whose strides are known only at run time, where Halide's own would issue
-// one for every element. Each stops the build if it finds nothing to prefetch.
 #pragma once
 
 #include "schedules/passes/ir.h"
@@ -7,21 +5,9 @@
 namespace autokernel::schedules {
 
 // Beside each dense vector load of `input` in a loop over `variable`, prefetches what that load
-// will read `distance` iterations later.
+// will read `distance` iterations later. With run-time strides, Halide's own directive would issue
+// one for every element. Stops the build if there is no such load.
 void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
                     const std::string& variable, int distance);
-
-// Loop variables, outermost first.
-struct StagedStrip {
-  std::string strip;  // Copies some rows of an input, and then runs the loop over `tile`.
-  std::string row;    // The copy's loops.
-  std::string element;
-  std::string tile;
-};
-
-// Prefetches the next strip's rows, a few with each tile: all at once, they would stall the core as
-// long as the copy does.
-void prefetch_next_strip(const Halide::Pipeline& pipeline, const std::string& input,
-                         const StagedStrip& loops);
 
 }  // namespace autokernel::schedules

@@ -128,9 +128,6 @@ TEST_F(Passes, PrefetchesNeedDenseLoads) {
   const Pipeline ahead(output_);
   prefetch_ahead(ahead, input_.name(), "x", 4);
   EXPECT_THAT(refusal(ahead, cpu_), HasSubstr("no loop over x loads vectors"));
-  const Pipeline strips(output_);
-  prefetch_next_strip(strips, input_.name(), {"x", "row", "element", "tile"});
-  EXPECT_THAT(refusal(strips, cpu_), HasSubstr("no loop over x copies rows"));
 }
 
 TEST_F(Passes, AKernelsCheckMustBeProved) {
