@@ -22,7 +22,8 @@ GemmTuning with_defaults(GemmTuning tuning, const Target& target) {
   const bool has_32_registers = target.arch == Target::ARM || target.has_feature(Target::AVX512);
   if (tuning.tile_columns == 0) tuning.tile_columns = (has_32_registers ? 4 : 2) * lanes;
   if (tuning.tile_rows == 0) tuning.tile_rows = has_32_registers || lanes == 8 ? 6 : 4;
-  if (tuning.tile_depth == 0) tuning.tile_depth = 256;
+  // Processors with AVX-512 have the cache for deeper blocks, and so revisit their sums less often.
+  if (tuning.tile_depth == 0) tuning.tile_depth = target.has_feature(Target::AVX512) ? 512 : 256;
   return tuning;
 }
 
@@ -104,9 +105,11 @@ class CpuTiles final : public GemmSchedule {
         .split(stages.k, block, step_, tuning_.tile_depth, TailStrategy::GuardWithIf)
         .reorder(Var("lane"), tile_column_, tile_row_, step_, at[0], at[1], block)
         .never_partition_all();
-    // A task's sums outgrow the cache, and a tile cannot start before its own have arrived.
-    stages.product.update().prefetch(stages.product, at[0], at[0], 1,
-                                     Halide::PrefetchBoundStrategy::NonFaulting);
+    // A task's sums outgrow a small cache, and a tile cannot start before its own have arrived.
+    if (!target_.has_feature(Target::AVX512)) {
+      stages.product.update().prefetch(stages.product, at[0], at[0], 1,
+                                       Halide::PrefetchBoundStrategy::NonFaulting);
+    }
     a_.compute_at(stages.product, at[1]);
     if (panels_.defined()) panels_.compute_at(stages.product, block);
     accumulate_in_registers(pipeline, stages.product.name(), step_.name());

@@ -37,7 +37,7 @@ struct Gemm {
     for (const DLDataType type : {AK_F32, AK_F16}) {
       const auto dense = [type](const Shape& shape) { return Samples::dense(type, shape); };
       for (const auto& [m, n, k] :
-           {std::array<int64_t, 3>{1, 1, 1}, {1, 300, 270}, {37, 70, 259}, {132, 140, 36}}) {
+           {std::array<int64_t, 3>{1, 1, 1}, {1, 300, 270}, {37, 70, 515}, {132, 140, 36}}) {
         const Tensor c = dense({m, n + 4}).sliced(1, 0, n);
         samples.add({dense({m, k}), dense({k, n})}, c);
         samples.add({dense({m, k}), dense({n, k}), dense({n}), dense({m, n})}, c,

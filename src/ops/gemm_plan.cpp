@@ -7,7 +7,7 @@ namespace {
 // A thread pays for itself from about this many multiply-adds on.
 constexpr double kWorkPerThread = 200e3;
 
-// A CPU task's block of C. Its block of packed B then fits half of a 512 KB cache.
+// A CPU task's block of C. Its block of packed B then fills at most half of the second-level cache.
 constexpr int64_t kTaskColumns = 256;
 constexpr int64_t kTaskRows = 1024;
 

@@ -63,7 +63,7 @@ TEST_P(Gemm, MatchesTheReferenceForAnyShapeLayoutAndPostOp) {
 }
 
 TEST_P(Gemm, IsRightOnBothSidesOfEachTileBlockAndVariantThreshold) {
-  for (const int64_t threshold : {2, 16, 32, 64, 128, 256, 1024, 1152, 4096}) {
+  for (const int64_t threshold : {2, 16, 32, 64, 128, 256, 512, 1024, 1152, 4096}) {
     for (const int64_t size : {threshold - 1, threshold, threshold + 1}) {
       for (const auto& [m, n, k] :
            {std::array<int64_t, 3>{size, 8, 4}, {8, size, 4}, {1, size, 4}, {8, 4, size}}) {
@@ -77,7 +77,7 @@ TEST_P(Gemm, IsRightOnBothSidesOfEachTileBlockAndVariantThreshold) {
 }
 
 TEST_P(Gemm, IsRightAcrossSeveralTasksAndDepthBlocks) {
-  Product product = plain_product(AK_F32, 132, 292, 264, random_);
+  Product product = plain_product(AK_F32, 132, 292, 520, random_);
   product.beta = 2;
   product.c.fill(random_);
   check_product(product);
@@ -99,7 +99,7 @@ TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
 TEST_P(Gemm, ReadsBOnceForEightRows) {
   Events events;
   const Context traced(events.attached_to(options()));
-  const Product product = plain_product(AK_F32, 8, 320, 320, random_);
+  const Product product = plain_product(AK_F32, 8, 320, 640, random_);
   EXPECT_STREQ(gemm(traced, product.a.view, product.b.view, product.c.view).variant,
                on_cpu() ? "blocked" : "columns8");
   EXPECT_EQ(events.count(AK_EVENT_LAUNCH), 1U);
@@ -170,7 +170,7 @@ TEST_P(Gemm, NeedsLittleScratchHoweverLargeTheProduct) {
         {Tensor(nullptr, AK_F32, {batch, m, k}), Tensor(nullptr, AK_F32, {batch, k, n})},
         {Tensor(nullptr, AK_F32, {batch, m, n})}};
     EXPECT_LT(Plan(context(), ak_gemm_op(), arguments).scratch_bytes(),
-              options().threads * 1500000U);
+              options().threads * 2000000U);
   }
 }
 
