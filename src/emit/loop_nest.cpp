@@ -1,5 +1,6 @@
 #include "src/emit/loop_nest.h"
 
+#include <regex>
 #include <sstream>
 
 #include "src/emit/runtime_calls.h"
@@ -23,8 +24,14 @@ std::string text_of(const Parts&... parts) {
   return out.str();
 }
 
+// Lowering numbers its copies of a buffer or a loop.
+std::string unnumbered(const std::string& name) {
+  static const std::regex numbering(R"([.$][0-9]+|\.rebased|allocgroup__)");
+  return std::regex_replace(name, numbering, "");
+}
+
 std::string short_name(const std::string& loop) {
-  const std::string name = ir::replace_all(loop, ".rebased", "");
+  const std::string name = unnumbered(loop);
   return name.substr(name.rfind('.') + 1);
 }
 
@@ -61,13 +68,13 @@ class Outline : public ir::IRVisitor {
 
   void visit(const ir::Allocate* op) override {
     const int size = op->constant_allocation_size();
-    nodes.push_back({text_of("allocate ", op->name, ": ", op->type, "[",
+    nodes.push_back({text_of("allocate ", unnumbered(op->name), ": ", op->type, "[",
                              size > 0 ? std::to_string(size) : "...", "] in ", op->memory_type)});
     op->body.accept(this);
   }
 
   void visit(const ir::Store* op) override {
-    nodes.push_back({text_of(op->name, "[...] = ", op->value.type())});
+    nodes.push_back({text_of(unnumbered(op->name), "[...] = ", op->value.type())});
   }
 
   void visit(const ir::Evaluate* op) override {
@@ -78,15 +85,33 @@ class Outline : public ir::IRVisitor {
   }
 };
 
-// Unrolled code is shown once, with a count.
-void print(std::ostream& out, const std::vector<Node>& nodes, int depth) {
-  for (auto node = nodes.begin(); node != nodes.end();) {
-    const auto next = std::find_if(node, nodes.end(), [&](const Node& n) { return !(n == *node); });
-    out << std::string(2 * static_cast<size_t>(depth), ' ') << node->text;
-    if (next - node > 1) out << "  (" << next - node << " times)";
-    out << '\n';
-    print(out, node->children, depth + 1);
-    node = next;
+// Unrolled code is shown once, with a count. Each place takes the period that covers the most.
+std::vector<Node> folded(const std::vector<Node>& nodes) {
+  std::vector<Node> result;
+  for (auto start = nodes.begin(); start != nodes.end();) {
+    std::ptrdiff_t period = 1;
+    std::ptrdiff_t times = 1;
+    for (std::ptrdiff_t length = 1; 2 * length <= nodes.end() - start; ++length) {
+      const std::ptrdiff_t count =
+          (std::mismatch(start + length, nodes.end(), start).first - start) / length;
+      if (count > 1 && count * length > times * period)
+        std::tie(period, times) = std::pair{length, count};
+    }
+    if (period > 1) {
+      result.push_back({text_of("unrolled ", times, " times:"), folded({start, start + period})});
+    } else {
+      result.push_back({start->text + (times > 1 ? text_of("  (", times, " times)") : ""),
+                        folded(start->children)});
+    }
+    start += period * times;
+  }
+  return result;
+}
+
+void print(std::ostream& out, const std::vector<Node>& nodes, const std::string& indent) {
+  for (const Node& node : nodes) {
+    out << indent << node.text << '\n';
+    print(out, node.children, indent + "  ");
   }
 }
 
@@ -96,7 +121,7 @@ std::string describe_loop_nest(const Stmt& statement) {
   Outline outline;
   statement.accept(&outline);
   std::ostringstream out;
-  print(out, outline.nodes, 0);
+  print(out, folded(outline.nodes), "");
   return out.str();
 }
 
