@@ -23,23 +23,23 @@ void cpu_gemm_f32(benchmark::State& state) {
   Report report;
   std::vector<Contender> contenders{{"ours", [&] { plan.run(addresses, nullptr, &report); }, {}}};
 
-  [[maybe_unused]] const auto [m, n, k] = std::array{product.m, product.n, product.k};
   [[maybe_unused]] const auto data = [](const Tensor& tensor) {
     return static_cast<float*>(tensor.data);
   };
 #ifdef WITH_ONEDNN
   omp_set_num_threads(options.threads);
-  const auto onednn = [&, m = m, n = n, k = k] {
-    dnnl_sgemm('N', 'N', m, n, k, 1, data(product.device_a), k, data(product.device_b), n, 0,
-               data(product.device_c), n);
+  const auto onednn = [&] {
+    dnnl_sgemm('N', 'N', product.m, product.n, product.k, 1, data(product.device_a), product.k,
+               data(product.device_b), product.n, 0, data(product.device_c), product.n);
   };
   contenders.push_back({"oneDNN", onednn, {}});
 #endif
 #ifdef WITH_OPENBLAS
   openblas_set_num_threads(options.threads);
-  const auto openblas = [&, m = m, n = n, k = k] {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, data(product.device_a), k,
-                data(product.device_b), n, 0, data(product.device_c), n);
+  const auto openblas = [&] {
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, product.m, product.n, product.k, 1,
+                data(product.device_a), product.k, data(product.device_b), product.n, 0,
+                data(product.device_c), product.n);
   };
   contenders.push_back({"OpenBLAS", openblas, {}});
 #endif

@@ -29,14 +29,12 @@ Array random_array(DLDataType type, const Shape& shape, std::mt19937& random) {
 std::vector<Job> make_jobs(const Array& photograph) {
   const Tensor& image = photograph.tensor;
   require_type("the photograph", image, {AK_U8, AK_U16});
-  const Array table(image.dtype, {int64_t{1} << image.dtype.bits});
-  check(ak_gamma_table(kGamma, &table.tensor));
   std::mt19937 random(1);
   const auto halves = [&] { return random_array(AK_F16, {8, 2048}, random); };
   const auto matrix = [&] { return random_array(AK_F32, {1024, 1024}, random); };
   return {{concat("sharpen, gamma ", kGamma, " ", shape_text(image)),
            ak_sharpen_lut_op(),
-           {photograph, table},
+           {photograph, gamma_table_for(image, kGamma)},
            Array(image.dtype, shape_of(image))},
           {"add f16 (8, 2048)", ak_add_op(), {halves(), halves()}, halves()},
           {"gemm f32 1024^3", ak_gemm_op(), {matrix(), matrix()}, matrix()}};

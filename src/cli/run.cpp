@@ -43,9 +43,7 @@ Inputs read_inputs(const ak_op& op, const Options& options) {
   if (options.gamma && inputs[0]) {
     const Tensor& image = inputs[0]->tensor;
     require_type("with --gamma, the input", image, {AK_U8, AK_U16});
-    const Array table(image.dtype, {int64_t{1} << image.dtype.bits});
-    check(ak_gamma_table(*options.gamma, &table.tensor));
-    inputs.emplace_back(table);
+    inputs.emplace_back(gamma_table_for(image, *options.gamma));
   }
   return inputs;
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "autokernel/ops.h"
 #include "src/cli/files/formats.h"
 
 namespace autokernel::cli {
@@ -89,6 +90,12 @@ Array::Array(DLDataType type, const Shape& shape) : tensor(nullptr, type, shape)
   check_size(shape);
   memory.reset(new uint8_t[bytes()]);
   tensor.data = memory.get();
+}
+
+Array gamma_table_for(const Tensor& image, double gamma) {
+  Array table(image.dtype, {int64_t{1} << image.dtype.bits});
+  check(ak_gamma_table(gamma, &table.tensor));
+  return table;
 }
 
 Array read_array(const std::string& path) {

@@ -25,6 +25,9 @@ struct Array {
   std::vector<PngChunk> chunks;
 };
 
+// The gamma table for an image of u8 or u16.
+Array gamma_table_for(const Tensor& image, double gamma);
+
 // Refuses a shape past the size limit.
 void check_size(const Shape& shape);
 
