@@ -1,138 +1,190 @@
-# autokernel_add_op(<name> TARGET <library>
-#   GENERATORS <source>... SOURCES <source>... TYPES <types>...
-#   VARIANT <variant> ON <cpu|vbmi|gpu|opencl|cuda|metal>...
-#           [GENERATOR <name>] [TYPES <types>...] [PARAMS <key=value>...]
-#   [VARIANT ...]...)
+# autokernel_add_op(<name> GENERATORS <source>...
+#   [SHARED | TARGET <library>] [PREFIX <text>] [TYPES <types>...] [PARAMS <key=value>...]
+#   [AUTOSCHEDULER <name>] [GPU_AUTOSCHEDULER <name>] [SUMMARY <text>] [TOLERANCE <number>]
+#   [SOURCES <source>...]
+#   [VARIANT <variant> ON <cpu|vbmi|gpu|opencl|cuda|metal>...
+#            [GENERATOR <name>] [TYPES <types>...] [PARAMS <key=value>...]]...)
 #
-# Builds GENERATORS into the program <name>.generator, runs it for each variant, type and target,
-# and adds the kernels, their list ak_<name>_kernels, and SOURCES to <library>.
+# docs/adding-an-op.md is the manual.
+cmake_policy(VERSION 3.16...3.25)
+include("${CMAKE_CURRENT_LIST_DIR}/Halide.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Kernels.cmake")
 
-function(_autokernel_require_name what name)
-  if(NOT name MATCHES "^[a-z][a-z0-9_]*$")
-    message(FATAL_ERROR "autokernel_add_op: ${what} \"${name}\" must match [a-z][a-z0-9_]*")
+function(_autokernel_add_library target shared)
+  if(shared)
+    add_library(${target} SHARED)
+    # It needs no runtime, and must not lend one to its host.
+    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+  else()
+    add_library(${target} STATIC)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   endif()
 endfunction()
 
-# Expands ON's words into flavours, each of which is a back end or a CPU level.
-function(_autokernel_flavours result)
-  set(cpu baseline)
-  set(vbmi)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set(cpu baseline avx2 avx512)
-    set(vbmi avx512vbmi)
+# Makes the target an op library, whose ak_op_library() lists the op `symbol` too.
+function(_autokernel_list_in_library target symbol)
+  get_property(listed TARGET ${target} PROPERTY AUTOKERNEL_OP_SYMBOLS)
+  set_property(TARGET ${target} APPEND PROPERTY AUTOKERNEL_OP_SYMBOLS ${symbol})
+  if(listed)
+    return()
   endif()
-  set(gpu opencl cuda metal)
-  set(flavours)
-  foreach(word IN LISTS ARGN)
-    if(word MATCHES "^(cpu|vbmi|gpu)$")
-      list(APPEND flavours ${${word}})
-    elseif(word IN_LIST gpu)
-      list(APPEND flavours ${word})
-    else()
-      message(FATAL_ERROR "autokernel_add_op: ON got \"${word}\"; expected cpu, vbmi, gpu, "
-                          "opencl, cuda or metal")
-    endif()
+  set(symbols "$<TARGET_PROPERTY:${target},AUTOKERNEL_OP_SYMBOLS>")
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/kernels/${target}_library.cpp")
+  file(GENERATE OUTPUT "${source}" CONTENT "#include <autokernel/op.h>
+using Definition = const ak_op*();
+extern \"C\" Definition $<JOIN:${symbols},_op$<COMMA> >_op;
+static Definition* const kAll[] = {$<JOIN:${symbols},_op$<COMMA> >_op};
+__attribute__((visibility(\"default\"))) const ak_op* ak_op_library(int32_t index) {
+  return static_cast<size_t>(index) < sizeof kAll / sizeof *kAll ? kAll[index]() : nullptr;
+}
+")
+  target_sources(${target} PRIVATE "${source}")
+endfunction()
+
+# Sets `generator` to the command that runs the op's generators.
+function(_autokernel_add_generator)
+  if(AUTOKERNEL_HOST_BUILD)
+    set(generator "${AUTOKERNEL_HOST_BUILD}/bin/${op}.generator" PARENT_SCOPE)
+    return()
+  endif()
+  autokernel_find_halide()
+  set(target ${symbol}.generator)
+  add_executable(${target} EXCLUDE_FROM_ALL ${OP_GENERATORS})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${op}.generator)
+  target_link_libraries(${target} PRIVATE autokernel::emit autokernel::halide)
+  target_compile_options(${target} PRIVATE -O0)
+  if(PROJECT_NAME STREQUAL "autokernel")
+    autokernel_halide_code(${target})
+    add_dependencies(autokernel_generators ${target})
+  endif()
+  set(generator ${target} PARENT_SCOPE)
+endfunction()
+
+# Adds the commands that derive a host side from the generator, and sets `definition` to its source.
+function(_autokernel_derive_host_side)
+  set(targets)
+  _autokernel_flavours(flavours cpu gpu)
+  foreach(flavour IN ITEMS baseline ${flavours})
+    _autokernel_halide_target(target ${flavour})
+    list(APPEND targets ${target})
   endforeach()
-  set(${result} ${flavours} PARENT_SCOPE)
-endfunction()
-
-function(_autokernel_halide_target result flavour)
-  set(target arm-64-linux)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set(target x86-64-linux)
-  endif()
-  set(features_avx2 -sse41-avx-avx2-fma-f16c)
-  set(features_avx512 ${features_avx2}-avx512-avx512_skylake)
-  set(features_avx512vbmi ${features_avx512}-avx512_cannonlake)
-  set(features_opencl -opencl)
-  set(features_cuda -cuda-cuda_capability_50)
-  set(features_metal -metal)
-  string(APPEND target "${features_${flavour}}")
-  if(AUTOKERNEL_SANITIZE AND NOT flavour MATCHES "opencl|cuda|metal")
-    string(APPEND target -asan)
-  endif()
-  set(${result} ${target} PARENT_SCOPE)
-endfunction()
-
-# Adds one variant's commands, and appends its kernels' file stems to `kernels`.
-function(_autokernel_add_variant op directory default_types variant)
-  cmake_parse_arguments(ARG "" "GENERATOR" "ON;TYPES;PARAMS" ${ARGN})
-  _autokernel_require_name("variant" "${variant}")
-  if(ARG_UNPARSED_ARGUMENTS OR NOT ARG_ON)
-    message(FATAL_ERROR "autokernel_add_op: variant ${variant} of ${op} needs ON, and takes only "
-                        "GENERATOR, TYPES and PARAMS besides")
-  endif()
-  if(NOT ARG_GENERATOR)
-    set(ARG_GENERATOR ${op})
-  endif()
-  if(NOT ARG_TYPES)
-    set(ARG_TYPES ${default_types})
-  endif()
-  _autokernel_flavours(flavours ${ARG_ON})
-  foreach(types IN LISTS ARG_TYPES)
-    _autokernel_require_name("type" "${types}")
-    foreach(flavour IN LISTS flavours)
-      _autokernel_halide_target(target ${flavour})
-      set(kernel ${op}_${types}_${variant}_${flavour})
-      add_custom_command(
-        OUTPUT "${directory}/${kernel}.o" "${directory}/${kernel}.inc"
-        COMMAND ${op}.generator --autokernel ak.generator=${ARG_GENERATOR} ak.op=${op}
-                ak.types=${types} ak.variant=${variant} ak.flavour=${flavour} ak.target=${target}
-                "ak.output=${directory}/${kernel}" types=${types} ${ARG_PARAMS}
-        DEPENDS ${op}.generator
-        COMMENT "Generating kernel ${op}.${types}.${variant}.${flavour}"
-        VERBATIM)
-      list(APPEND kernels ${kernel})
+  foreach(types IN LISTS built_types)
+    foreach(role IN ITEMS shape reference)
+      _autokernel_add_kernel(${op} ${types} ${role} baseline ak.role=${role} ${OP_PARAMS})
     endforeach()
   endforeach()
-  set(kernels ${kernels} PARENT_SCOPE)
+  list(JOIN targets "," targets)
+  list(JOIN built_types "," types)
+  add_custom_command(
+    OUTPUT "${directory}/${symbol}.h" "${directory}/${symbol}.inc"
+    COMMAND ${generator} --autokernel ak.role=definition ak.generator=${op} ak.op=${op}
+            ak.symbol=${symbol} ak.types=${types} ak.targets=${targets}
+            "ak.tolerance=${OP_TOLERANCE}" "ak.autoscheduler=${OP_AUTOSCHEDULER}${OP_GPU_AUTOSCHEDULER}"
+            "ak.output=${directory}/${symbol}" ${OP_PARAMS}
+    DEPENDS ${generator}
+    COMMENT "Deriving the host side of ${op}"
+    VERBATIM)
+  # As bytes, so that no character of it means anything to a shell or a compiler.
+  string(HEX "${OP_SUMMARY}" summary)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" summary "${summary}")
+  set(generated ${generated} "${directory}/${symbol}.h" "${directory}/${symbol}.inc" PARENT_SCOPE)
+  set(includes "${includes}" PARENT_SCOPE)
+  set(definition "#include <autokernel/derived_op.hpp>
+static constexpr char kSummary[] = \"${summary}\";
+#include \"${symbol}.inc\"
+static constexpr ak_op kOp = autokernel::derived::define_op<kDescription>(${symbol}_kernels);
+extern \"C\" __attribute__((visibility(\"default\"))) const ak_op* ${symbol}_op() { return &kOp; }
+" PARENT_SCOPE)
 endfunction()
 
 function(autokernel_add_op op)
+  if(CMAKE_VERSION VERSION_LESS 3.25)
+    message(FATAL_ERROR "autokernel_add_op needs CMake 3.25 or later")
+  endif()
   _autokernel_require_name("op" "${op}")
-  set(words ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 WHOLE "" "SUMMARY" "")
+  set(words ${WHOLE_UNPARSED_ARGUMENTS})
+  set(OP_SUMMARY "${WHOLE_SUMMARY}")
   list(FIND words VARIANT first_variant)
-  if(first_variant EQUAL -1)
-    message(FATAL_ERROR "autokernel_add_op: ${op} has no VARIANT")
+  set(variants)
+  if(NOT first_variant EQUAL -1)
+    list(SUBLIST words ${first_variant} -1 variants)
+    list(SUBLIST words 0 ${first_variant} words)
   endif()
-  list(SUBLIST words 0 ${first_variant} head)
-  list(SUBLIST words ${first_variant} -1 variants)
-  cmake_parse_arguments(ARG "" "TARGET" "GENERATORS;SOURCES;TYPES" ${head})
-  if(ARG_UNPARSED_ARGUMENTS OR NOT ARG_TARGET OR NOT ARG_GENERATORS OR NOT ARG_TYPES)
-    message(FATAL_ERROR "autokernel_add_op: ${op} needs TARGET, GENERATORS and TYPES, and takes "
-                        "only SOURCES besides, before its first VARIANT")
+  cmake_parse_arguments(OP "SHARED" "TARGET;PREFIX;AUTOSCHEDULER;GPU_AUTOSCHEDULER;TOLERANCE"
+                        "GENERATORS;SOURCES;TYPES;PARAMS" ${words})
+  if(DEFINED OP_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "autokernel_add_op: ${op} has the unknown arguments ${OP_UNPARSED_ARGUMENTS}")
+  elseif(NOT OP_GENERATORS)
+    message(FATAL_ERROR "autokernel_add_op: ${op} needs GENERATORS")
+  elseif(OP_SHARED AND OP_TARGET)
+    message(FATAL_ERROR "autokernel_add_op: ${op} takes SHARED or TARGET, not both")
+  elseif(variants AND NOT OP_SOURCES)
+    message(FATAL_ERROR "autokernel_add_op: ${op} has a VARIANT, so it needs SOURCES with a host "
+                        "side that chooses it")
+  elseif(NOT "${OP_TOLERANCE}" MATCHES "^([0-9.]+(e-?[0-9]+)?)?$")
+    message(FATAL_ERROR "autokernel_add_op: TOLERANCE is \"${OP_TOLERANCE}\"; expected a number")
   endif()
-
-  add_executable(${op}.generator ${ARG_GENERATORS})
-  target_link_libraries(${op}.generator PRIVATE autokernel_emit)
-  autokernel_halide_code(${op}.generator)
+  _autokernel_require_choice(AUTOSCHEDULER "${OP_AUTOSCHEDULER}" Adams2019 Li2018 Mullapudi2016)
+  _autokernel_require_choice(GPU_AUTOSCHEDULER "${OP_GPU_AUTOSCHEDULER}" Anderson2021 Li2018 Mullapudi2016)
+  autokernel_check_targets()
+  set(symbol ${OP_PREFIX}${op})
+  _autokernel_require_name("prefixed op" "${symbol}")
+  if(NOT OP_TYPES)
+    set(OP_TYPES fixed)
+  endif()
+  if(NOT variants)
+    set(variants VARIANT fast ON cpu gpu VARIANT general ON cpu gpu PARAMS ak.role=general)
+  endif()
+  if(NOT OP_TARGET)
+    set(OP_TARGET ${op})
+    _autokernel_add_library(${op} ${OP_SHARED})
+  endif()
 
   set(directory "${CMAKE_CURRENT_BINARY_DIR}/kernels/${op}")
-  set(kernels)
-  set(variant)
+  foreach(result IN ITEMS generated includes entries definition variant)
+    set(${result} "")
+  endforeach()
+  _autokernel_select(built_types omissions)
+  _autokernel_add_generator()
   foreach(word IN LISTS variants ITEMS VARIANT)
     if(NOT word STREQUAL "VARIANT")
       list(APPEND variant "${word}")
     elseif(variant)
-      _autokernel_add_variant(${op} "${directory}" "${ARG_TYPES}" ${variant})
-      set(variant)
+      _autokernel_add_variant(${variant})
+      set(variant "")
     endif()
   endforeach()
+  if(NOT OP_SOURCES)
+    _autokernel_derive_host_side()
+    target_include_directories(${OP_TARGET} PUBLIC "$<BUILD_INTERFACE:${directory}>")
+  endif()
 
-  set(includes)
-  set(entries)
-  foreach(kernel IN LISTS kernels)
-    string(APPEND includes "#include \"${kernel}.inc\"\n")
-    string(APPEND entries "  &ak1_${kernel}_kernel,\n")
-    target_sources(${ARG_TARGET} PRIVATE "${directory}/${kernel}.o" "${directory}/${kernel}.inc")
-  endforeach()
-  list(LENGTH kernels count)
-  file(CONFIGURE OUTPUT "${directory}/${op}_kernels.c" @ONLY CONTENT [[
-#include "autokernel/op.h"
+  file(CONFIGURE OUTPUT "${directory}/${symbol}_kernels.cpp" @ONLY CONTENT [[
+#include <autokernel/op.h>
 @includes@
-static const ak_kernel* const kernels[] = {
-@entries@};
-const ak_kernel_list ak_@op@_kernels = {kernels, @count@};
-]])
-  target_sources(${ARG_TARGET} PRIVATE "${directory}/${op}_kernels.c" ${ARG_SOURCES})
+static const ak_kernel* const kKernels[] = {
+@entries@  nullptr};
+static const ak_omission kOmissions[] = {
+@omissions@  {}};
+extern "C" const ak_kernel_list @symbol@_kernels = {
+    kKernels, sizeof kKernels / sizeof *kKernels - 1,
+    kOmissions, sizeof kOmissions / sizeof *kOmissions - 1};
+@definition@]])
+  target_sources(${OP_TARGET} PRIVATE ${generated} "${directory}/${symbol}_kernels.cpp" ${OP_SOURCES})
+  get_target_property(home ${OP_TARGET} SOURCE_DIR)
+  if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)  # It cannot see this folder's commands.
+    add_custom_target(${symbol}.kernels DEPENDS ${generated})
+    add_dependencies(${OP_TARGET} ${symbol}.kernels)
+  endif()
+  if(NOT OP_TARGET STREQUAL "autokernel")
+    # As properties, to suit either form of the caller's own target_link_libraries().
+    set_property(TARGET ${OP_TARGET} APPEND PROPERTY LINK_LIBRARIES autokernel::autokernel)
+    set_property(TARGET ${OP_TARGET} APPEND PROPERTY INTERFACE_LINK_LIBRARIES autokernel::autokernel)
+    target_compile_features(${OP_TARGET} PRIVATE cxx_std_17)
+  endif()
+  get_target_property(kind ${OP_TARGET} TYPE)
+  if(kind MATCHES "SHARED_LIBRARY|MODULE_LIBRARY")
+    _autokernel_list_in_library(${OP_TARGET} ${symbol})
+  endif()
 endfunction()

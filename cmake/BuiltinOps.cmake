@@ -1,6 +1,6 @@
 # Every kernel in libautokernel.a. Each op's host side in src/ops chooses among its variants.
 
-autokernel_add_op(add TARGET autokernel
+autokernel_add_op(add TARGET autokernel PREFIX ak_
   GENERATORS generators/add.cpp
   SOURCES src/ops/add.cpp src/reference/add.cpp
   TYPES f32 f16 i32 u8
@@ -8,7 +8,7 @@ autokernel_add_op(add TARGET autokernel
   VARIANT strided ON gpu PARAMS wide=false
   VARIANT any_rank ON cpu gpu PARAMS rank=8 wide=false)
 
-autokernel_add_op(lut TARGET autokernel
+autokernel_add_op(lut TARGET autokernel PREFIX ak_
   GENERATORS generators/lut.cpp
   SOURCES src/ops/lut.cpp src/reference/lut.cpp
   TYPES u8 u8_f32 u16
@@ -17,14 +17,14 @@ autokernel_add_op(lut TARGET autokernel
   VARIANT strided ON gpu PARAMS wide=false
   VARIANT any_rank ON cpu gpu PARAMS rank=8 wide=false)
 
-autokernel_add_op(sharpen TARGET autokernel
+autokernel_add_op(sharpen TARGET autokernel PREFIX ak_
   GENERATORS generators/sharpen.cpp schedules/sharpen.cpp
   SOURCES src/ops/sharpen.cpp src/ops/image.cpp src/reference/sharpen.cpp
   TYPES u8 u16 f32
   VARIANT rows ON cpu gpu
   VARIANT strided ON gpu PARAMS wide=false)
 
-autokernel_add_op(sharpen_lut TARGET autokernel
+autokernel_add_op(sharpen_lut TARGET autokernel PREFIX ak_
   GENERATORS generators/sharpen_lut.cpp schedules/sharpen.cpp
   SOURCES src/ops/sharpen_lut.cpp
   TYPES u8 u16
@@ -34,7 +34,7 @@ autokernel_add_op(sharpen_lut TARGET autokernel
 
 set(large_tile tile_rows=64 tile_columns=128 tile_depth=16 thread_rows=8 thread_columns=8)
 set(medium_tile tile_rows=64 tile_columns=64 tile_depth=16 thread_rows=4 thread_columns=4)
-autokernel_add_op(gemm TARGET autokernel
+autokernel_add_op(gemm TARGET autokernel PREFIX ak_
   GENERATORS generators/gemm.cpp generators/gemm_pack.cpp schedules/gemm.cpp
              schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_vector.cpp
   SOURCES src/ops/gemm.cpp src/ops/gemm_problem.cpp src/ops/gemm_plan.cpp src/reference/gemm.cpp

@@ -1,4 +1,5 @@
-# The archive, its headers, the CMake package and the pkg-config file. The prefix can be moved.
+# The library, the tool, what users' generators link, and the packages that describe them. The
+# prefix can be moved.
 include(CMakePackageConfigHelpers)
 
 # A C program's linker does not add the C++ library by itself.
@@ -15,14 +16,26 @@ install(TARGETS autokernel EXPORT autokernel
 install(DIRECTORY include/autokernel TYPE INCLUDE)
 install(FILES "${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h" DESTINATION "${dlpack_directory}/dlpack")
 if(TARGET autokernel_tool)
-  install(TARGETS autokernel_tool)
+  install(TARGETS autokernel_tool EXPORT autokernel)
+endif()
+if(TARGET autokernel_emit)
+  set(generator_directory "${CMAKE_INSTALL_INCLUDEDIR}/autokernel/generator")
+  install(TARGETS autokernel_emit autokernel_schedules EXPORT autokernel
+          INCLUDES DESTINATION "${generator_directory}")
+  # An op's own schedule is compiled into its generator, not into these libraries.
+  install(DIRECTORY schedules DESTINATION "${generator_directory}"
+          FILES_MATCHING PATTERN *.h REGEX "schedules/(gemm|sharpen)[^/]*$" EXCLUDE)
 endif()
 
 install(EXPORT autokernel NAMESPACE autokernel:: FILE autokernelTargets.cmake
         DESTINATION "${package_directory}")
 write_basic_package_version_file(autokernelConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/autokernelConfig.cmake "${PROJECT_BINARY_DIR}/autokernelConfigVersion.cmake"
+configure_file(cmake/autokernelConfig.cmake.in package/autokernelConfig.cmake @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/package/autokernelConfig.cmake"
+              "${PROJECT_BINARY_DIR}/autokernelConfigVersion.cmake" cmake/AddOp.cmake
+              cmake/Halide.cmake cmake/Kernels.cmake cmake/halide-requirements.txt
         DESTINATION "${package_directory}")
+install(PROGRAMS cmake/python-tools.sh DESTINATION "${package_directory}")
 
 set(pc_libraries ${cxx_libraries} ${CMAKE_DL_LIBS})
 list(TRANSFORM pc_libraries PREPEND -l)
@@ -31,3 +44,9 @@ file(RELATIVE_PATH pc_includes "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
      "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/autokernel.pc.in autokernel.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/autokernel.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  include(CPack)
+endif()

@@ -1,16 +1,39 @@
-find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-
 add_library(autokernel_runtime OBJECT
   api/calls.cpp api/contexts.cpp api/packing.cpp api/registry.cpp api/status.cpp api/tensors.cpp
-  bound_call.cpp context.cpp copy.cpp devices.cpp entry_points.cpp memory_space.cpp overlap.cpp
-  packed_weights.cpp plan.cpp program.cpp program_planner.cpp route.cpp shared_library.cpp
-  tensor_checks.cpp
+  bound_call.cpp context.cpp copy.cpp devices.cpp entry_points.cpp fork_guard.cpp log.cpp
+  memory_space.cpp overlap.cpp packed_weights.cpp per_process.cpp plan.cpp program.cpp
+  program_planner.cpp route.cpp shared_library.cpp tensor_checks.cpp
   cpu/core_count.cpp cpu/cpu_host.cpp cpu/features.cpp cpu/permute_bytes.cpp cpu/thread_pool.cpp
-  cuda/cuda_api.cpp cuda/cuda_device.cpp
-  opencl/binary_cache.cpp opencl/opencl_api.cpp opencl/opencl_device.cpp opencl/program_builder.cpp
+  cpu/workers.cpp
+  derived/operands.cpp derived/planning.cpp derived/self_check.cpp
   verify/expectation.cpp verify/sample.cpp verify/verify.cpp)
-target_include_directories(autokernel_runtime PRIVATE . "${PROJECT_SOURCE_DIR}/include")
-target_include_directories(autokernel_runtime SYSTEM PRIVATE
-  "${DLPACK_INCLUDE_DIR}" "${OPENCL_INCLUDE_DIR}")
+if("cuda" IN_LIST AUTOKERNEL_BACKENDS)
+  target_sources(autokernel_runtime PRIVATE
+    cuda/cuda_api.cpp cuda/cuda_device.cpp cuda/cuda_driver.cpp cuda/driver_context.cpp)
+endif()
+if("opencl" IN_LIST AUTOKERNEL_BACKENDS)
+  autokernel_need(CL/cl.h opencl-c-headers)
+  find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+  target_include_directories(autokernel_runtime SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
+  target_sources(autokernel_runtime PRIVATE opencl/binary_cache.cpp opencl/opencl_api.cpp
+    opencl/opencl_device.cpp opencl/opencl_driver.cpp opencl/program_builder.cpp)
+endif()
+
+# The bits of the `chosen` names, which follow in the order of their enum's values from 1.
+function(enum_bits result chosen)
+  set(bits 0)
+  foreach(name IN LISTS chosen)
+    list(FIND ARGN ${name} place)
+    math(EXPR bits "${bits} | (2 << ${place})")
+  endforeach()
+  set(${result} ${bits} PARENT_SCOPE)
+endfunction()
+enum_bits(backend_bits "cpu;${AUTOKERNEL_BACKENDS}" cpu opencl cuda metal)
+enum_bits(level_bits "${AUTOKERNEL_CPU_LEVELS}" baseline avx2 avx512 avx512vbmi)
+configure_file(build_options.h.in build_options.h @ONLY)
+
+target_include_directories(autokernel_runtime
+  PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}" PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(autokernel_runtime SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
 target_compile_definitions(autokernel_runtime PRIVATE AUTOKERNEL_VERSION="${PROJECT_VERSION}")
 autokernel_library_code(autokernel_runtime)

@@ -46,10 +46,8 @@ void BoundCall::bind(const ak_attribute& given) {
       attributes_.begin(), attributes_.end(),
       [&](const Attribute& known) { return std::strcmp(known.value.name, given.name) == 0; });
   if (slot == attributes_.end()) {
-    std::string names;
-    for (const Attribute& known : attributes_) {
-      names += concat(names.empty() ? "" : ", ", known.value.name);
-    }
+    const std::string names =
+        joined(attributes_, ", ", [](const Attribute& known) { return known.value.name; });
     reject("there is no attribute \"", given.name, "\"; expected ", names.empty() ? "none" : names);
   }
   ak_attribute& value = slot->value;

@@ -10,11 +10,14 @@ class Context {
  public:
   explicit Context(const ak_context_options& options);
 
+  // `other`'s device, kernels, threads and host memory, on the caller's `queue`.
+  Context(const Context& other, void* queue);
+
   const ak_device_info& info() const { return opened_.info; }
   const Tracer& tracer() const { return tracer_; }
   ak_fallback fallback() const { return fallback_; }
   ak_cpu_level cpu_level() const { return cpu_level_; }
-  ThreadPool& threads() { return threads_; }
+  ThreadPool& threads() { return *threads_; }
 
   // Null on the CPU.
   Device* device() const { return opened_.device.get(); }
@@ -25,10 +28,18 @@ class Context {
   // The context's device, as tensors name it.
   DLDevice place() const;
 
-  Memory& host_memory() { return host_memory_; }
+  // Whether work on the device's queue is being recorded in a graph.
+  bool capturing() const {
+    return device() != nullptr && device()->queue_state() == QueueState::kCapturing;
+  }
+
+  // Refuses `what` while capturing, before the driver does so and spoils the capture.
+  void forbid_capture(const char* what) const;
+
+  Memory& host_memory() { return *host_memory_; }
 
   // The host's on the CPU.
-  Memory& device_memory() { return device() != nullptr ? device_memory_ : host_memory_; }
+  Memory& device_memory() { return device() != nullptr ? device_memory_ : *host_memory_; }
 
  private:
   OpenedDevice open(const ak_context_options& options);
@@ -37,9 +48,10 @@ class Context {
   ak_fallback fallback_;
   ak_cpu_level cpu_level_;
   std::string fallback_reason_;
-  ThreadPool threads_;
+  std::shared_ptr<ThreadPool> threads_;
+  std::shared_ptr<Memory> host_memory_;
+  std::optional<ak_allocator> device_allocator_;
   OpenedDevice opened_;
-  Memory host_memory_;
   Memory device_memory_;
 };
 

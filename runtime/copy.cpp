@@ -119,6 +119,7 @@ Tensor compacted(const ak_tensor& tensor) {
 
 void copy_tensor(Context& context, const ak_tensor& source, const ak_tensor& destination) {
   if (is_empty(source)) return;
+  if (!on_host(source) || !on_host(destination)) context.forbid_capture("a copy");
   if (on_host(source)) {
     return on_host(destination) ? copy_on_host(source, destination)
                                 : upload(context, source, destination);

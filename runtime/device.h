@@ -13,6 +13,12 @@
 
 namespace autokernel::runtime {
 
+enum class QueueState : uint8_t {
+  kOrdered,
+  kOrderedPerThread,  // Each thread's work is in order, but may overtake another thread's.
+  kCapturing          // Work is recorded in a graph, to run at any later time.
+};
+
 // Thread-safe. Failures throw Error.
 class Device {
  public:
@@ -35,11 +41,18 @@ class Device {
   virtual void load(const ak_kernel& kernel, const GpuLaunch& launch) = 0;
   virtual void launch(const ak_kernel& kernel, const GpuLaunch& launch) = 0;
   virtual void synchronize() = 0;
+
+  virtual ak_handles handles() const noexcept = 0;
+  virtual QueueState queue_state() noexcept { return QueueState::kOrdered; }
+
+  // This device and its built kernels, on one of the caller's queues.
+  virtual std::unique_ptr<Device> on_queue(void* queue) = 0;
 };
 
 struct DeviceSettings {
   Tracer tracer;
   const char* cache_directory = nullptr;
+  const ak_handles* borrowed = nullptr;
 };
 
 // A back end whose driver has been loaded.
@@ -51,6 +64,10 @@ class Driver {
   virtual ~Driver() = default;
 
   virtual std::vector<ak_device_info> devices() = 0;
+
+  // The index of the device that `handles` belong to, or -1 if they suit any.
+  virtual int32_t owner_of(const ak_handles& handles) = 0;
+
   virtual std::unique_ptr<Device> open(const ak_device_info& device,
                                        const DeviceSettings& settings) = 0;
 };

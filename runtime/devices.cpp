@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "build_options.h"
 #include "cpu/core_count.h"
 #include "cpu/features.h"
+#include "fork_guard.h"
 
 namespace autokernel::runtime {
 namespace {
@@ -15,8 +17,16 @@ namespace {
 constexpr std::array kGpuBackends{AK_BACKEND_CUDA, AK_BACKEND_METAL, AK_BACKEND_OPENCL};
 
 std::unique_ptr<Driver> load_driver(ak_backend backend) {
-  if (backend == AK_BACKEND_CUDA) return load_cuda();
-  if (backend == AK_BACKEND_OPENCL) return load_opencl();
+  if (!is_built(backend)) {
+    fail(AK_UNAVAILABLE, "this build left ", ak_backend_name(backend),
+         " out of AUTOKERNEL_BACKENDS");
+  }
+  if constexpr (is_built(AK_BACKEND_CUDA)) {
+    if (backend == AK_BACKEND_CUDA) return load_unless_inherited(backend, load_cuda);
+  }
+  if constexpr (is_built(AK_BACKEND_OPENCL)) {
+    if (backend == AK_BACKEND_OPENCL) return load_unless_inherited(backend, load_opencl);
+  }
   fail(AK_UNAVAILABLE, "this build has Metal source but no Metal runtime");
 }
 
@@ -43,11 +53,19 @@ OpenedDevice open_on(ak_backend backend, const std::string& wanted, bool gpus_on
   std::vector<ak_device_info> devices = driver->devices();
   std::stable_partition(devices.begin(), devices.end(),
                         [](const ak_device_info& device) { return device.is_gpu != 0; });
+  const int32_t owner = settings.borrowed != nullptr ? driver->owner_of(*settings.borrowed) : -1;
   for (const ak_device_info& device : devices) {
+    if (owner >= 0 && device.index != owner) continue;
     if (!matches(device, wanted) || (gpus_only && device.is_gpu == 0)) continue;
-    if (device.unavailable_reason[0] == '\0') return {device, driver->open(device, settings)};
-    if (!wanted.empty()) fail(AK_UNAVAILABLE, device.name, ": ", device.unavailable_reason);
+    if (device.unavailable_reason[0] == '\0') {
+      return {device, guarded_against_fork(driver->open(device, settings))};
+    }
+    if (!wanted.empty() || owner >= 0) {
+      fail(AK_UNAVAILABLE, device.name, ": ", device.unavailable_reason);
+    }
   }
+  if (owner >= 0)
+    reject("the borrowed handles belong to device ", owner, ", not to \"", wanted, "\"");
   fail(AK_UNAVAILABLE, "no usable ", ak_backend_name(backend), " device",
        wanted.empty() ? "" : " matches \"" + wanted + "\"");
 }
@@ -57,7 +75,7 @@ OpenedDevice open_on(ak_backend backend, const std::string& wanted, bool gpus_on
 ak_device_info describe_cpu() {
   ak_device_info info = new_device_info(AK_BACKEND_CPU, 0);
   info.compute_units = usable_cores();
-  info.cpu_level = best_cpu_level();
+  info.cpu_level = best_built_level(best_cpu_level());
   info.memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   set_text(info.platform, cpu_architecture());
   set_text(info.name, cpu_name());

@@ -1,6 +1,7 @@
 // The functions that generated code calls.
 #include "kernel_host.h"
 
+using autokernel::runtime::KernelBuffer;
 using autokernel::runtime::KernelHost;
 using autokernel::runtime::Task;
 
@@ -10,6 +11,13 @@ int ak1_rehearsing(KernelHost* host) { return host->rehearsing() ? 1 : 0; }
 
 void* ak1_scratch(KernelHost* host, int64_t offset, int64_t bytes) {
   return host->scratch(offset, bytes);
+}
+
+int ak1_temporary(KernelHost* host, KernelBuffer* buffer) { return host->place_temporary(*buffer); }
+
+int ak1_refuse(KernelHost* host, const char* text, double first, double second, double third) {
+  host->explain(text, {first, second, third});
+  return autokernel::runtime::kKernelRefused;
 }
 
 int ak1_parallel_for(KernelHost* host, Task task, int first, int count, uint8_t* closure) {

@@ -56,6 +56,12 @@ class KernelHost {
   virtual void* scratch(int64_t /*offset*/, int64_t /*bytes*/) noexcept { return nullptr; }
   virtual int launch(const GpuLaunch& /*launch*/) noexcept { return kKernelRefused; }
 
+  // Gives device memory to a dense buffer that has its type and shape.
+  virtual int place_temporary(KernelBuffer& /*buffer*/) noexcept { return kKernelRefused; }
+
+  // Why the arguments are refused, with "{}" for each number. Only references say.
+  virtual void explain(const char* /*text*/, const std::array<double, 3>& /*numbers*/) noexcept {}
+
   virtual int parallel_for(Task task, int first, int count, uint8_t* closure) noexcept {
     for (int index = first; index < first + count; ++index) {
       if (const int result = task(this, index, closure)) return result;

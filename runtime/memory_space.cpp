@@ -13,15 +13,23 @@ Memory::Lease::~Lease() {
   if (data_ != nullptr) memory_.give_back(data_);
 }
 
-Memory::~Memory() {
-  for (const Block& block : pool_) release(block.data);
+void* Memory::allocate_lent(size_t bytes) const {
+  void* data = lent_->allocate(lent_->user, bytes, kAlignment);
+  if (data == nullptr) fail(AK_OUT_OF_MEMORY, "the lent allocator refused ", bytes, " bytes");
+  if (backend_ != AK_BACKEND_OPENCL && reinterpret_cast<uintptr_t>(data) % kAlignment != 0) {
+    lent_->release(lent_->user, data);
+    reject("the lent allocator returned memory that is not aligned to ", kAlignment, " bytes");
+  }
+  return data;
 }
 
 void* Memory::allocate(size_t bytes) {
   void* data = nullptr;
   tracer_.record(AK_EVENT_ALLOCATE, backend_, [&](ak_event& event) {
     event.bytes = bytes;
-    if (device_ != nullptr) {
+    if (lent_) {
+      data = allocate_lent(bytes);
+    } else if (device_ != nullptr) {
       data = device_->allocate(bytes);
     } else if (posix_memalign(&data, kAlignment, bytes) != 0) {
       fail(AK_OUT_OF_MEMORY, "no host memory is left for ", bytes, " bytes");
@@ -31,40 +39,49 @@ void* Memory::allocate(size_t bytes) {
 }
 
 void Memory::release(void* data) noexcept {
-  if (device_ != nullptr) {
+  if (lent_) {
+    // Its owner may hand it to another queue at once.
+    std::array<char, AK_MESSAGE_SIZE> ignored;
+    if (device_ != nullptr) capture(ignored.data(), [&] { device_->synchronize(); });
+    lent_->release(lent_->user, data);
+  } else if (device_ != nullptr) {
     device_->release(data);
   } else {
     std::free(data);
   }
 }
 
+void* Memory::keep(size_t bytes) {
+  Pool& pool = pool_.get();
+  const std::lock_guard lock(pool.mutex);
+  return pool.kept.emplace_back(own(bytes)).get();
+}
+
 void* Memory::borrow(size_t bytes) {
-  const std::lock_guard lock(mutex_);
-  // The pool is in order of size, so this is the tightest fit.
-  const auto fit = std::find_if(pool_.begin(), pool_.end(), [bytes](const Block& block) {
+  Pool& pool = pool_.get();
+  const std::lock_guard lock(pool.mutex);
+  std::vector<Block>& blocks = pool.blocks;
+  const auto tightest = std::find_if(blocks.begin(), blocks.end(), [bytes](const Block& block) {
     return !block.lent && block.bytes >= bytes;
   });
-  if (fit != pool_.end()) {
-    fit->lent = true;
-    return fit->data;
+  if (tightest != blocks.end()) {
+    tightest->lent = true;
+    return tightest->data.get();
   }
   // Replacing an outgrown block keeps the pool at as many blocks as were ever lent at once.
   const auto outgrown =
-      std::find_if(pool_.begin(), pool_.end(), [](const Block& block) { return !block.lent; });
-  if (outgrown != pool_.end()) {
-    release(outgrown->data);
-    pool_.erase(outgrown);
-  }
-  pool_.reserve(pool_.size() + 1);
-  const auto larger = std::find_if(pool_.begin(), pool_.end(),
+      std::find_if(blocks.begin(), blocks.end(), [](const Block& block) { return !block.lent; });
+  if (outgrown != blocks.end()) blocks.erase(outgrown);
+  const auto larger = std::find_if(blocks.begin(), blocks.end(),
                                    [bytes](const Block& block) { return block.bytes > bytes; });
-  return pool_.insert(larger, {allocate(bytes), bytes, true})->data;
+  return blocks.insert(larger, {own(bytes), bytes, true})->data.get();
 }
 
 void Memory::give_back(void* data) {
-  const std::lock_guard lock(mutex_);
-  for (Block& block : pool_) {
-    if (block.data == data) block.lent = false;
+  Pool& pool = pool_.get();
+  const std::lock_guard lock(pool.mutex);
+  for (Block& block : pool.blocks) {
+    if (block.data.get() == data) block.lent = false;
   }
 }
 

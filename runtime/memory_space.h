@@ -1,8 +1,10 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "device.h"
+#include "per_process.h"
 
 namespace autokernel::runtime {
 
@@ -34,11 +36,11 @@ class Memory {
   using Owned = std::unique_ptr<void, Release>;
 
   // A null device is the host.
-  Memory(Device* device, ak_backend backend, const Tracer& tracer)
-      : device_(device), backend_(backend), tracer_(tracer) {}
+  Memory(Device* device, ak_backend backend, const Tracer& tracer,
+         const std::optional<ak_allocator>& lent)
+      : device_(device), backend_(backend), tracer_(tracer), lent_(lent) {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
-  ~Memory();
 
   void* allocate(size_t bytes);
   void release(void* data) noexcept;
@@ -46,21 +48,30 @@ class Memory {
   // Null for 0 bytes.
   Owned own(size_t bytes) { return {bytes > 0 ? allocate(bytes) : nullptr, Release{this}}; }
 
+  // A block that is never lent again, and lasts as long as this object.
+  void* keep(size_t bytes);
+
  private:
   struct Block {
-    void* data;
+    Owned data;
     size_t bytes;
     bool lent;
   };
+  struct Pool {
+    std::mutex mutex;
+    std::vector<Block> blocks;  // In order of size.
+    std::vector<Owned> kept;
+  };
 
+  void* allocate_lent(size_t bytes) const;
   void* borrow(size_t bytes);
   void give_back(void* data);
 
   Device* device_;
   ak_backend backend_;
   Tracer tracer_;
-  std::mutex mutex_;
-  std::vector<Block> pool_;
+  std::optional<ak_allocator> lent_;
+  PerProcess<Pool> pool_;
 };
 
 inline size_t round_up(size_t value, size_t multiple) {

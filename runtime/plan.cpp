@@ -76,6 +76,7 @@ void Plan::check_support(Context& context, const BoundCall& call, const char* va
 
 bool Plan::may_fall_back(const Error& error) const {
   if (error.status() == AK_INVALID_ARGUMENT || error.status() == AK_INTERNAL_ERROR) return false;
+  if (context_->capturing()) return false;
   if (context_->fallback() != AK_FALLBACK_HOST_TENSORS) {
     return context_->fallback() == AK_FALLBACK_ALWAYS;
   }
@@ -144,6 +145,9 @@ void Plan::run_on_cpu(const Route& route, const Addresses& addresses, void* scra
   if (*reason == '\0') {
     route.run(*context_, call_, addresses, scratch, false, touched);
   } else {
+    if (context_->capturing()) {
+      fail(AK_UNSUPPORTED, reason, "; the CPU cannot take over during graph capture");
+    }
     context_->tracer().record(AK_EVENT_FALLBACK, AK_BACKEND_CPU,
                               [reason](ak_event& event) { event.detail = reason; });
     try {

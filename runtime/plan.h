@@ -14,6 +14,7 @@ class Plan {
 
   const BoundCall& call() const { return call_; }
   size_t scratch_bytes() const { return route_->program().scratch_bytes; }
+  uint32_t outputs_read() const { return route_->program().outputs_read; }
 
   // Spreads the addresses of the tensors that are present over the operands.
   Addresses by_operand(const ak_address* addresses, int32_t count) const;

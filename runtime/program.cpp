@@ -7,8 +7,15 @@ namespace {
 
 class DeviceHost final : public KernelHost {
  public:
-  DeviceHost(Context& context, const ak_kernel& kernel, bool& launched)
-      : context_(context), kernel_(kernel), launched_(launched) {}
+  DeviceHost(Context& context, const ak_kernel& kernel, void* scratch, bool& launched)
+      : context_(context),
+        kernel_(kernel),
+        temporaries_(context.place().device_type, scratch),
+        launched_(launched) {}
+
+  int place_temporary(KernelBuffer& buffer) noexcept override {
+    return temporaries_.place(buffer) ? 0 : kKernelRefused;
+  }
 
   // An exception cannot pass through generated code, so it waits here.
   int launch(const GpuLaunch& launch) noexcept override {
@@ -16,8 +23,7 @@ class DeviceHost final : public KernelHost {
       context_.tracer().record(AK_EVENT_LAUNCH, kernel_.backend, [&](ak_event& event) {
         context_.device()->launch(kernel_, launch);
         launched_ = true;
-        if (!context_.tracer().enabled()) return;
-        context_.device()->synchronize();
+        if (context_.tracer().timing() && !context_.capturing()) context_.device()->synchronize();
         event.kernel = kernel_.name;
         std::copy(launch.grid.begin(), launch.grid.end(), event.grid);
         std::copy(launch.group.begin(), launch.group.end(), event.group);
@@ -36,6 +42,7 @@ class DeviceHost final : public KernelHost {
  private:
   Context& context_;
   const ak_kernel& kernel_;
+  DeviceTemporaries temporaries_;
   bool& launched_;
   std::exception_ptr failure_;
 };
@@ -44,7 +51,28 @@ void require_success(int result, const ak_kernel& kernel) {
   if (result != 0) fail(AK_INTERNAL_ERROR, kernel.name, " refused a call that it had accepted");
 }
 
+void locate(KernelBuffer& buffer, DLDeviceType place, ak_address address) {
+  buffer.host = position_of(place, address);
+  buffer.device = has_addresses(place) ? buffer.host : reinterpret_cast<uintptr_t>(address.data);
+}
+
 }  // namespace
+
+bool DeviceTemporaries::place(KernelBuffer& buffer) {
+  const size_t element = buffer.dtype.bits / 8;
+  double count = 1;
+  for (int axis = 0; axis < buffer.rank; ++axis) {
+    // The stride may include padding, or have overflowed.
+    const KernelDimension& dimension = buffer.dimensions[axis];
+    count = std::max<double>(count, dimension.stride) * std::max(dimension.extent, 1);
+  }
+  const size_t before = has_addresses(place_) ? 0 : bytes_ / element;
+  if (count + static_cast<double>(before) > AK_MAX_ELEMENTS) return false;
+  locate(buffer, place_, {block_, bytes_});
+  // Halide may load a few elements past the end of what it allocated itself.
+  bytes_ += round_up(static_cast<size_t>(count) * element + kWideAlignment, Memory::kAlignment);
+  return true;
+}
 
 int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses) const {
   std::array<KernelBuffer, AK_MAX_KERNEL_BUFFERS> buffers;
@@ -55,13 +83,10 @@ int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses)
   for (size_t i = 0; i < bindings.size(); ++i) {
     const Binding& binding = bindings[i];
     const ak_address address = addresses[binding.operand];
-    const uint64_t position = position_of(place, address) + binding.byte_offset;
-    const uint64_t device =
-        has_addresses(place) ? position : reinterpret_cast<uintptr_t>(address.data);
     const ak_kernel_buffer& declared = kernel->buffers[i];
-    buffers[i] = {
-        device, nullptr, position, 0, declared.dtype, declared.rank, binding.dimensions.data(),
-        nullptr};
+    buffers[i] = {0,      nullptr, 0, 0, declared.dtype, declared.rank, binding.dimensions.data(),
+                  nullptr};
+    locate(buffers[i], place, {address.data, address.byte_offset + binding.byte_offset});
     arguments[count++] = &buffers[i];
   }
   for (const ak_scalar& scalar : scalars) arguments[count++] = const_cast<ak_scalar*>(&scalar);
@@ -69,12 +94,20 @@ int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses)
 }
 
 void Program::run_on_device(Context& context, const Addresses& addresses, bool& launched) const {
+  Device& device = *context.device();
+  const QueueState state = device_scratch_bytes > 0 ? device.queue_state() : QueueState::kOrdered;
+  // The queue's order lets the next call have this block at once. A graph may run at any time, so
+  // it keeps one of its own.
+  const bool captured = state == QueueState::kCapturing;
+  const Memory::Lease lent(context.device_memory(), captured ? 0 : device_scratch_bytes);
+  void* scratch = captured ? context.device_memory().keep(device_scratch_bytes) : lent.data();
   for (const Step& step : steps) {
-    DeviceHost host(context, *step.kernel, launched);
+    DeviceHost host(context, *step.kernel, scratch, launched);
     const int result = step.call(host, context.place().device_type, addresses);
     host.rethrow();
     require_success(result, *step.kernel);
   }
+  if (state == QueueState::kOrderedPerThread) device.synchronize();
 }
 
 void Program::run_on_cpu(Context& context, const Addresses& addresses, void* scratch) const {

@@ -29,11 +29,27 @@ struct Step {
   int call(KernelHost& host, DLDeviceType place, const Addresses& addresses) const;
 };
 
+// Lays a GPU kernel's temporaries out in one block, alike in a rehearsal and in a run.
+class DeviceTemporaries {
+ public:
+  DeviceTemporaries(DLDeviceType place, void* block) : place_(place), block_(block) {}
+
+  // False if the kernel could not index it.
+  bool place(KernelBuffer& buffer);
+  size_t bytes() const { return bytes_; }
+
+ private:
+  DLDeviceType place_;
+  void* block_;
+  size_t bytes_ = 0;
+};
+
 // The launches that compute one call on one device.
 struct Program {
   std::vector<Step> steps;
   uint32_t outputs_read = 0;
   size_t scratch_bytes = 0;  // With slack for aligning it.
+  size_t device_scratch_bytes = 0;
 
   // `launched` is set once a launch has been enqueued, even if a later one throws.
   void run_on_device(Context& context, const Addresses& addresses, bool& launched) const;

@@ -1,14 +1,28 @@
 #include "program_planner.h"
 
+#include "autokernel/op.hpp"
+
 namespace autokernel::runtime {
 namespace {
 
 class DeviceRehearsal final : public KernelHost {
  public:
   DeviceRehearsal(Context& context, const ak_kernel& kernel, bool load)
-      : context_(context), kernel_(kernel), load_(load) {}
+      : temporaries(context.place().device_type, nullptr),
+        context_(context),
+        kernel_(kernel),
+        load_(load) {}
 
   bool rehearsing() const noexcept override { return true; }
+
+  int place_temporary(KernelBuffer& buffer) noexcept override {
+    status = capture(message.data(), [&] {
+      if (temporaries.place(buffer)) return;
+      fail(AK_TOO_LARGE, kernel_.name, " needs temporaries past the limit of ", AK_MAX_ELEMENTS,
+           " elements");
+    });
+    return status == AK_OK ? 0 : kKernelRefused;
+  }
 
   int launch(const GpuLaunch& launch) noexcept override {
     status = capture(message.data(), [&] {
@@ -23,6 +37,7 @@ class DeviceRehearsal final : public KernelHost {
     return status == AK_OK ? 0 : kKernelRefused;
   }
 
+  DeviceTemporaries temporaries;
   ak_status status = AK_OK;
   std::array<char, AK_MESSAGE_SIZE> message{};
 
@@ -66,7 +81,8 @@ class ProgramPlanner : public ak_planner {
   }
 
   [[noreturn]] void explain_refusal(const Error& error) const {
-    if (device_refusal_) fail(device_refusal_->status(), device_refusal_->what());
+    if (refusal_) fail(refusal_->status(), refusal_->what());
+    if (omitted_ != nullptr && !found_kernel_) fail(AK_UNSUPPORTED, omitted_);
     fail(AK_UNSUPPORTED, error.what(), " on ", ak_backend_name(backend),
          request_.variant.empty() ? "" : " as variant " + request_.variant);
   }
@@ -105,7 +121,11 @@ class ProgramPlanner : public ak_planner {
     if (!request_.types.empty() && request_.types != launch.types) return false;
     const ak_kernel* kernel =
         find_kernel(call_.op(), backend, context_.cpu_level(), launch.variant, launch.types);
-    if (kernel == nullptr) return false;
+    if (kernel == nullptr) {
+      omitted_ = omission_for(call_.op(), backend, launch.types);
+      return false;
+    }
+    found_kernel_ = true;
     if (launch.view_count != kernel->buffer_count || launch.scalar_count != kernel->scalar_count) {
       fail(AK_INTERNAL_ERROR, kernel->name, " takes ", kernel->buffer_count, " views and ",
            kernel->scalar_count, " scalars; got ", launch.view_count, " and ", launch.scalar_count);
@@ -146,17 +166,22 @@ class ProgramPlanner : public ak_planner {
     DeviceRehearsal rehearsal(context_, *step.kernel, request_.load_kernels);
     const int result = step.call(rehearsal, context_.place().device_type, {});
     if (rehearsal.status != AK_OK) {
-      device_refusal_ = Error(rehearsal.status, rehearsal.message.data());
+      refusal_ = Error(rehearsal.status, rehearsal.message.data());
     }
-    return result == 0;
+    if (result != 0) return false;
+    program_.device_scratch_bytes =
+        std::max(program_.device_scratch_bytes, rehearsal.temporaries.bytes());
+    return true;
   }
 
   Context& context_;
   const BoundCall& call_;
   const PlanRequest& request_;
   Program program_;
-  std::optional<Error> device_refusal_;  // Why the device turned down the last variant offered.
+  std::optional<Error> refusal_;  // Why the device turned down the last variant offered.
   std::optional<Error> defect_;
+  const char* omitted_ = nullptr;  // Why the build lacks a variant that was offered.
+  bool found_kernel_ = false;
 };
 
 }  // namespace

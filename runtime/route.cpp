@@ -50,6 +50,7 @@ void Route::run(Context& context, const BoundCall& call, const Addresses& addres
   if (program_.steps.empty()) return;
   if (staged_.empty()) return run_program(context, addresses, scratch, touched);
 
+  context.forbid_capture("a call with host tensors");
   const Memory::Lease block(on_device_ ? context.device_memory() : context.host_memory(),
                             staging_bytes_);
   Addresses moved = addresses;

@@ -3,17 +3,15 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <vector>
 
 namespace autokernel::runtime {
 
-SharedLibrary::SharedLibrary(const char* description, const char* variable,
-                             std::initializer_list<const char*> names) {
-  std::vector<const char*> candidates = names;
-  const char* chosen = std::getenv(variable);
-  if (chosen != nullptr && *chosen != '\0') candidates = {chosen};
+SharedLibrary::SharedLibrary(const char* description, std::vector<const char*> names,
+                             const char* variable) {
+  const char* chosen = variable != nullptr ? std::getenv(variable) : nullptr;
+  if (chosen != nullptr && *chosen != '\0') names = {chosen};
   std::string first_error;
-  for (const char* name : candidates) {
+  for (const char* name : names) {
     handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     name_ = name;
     if (handle_ != nullptr) return;

@@ -1,18 +1,19 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "autokernel/error.hpp"
 
 namespace autokernel::runtime {
 
-// A driver's library. It is never unloaded, because drivers leave threads and handlers behind.
+// It is never unloaded: drivers leave threads and handlers behind, and plans refer to ops.
 class SharedLibrary {
  public:
-  // Opens the file that the environment variable names, or else the first of `names` that loads.
-  SharedLibrary(const char* description, const char* variable,
-                std::initializer_list<const char*> names);
+  // Opens the first of `names` that loads, or else only the file that the environment `variable`
+  // names.
+  SharedLibrary(const char* description, std::vector<const char*> names,
+                const char* variable = nullptr);
 
   template <class Function>
   void bind(Function*& function, const char* symbol) const {

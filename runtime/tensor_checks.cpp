@@ -51,6 +51,7 @@ Tensor checked_tensor(const char* name, const ak_tensor* tensor) {
   }
   check_size(name, result);
   if (result.device.device_type == kDLCUDAHost) result.device = {kDLCPU, 0};
+  if (result.device.device_type == kDLCUDAManaged) result.device.device_type = kDLCUDA;
   return result;
 }
 

@@ -10,11 +10,14 @@ function(autokernel_halide_code target)
 endfunction()
 
 add_library(autokernel_schedules STATIC
-  elements.cpp elementwise.cpp layouts.cpp tiling.cpp
+  default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
   passes/branches.cpp passes/byte_permutes.cpp passes/dense_vectors.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/ir.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/registers.cpp)
-target_include_directories(autokernel_schedules PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(autokernel_schedules PUBLIC autokernel_halide)
+add_library(autokernel::schedules ALIAS autokernel_schedules)
+set_target_properties(autokernel_schedules PROPERTIES EXPORT_NAME schedules)
+target_include_directories(autokernel_schedules PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
+target_link_libraries(autokernel_schedules PUBLIC $<BUILD_INTERFACE:autokernel::halide>)
+target_compile_features(autokernel_schedules PUBLIC cxx_std_17)
 target_precompile_headers(autokernel_schedules PRIVATE <Halide.h>)
 autokernel_halide_code(autokernel_schedules)

@@ -3,7 +3,7 @@
 # Checks every source file. clang-tidy needs build/ configured with tests and benchmarks.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-scripts/python-tools.sh build/lint scripts/lint-requirements.txt --quiet
+cmake/python-tools.sh build/lint scripts/lint-requirements.txt --quiet
 PATH=$PWD/build/lint/bin:$PATH
 files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
 

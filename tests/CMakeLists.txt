@@ -7,7 +7,8 @@ include(GoogleTest)
 cmake_path(REPLACE_FILENAME AUTOKERNEL_TOOLCHAIN_DIR test-cache OUTPUT_VARIABLE cache)
 set(test_environment
   "AUTOKERNEL_CACHE_DIR=${cache}/autokernel" "POCL_CACHE_DIR=${cache}/pocl"
-  "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan-suppressions.txt")
+  "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan-suppressions.txt"
+  "TSAN_OPTIONS=ignore_noninstrumented_modules=1")
 
 # Runs after the tests have been discovered, which is the only time that they can be given a list.
 function(give_environment target)
@@ -39,10 +40,31 @@ function(add_gtest name)
   give_environment(${name})
 endfunction()
 
+# A program with a fault that the sanitizer must report from inside a generated kernel.
+function(add_probe name source report)
+  add_executable(${name} ${source})
+  test_code(${name})
+  target_link_libraries(${name} PRIVATE autokernel)
+  add_test(NAME Sanitizer.SeesInsideGeneratedKernels COMMAND ${name})
+  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES
+    ENVIRONMENT "${test_environment}" PASS_REGULAR_EXPRESSION "${report}")
+endfunction()
+
 add_library(test_support STATIC support/on_target.cpp support/operand.cpp support/references.cpp)
 test_code(test_support)
 target_compile_options(test_support PRIVATE -O2)
 target_link_libraries(test_support PUBLIC autokernel GTest::gmock)
+
+add_gtest(thread_tests LIBRARIES test_support SOURCES runtime/threads_test.cpp)
+
+if(AUTOKERNEL_SANITIZE STREQUAL "thread")
+  add_probe(race_probe runtime/race_probe.cpp "data race.*#0 [^\n]*ak_add_f32")
+  return()
+endif()
+
+if(NOT AUTOKERNEL_TOOL)
+  message(FATAL_ERROR "The tests need AUTOKERNEL_TOOL")
+endif()
 
 foreach(driver cuda opencl)
   add_library(fake_${driver} MODULE runtime/fakes/fake_${driver}.cpp)
@@ -58,20 +80,29 @@ target_link_libraries(test_plugin PRIVATE autokernel)
 target_link_options(test_plugin PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
-add_gtest(device_tests LIBRARIES test_support NEEDS test_plugin SOURCES
+add_subdirectory(user_ops)
+set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
+
+add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
-  runtime/api_test.cpp runtime/context_test.cpp)
-target_compile_definitions(device_tests PRIVATE PLUGIN_PATH="$<TARGET_FILE:test_plugin>")
+  runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
+  runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp
+  user_ops/user_ops_test.cpp)
+target_compile_definitions(device_tests PRIVATE
+  PLUGIN_PATH="$<TARGET_FILE:test_plugin>" ${user_ops_path})
 
 # These replace the drivers for their whole process.
 add_gtest(runtime_tests LIBRARIES test_support NEEDS fake_cuda fake_opencl SOURCES
-  runtime/binary_cache_test.cpp runtime/cpu_test.cpp runtime/fallback_test.cpp)
-target_include_directories(runtime_tests PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+  runtime/binary_cache_test.cpp runtime/cpu_test.cpp runtime/fallback_test.cpp runtime/hosting_test.cpp)
+target_include_directories(runtime_tests PRIVATE
+  $<TARGET_PROPERTY:autokernel_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(runtime_tests PRIVATE ${fake_paths})
 
 add_gtest(tool_tests LIBRARIES PNG::PNG nlohmann_json::nlohmann_json
-  NEEDS autokernel_tool fake_cuda fake_opencl SOURCES cli/commands_test.cpp cli/png_test.cpp)
-target_compile_definitions(tool_tests PRIVATE ${fake_paths} TOOL_PATH="$<TARGET_FILE:autokernel_tool>")
+  NEEDS autokernel_tool fake_cuda fake_opencl user_ops
+  SOURCES cli/commands_test.cpp cli/png_test.cpp)
+target_compile_definitions(tool_tests PRIVATE
+  ${fake_paths} ${user_ops_path} TOOL_PATH="$<TARGET_FILE:autokernel_tool>")
 
 function(add_program_test name expected program)
   add_test(NAME ${name} COMMAND ${program} ${ARGN})
@@ -89,24 +120,23 @@ add_program_test(Examples.ImagePipeline "Wrote " example_image_pipeline "${photo
 add_program_test(Examples.Demo "" autokernel_demo "${photograph}" demo.png)
 
 if(AUTOKERNEL_SANITIZE)
-  add_executable(sanitizer_probe runtime/sanitizer_probe.c)
-  test_code(sanitizer_probe)
-  target_link_libraries(sanitizer_probe PRIVATE autokernel)
-  add_test(NAME Sanitizer.SeesInsideGeneratedKernels COMMAND sanitizer_probe)
-  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES
-    PASS_REGULAR_EXPRESSION "heap-buffer-overflow.*#0 [^\n]*ak1_add_f32")
+  add_probe(sanitizer_probe runtime/sanitizer_probe.c "heap-buffer-overflow.*#0 [^\n]*ak_add_f32")
   return()  # What follows tests the build, not code that a sanitizer could watch.
+endif()
+
+if(AUTOKERNEL_HOST_BUILD)
+  return()
 endif()
 
 add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES schedules/passes_test.cpp)
 
-add_custom_command(OUTPUT stock_add.a VERBATIM DEPENDS add.generator
-  COMMAND add.generator -g add -f stock_add -o . -e static_library target=host types=f32 rank=2)
+add_custom_command(OUTPUT stock_add.a VERBATIM DEPENDS ak_add.generator
+  COMMAND ak_add.generator -g add -f stock_add -o . -e static_library target=host types=f32 rank=2)
 add_gtest(halide_host_tests LIBRARIES autokernel
   SOURCES package/another_halide_test.cpp "${CMAKE_CURRENT_BINARY_DIR}/stock_add.a")
 target_link_libraries(halide_host_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/stock_add.a")
 target_include_directories(halide_host_tests SYSTEM PRIVATE
-  $<TARGET_PROPERTY:autokernel_halide,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_PROPERTY:autokernel::halide,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_program_test(Package.LinksFromCThroughCMakeAndPkgConfig ""
   "${CMAKE_CURRENT_SOURCE_DIR}/package/check_package.sh" "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}"

@@ -58,7 +58,31 @@ class Context {
     handle_.reset(context, ak_context_destroy);
   }
 
+  // Works on the caller's CUDA stream or OpenCL queue, in the driver's context that owns it.
+  static Context borrowing(ak_backend backend, void* queue) {
+    const ak_handles handles{sizeof(ak_handles), nullptr, queue};
+    ContextOptions options(backend);
+    options.borrow = &handles;
+    return Context(options);
+  }
+
+  Context on_queue(void* queue) const {
+    ak_context* context = nullptr;
+    check(ak_context_on_queue(get(), queue, &context));
+    Context result = *this;
+    result.handle_.reset(context, ak_context_destroy);
+    return result;
+  }
+
+  // A dense view of the caller's device pointer or cl_mem.
+  Tensor wrap(const void* memory, DLDataType type, const Shape& extents,
+              uint64_t byte_offset = 0) const {
+    const Tensor checked(memory, type, extents);
+    return ak_device_tensor(get(), memory, byte_offset, type, checked.rank, checked.shape);
+  }
+
   ak_context* get() const { return handle_.get(); }
+  ak_handles handles() const { return ak_context_handles(get()); }
   const ak_device_info& device() const { return *ak_context_device(get()); }
   void synchronize() const { check(ak_synchronize(get())); }
   void copy(const Tensor& source, const Tensor& destination) const {
@@ -168,6 +192,7 @@ class Plan {
 
   ak_plan* get() const { return handle_.get(); }
   size_t scratch_bytes() const { return ak_plan_scratch_bytes(get()); }
+  bool reads_output(int index) const { return ak_plan_reads_output(get(), index) != 0; }
 
   // `scratch` is null, or holds scratch_bytes().
   void run(const std::vector<ak_address>& addresses, void* scratch = nullptr,
@@ -212,6 +237,7 @@ class Registry {
 
   ak_registry* get() const { return handle_.get(); }
   void add(const ak_op* op) const { check(ak_registry_add(get(), op)); }
+  void load(const std::string& path) const { check(ak_registry_load(get(), path.c_str())); }
 
   const ak_op* find(const std::string& name) const {
     const ak_op* op = nullptr;

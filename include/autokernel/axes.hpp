@@ -42,7 +42,8 @@ struct Axis {
 
 // The loops over the first `rank` axes of equally shaped tensors, innermost first, in the memory
 // order of the last tensor. Axes of extent 1 are dropped, and neighbours merge where they can.
-inline std::vector<Axis> merged_axes(std::initializer_list<const ak_tensor*> tensors, int rank) {
+template <class Tensors = std::initializer_list<const ak_tensor*>>
+std::vector<Axis> merged_axes(const Tensors& tensors, int rank) {
   const size_t last = tensors.size() - 1;
   std::vector<Axis> axes;
   axes.reserve(rank);

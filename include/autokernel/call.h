@@ -65,8 +65,11 @@ ak_status ak_prepare(ak_context* context, const ak_op* op, const ak_arguments* a
 
 void ak_plan_destroy(ak_plan* plan);
 
-/* The host memory that one run needs for temporaries. */
+/* The host memory that one run needs for temporaries. Those on a device come from the context. */
 size_t ak_plan_scratch_bytes(const ak_plan* plan);
+
+/* Nonzero if a run uses what output `index` held before, as gemm does when beta is not 0. */
+int ak_plan_reads_output(const ak_plan* plan, int32_t index);
 
 typedef struct ak_address {
   void* data;
@@ -77,7 +80,7 @@ typedef struct ak_address {
  * outputs. With null `scratch` the context lends its own. `report` may be null.
  *
  * Several threads may run one plan at once. If every tensor is on the device, the work is only
- * enqueued; otherwise it is finished on return. */
+ * enqueued, and can be captured in a CUDA graph; otherwise it is finished on return. */
 ak_status ak_run(const ak_plan* plan, const ak_address* addresses, int32_t address_count,
                  void* scratch, size_t scratch_bytes, ak_report* report);
 
@@ -103,6 +106,10 @@ typedef struct ak_registry ak_registry;
 ak_status ak_registry_create(ak_registry** registry);
 void ak_registry_destroy(ak_registry* registry);
 ak_status ak_registry_add(ak_registry* registry, const ak_op* op);
+
+/* Adds the ops of a shared op library, or none of them. The library stays loaded. */
+ak_status ak_registry_load(ak_registry* registry, const char* path);
+
 ak_status ak_registry_find(const ak_registry* registry, const char* name, const ak_op** op);
 int32_t ak_registry_count(const ak_registry* registry);
 

@@ -1,4 +1,4 @@
-/* Devices, contexts, device memory and tracing. */
+/* Devices, contexts, what a caller can lend them, device memory and tracing. */
 #ifndef AUTOKERNEL_CONTEXT_H
 #define AUTOKERNEL_CONTEXT_H
 
@@ -68,6 +68,8 @@ typedef enum ak_event_kind {
   AK_EVENT_FALLBACK = 6
 } ak_event_kind;
 
+const char* ak_event_name(ak_event_kind kind);
+
 typedef struct ak_event {
   uint32_t struct_size;
   ak_event_kind kind;
@@ -80,8 +82,36 @@ typedef struct ak_event {
   double seconds;
 } ak_event;
 
-/* Runs on the thread that made the call. A traced context waits for each launch, to time it. */
+/* Runs on the thread that made the call. A traced context waits for each launch, to time it,
+ * unless the launch is being captured in a graph. */
 typedef void (*ak_trace_callback)(const ak_event* event, void* user);
+
+/* A driver's own handles. */
+typedef struct ak_handles {
+  uint32_t struct_size;
+  void* context; /* A CUcontext or a cl_context. When lending, null means the queue's own. */
+  void* queue;   /* A CUstream or cudaStream_t, where null is the default; a cl_command_queue. */
+} ak_handles;
+
+typedef struct ak_thread_pool {
+  uint32_t struct_size;
+  int32_t threads; /* How many tasks it can run at once. */
+
+  /* Calls task(state, i) once for each i below `count`, and returns when all have returned. The
+   * tasks never wait for each other, so any order on any threads will do. */
+  void (*parallel_for)(void* user, int32_t count, void (*task)(void* state, int32_t index),
+                       void* state);
+  void* user;
+} ak_thread_pool;
+
+typedef struct ak_allocator {
+  uint32_t struct_size;
+
+  /* A host pointer, a CUDA device pointer or a cl_mem; null when memory has run out. */
+  void* (*allocate)(void* user, size_t bytes, size_t alignment);
+  void (*release)(void* user, void* memory);
+  void* user;
+} ak_allocator;
 
 /* Zero means the default in every field but the first: `ak_context_options o = {sizeof o};` */
 typedef struct ak_context_options {
@@ -94,6 +124,14 @@ typedef struct ak_context_options {
   const char* cache_directory; /* For OpenCL binaries. Null is the default; "" turns it off. */
   ak_trace_callback trace;
   void* trace_user;
+  int32_t log; /* Nonzero prints each event on standard error, as AUTOKERNEL_LOG=1 does. */
+
+  /* The structs are copied. What they refer to must outlive the context, its plans and its packed
+   * weights, and is used from every thread that calls them. */
+  const ak_handles* borrow; /* Needs `backend` to be CUDA or OpenCL. */
+  const ak_thread_pool* thread_pool;
+  const ak_allocator* host_allocator;
+  const ak_allocator* device_allocator;
 } ak_context_options;
 
 #define AK_MAX_THREADS 1024
@@ -104,11 +142,22 @@ typedef struct ak_context ak_context;
 /* `options` may be null. A missing device gives a CPU context, unless fallback is forbidden. */
 ak_status ak_context_create(const ak_context_options* options, ak_context** context);
 
+/* A context like `context`, that works on another of the caller's streams or queues. It shares the
+ * built kernels and the threads, so it is cheap. */
+ak_status ak_context_on_queue(ak_context* context, void* queue, ak_context** result);
+
 /* Plans and packed weights keep their context alive. Free device memory first. */
 void ak_context_destroy(ak_context* context);
 
 /* The device that the context opened. Valid as long as the context. */
 const ak_device_info* ak_context_device(const ak_context* context);
+
+/* What the context works on, borrowed or its own. Both are null on the CPU. */
+ak_handles ak_context_handles(const ak_context* context);
+
+/* A dense row-major view of the caller's memory on the context's device. */
+ak_tensor ak_device_tensor(const ak_context* context, const void* data, uint64_t byte_offset,
+                           DLDataType dtype, int32_t rank, const int64_t* shape);
 
 /* Waits for enqueued work, and reports faults that surfaced after their call returned. */
 ak_status ak_synchronize(ak_context* context);

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "autokernel/status.h"
 
@@ -45,6 +46,20 @@ std::string concat(const Parts&... parts) {
   std::string text;
   (detail::append(text, parts), ...);
   return text;
+}
+
+// Each item's text, with `separator` between them.
+template <class Items, class TextOf>
+std::string joined(const Items& items, const char* separator, TextOf&& text_of) {
+  std::string text;
+  const char* before = "";
+  for (const auto& item : items) text += concat(std::exchange(before, separator), text_of(item));
+  return text;
+}
+
+template <class Items>
+std::string joined(const Items& items, const char* separator) {
+  return joined(items, separator, [](const auto& item) { return item; });
 }
 
 template <class... Parts>

@@ -39,9 +39,18 @@ typedef struct ak_kernel {
   const char* source; /* OpenCL C, PTX or Metal; empty for the CPU. */
 } ak_kernel;
 
+/* Kernels that a build option left out. */
+typedef struct ak_omission {
+  const char* types;  /* Null for all. */
+  ak_backend backend; /* AK_BACKEND_AUTO for all. */
+  const char* reason; /* Names the option. */
+} ak_omission;
+
 typedef struct ak_kernel_list {
   const ak_kernel* const* kernels;
   int32_t count;
+  const ak_omission* omissions;
+  int32_t omission_count;
 } ak_kernel_list;
 
 /* ---- The schema ---- */
@@ -142,6 +151,9 @@ struct ak_op {
    * write it as output 0. */
   ak_status (*pack)(const ak_op_call* call, ak_planner* planner, ak_tensor* storage);
 };
+
+/* What a shared op library exports: its definition number `index`, or null past the last. */
+const ak_op* ak_op_library(int32_t index);
 
 #ifdef __cplusplus
 }

@@ -24,21 +24,30 @@ constexpr ak_attribute string_attribute(const char* name, const char* value) {
 // Rejects `tensor` unless its type is one of `allowed`.
 inline void require_type(const char* name, const ak_tensor& tensor,
                          std::initializer_list<DLDataType> allowed) {
-  std::string names;
   for (const DLDataType type : allowed) {
     if (same_type(tensor.dtype, type)) return;
   }
-  for (const DLDataType type : allowed) names += (names.empty() ? "" : " or ") + type_name(type);
-  reject(name, " has type ", type_name(tensor.dtype), "; expected ", names);
+  reject(name, " has type ", type_name(tensor.dtype), "; expected ",
+         joined(allowed, " or ", type_name));
 }
 
 // The position of a string attribute's value among `choices`.
 inline int choice_of(const ak_attribute& attribute, std::initializer_list<const char*> choices) {
   const auto* found = std::find(choices.begin(), choices.end(), std::string_view(attribute.string));
   if (found != choices.end()) return static_cast<int>(found - choices.begin());
-  std::string names;
-  for (const char* choice : choices) names += concat(names.empty() ? "" : " or ", choice);
-  reject(attribute.name, " is \"", attribute.string, "\"; expected ", names);
+  reject(attribute.name, " is \"", attribute.string, "\"; expected ", joined(choices, " or "));
+}
+
+// Why the build has no kernel for these types on this back end; null if no option left one out.
+inline const char* omission_for(const ak_op& op, ak_backend backend, std::string_view types) {
+  for (int i = 0; i < op.kernels->omission_count; ++i) {
+    const ak_omission& omission = op.kernels->omissions[i];
+    if ((omission.backend == AK_BACKEND_AUTO || omission.backend == backend) &&
+        (omission.types == nullptr || omission.types == types)) {
+      return omission.reason;
+    }
+  }
+  return nullptr;
 }
 
 inline ak_scalar scalar(int32_t value) { return {value}; }

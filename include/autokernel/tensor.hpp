@@ -90,11 +90,7 @@ inline int64_t element_count(const ak_tensor& tensor) {
 }
 
 // "(8, 2048)".
-inline std::string shape_text(const Shape& shape) {
-  std::string text;
-  for (const int64_t extent : shape) text += concat(text.empty() ? "" : ", ", extent);
-  return "(" + text + ")";
-}
+inline std::string shape_text(const Shape& shape) { return "(" + joined(shape, ", ") + ")"; }
 
 inline std::string shape_text(const ak_tensor& tensor) { return shape_text(shape_of(tensor)); }
 

@@ -35,6 +35,11 @@ size_t ak_plan_scratch_bytes(const ak_plan* plan) {
   return plan != nullptr ? plan->plan.scratch_bytes() : 0;
 }
 
+int ak_plan_reads_output(const ak_plan* plan, int32_t index) {
+  if (plan == nullptr || index < 0 || index >= AK_MAX_OPERANDS) return 0;
+  return static_cast<int>((plan->plan.outputs_read() >> index) & 1);
+}
+
 ak_status ak_run(const ak_plan* plan, const ak_address* addresses, int32_t address_count,
                  void* scratch, size_t scratch_bytes, ak_report* report) {
   if (plan == nullptr) return guarded([] { reject("plan is null"); });

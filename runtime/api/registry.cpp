@@ -1,4 +1,5 @@
 #include "bound_call.h"
+#include "shared_library.h"
 
 using namespace autokernel;
 using namespace autokernel::runtime;
@@ -34,13 +35,28 @@ ak_status ak_registry_add(ak_registry* registry, const ak_op* op) {
   });
 }
 
+ak_status ak_registry_load(ak_registry* registry, const char* path) {
+  return guarded([&] {
+    ak_registry extended = present(registry, "registry");
+    // A bare name would be searched for, and might find another file.
+    const std::string file =
+        concat(std::strchr(&present(path, "path"), '/') != nullptr ? "" : "./", path);
+    decltype(&ak_op_library) list = nullptr;
+    SharedLibrary("op library", {file.c_str()}).bind(list, "ak_op_library");
+    for (int32_t index = 0; const ak_op* op = list(index); ++index) {
+      const ak_status status = ak_registry_add(&extended, op);
+      if (status != AK_OK) fail(status, path, ": ", ak_last_error());
+    }
+    *registry = std::move(extended);
+  });
+}
+
 ak_status ak_registry_find(const ak_registry* registry, const char* name, const ak_op** op) {
   return guarded([&] {
     present(op, "op") = present(registry, "registry").find(&present(name, "name"));
     if (*op != nullptr) return;
-    std::string names;
-    for (const ak_op* known : registry->ops)
-      names += concat(names.empty() ? "" : ", ", known->name);
+    const std::string names =
+        joined(registry->ops, ", ", [](const ak_op* known) { return known->name; });
     reject("there is no op \"", name, "\"; the registry has ", names.empty() ? "none" : names);
   });
 }

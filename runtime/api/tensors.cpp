@@ -13,6 +13,15 @@ ak_tensor ak_host_tensor(const void* data, DLDataType dtype, int32_t rank, const
   return tensor;
 }
 
+ak_tensor ak_device_tensor(const ak_context* context, const void* data, uint64_t byte_offset,
+                           DLDataType dtype, int32_t rank, const int64_t* shape) {
+  ak_tensor tensor = ak_host_tensor(data, dtype, rank, shape);
+  tensor.byte_offset = byte_offset;
+  // With no context, it is on no device, and the call that uses it says so.
+  tensor.device = context != nullptr ? context->state->place() : DLDevice{kDLExtDev, 0};
+  return tensor;
+}
+
 ak_status ak_tensor_from_dlpack(const DLTensor* source, ak_tensor* tensor) {
   return guarded([&] {
     const DLTensor& given = present(source, "source");

@@ -5,8 +5,8 @@
 namespace autokernel::runtime::cuda {
 
 Api::Api() {
-  const SharedLibrary library("CUDA driver", "AUTOKERNEL_CUDA_LIBRARY",
-                              {"libcuda.so.1", "libcuda.so"});
+  const SharedLibrary library("CUDA driver", {"libcuda.so.1", "libcuda.so"},
+                              "AUTOKERNEL_CUDA_LIBRARY");
   library.bind(init, "cuInit");
   library.bind(error_name, "cuGetErrorName");
   library.bind(driver_version, "cuDriverGetVersion");
@@ -20,6 +20,11 @@ Api::Api() {
   library.bind(context_current, "cuCtxGetCurrent");
   library.bind(context_push, "cuCtxPushCurrent_v2");
   library.bind(context_pop, "cuCtxPopCurrent_v2");
+  library.bind(context_device, "cuCtxGetDevice");
+  library.bind(context_synchronize, "cuCtxSynchronize");
+  library.bind(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+  library.bind(stream_context, "cuStreamGetCtx");
+  library.bind(stream_capturing, "cuStreamIsCapturing");
   library.bind(stream_create, "cuStreamCreate");
   library.bind(stream_destroy, "cuStreamDestroy_v2");
   library.bind(stream_synchronize, "cuStreamSynchronize");

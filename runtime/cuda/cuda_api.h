@@ -20,6 +20,9 @@ constexpr int kFunctionMaxThreadsPerBlock = 0;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogBytes = 6;
 constexpr unsigned kStreamNonBlocking = 1;
+constexpr uintptr_t kStreamPerThread = 2;  // 0 and 1 are the legacy default stream.
+constexpr Result kCaptureImplicit = 906;
+constexpr int kCaptureModeRelaxed = 2;
 
 struct Api {
   // Loads the driver and initialises it.
@@ -41,6 +44,11 @@ struct Api {
   Result (*context_current)(Handle*) = nullptr;
   Result (*context_push)(Handle) = nullptr;
   Result (*context_pop)(Handle*) = nullptr;
+  Result (*context_device)(int*) = nullptr;
+  Result (*context_synchronize)() = nullptr;
+  Result (*exchange_capture_mode)(int*) = nullptr;
+  Result (*stream_context)(Handle, Handle*) = nullptr;
+  Result (*stream_capturing)(Handle, int*) = nullptr;
   Result (*stream_create)(Handle*, unsigned) = nullptr;
   Result (*stream_destroy)(Handle) = nullptr;
   Result (*stream_synchronize)(Handle) = nullptr;

@@ -1,82 +1,53 @@
+#include "cuda/cuda_device.h"
 
-#include "cuda/cuda_api.h"
-#include "device.h"
-#include "kernel_cache.h"
-
-namespace autokernel::runtime {
-namespace cuda {
+namespace autokernel::runtime::cuda {
 namespace {
-
-// The PTX that we ship is for this compute capability and later ones.
-constexpr int kOldestCapability = 5;
-
-// Holds a device's primary context, which the CUDA runtime and other libraries use too.
-class PrimaryContext {
- public:
-  PrimaryContext(const Api& api, int index) : api_(api) {
-    api.check(api.device_get(&device_, index), "cuDeviceGet");
-    api.check(api.primary_retain(&handle_, device_), "cuDevicePrimaryCtxRetain");
-  }
-  PrimaryContext(const PrimaryContext&) = delete;
-  PrimaryContext& operator=(const PrimaryContext&) = delete;
-  ~PrimaryContext() { api_.primary_release(device_); }
-
-  // Runs `work` in this context, and leaves the thread's current context as it was.
-  template <class Work>
-  void enter(Work&& work) const {
-    Handle current = nullptr;
-    api_.check(api_.context_current(&current), "cuCtxGetCurrent");
-    if (current == handle_) return work();
-    api_.check(api_.context_push(handle_), "cuCtxPushCurrent");
-    const auto pop = [this](Handle popped) { api_.context_pop(&popped); };
-    const std::unique_ptr<void, decltype(pop)> restore(handle_, pop);
-    work();
-  }
-
-  // For releasing things, where nothing can be done about a failure.
-  template <class Work>
-  void enter_quietly(Work&& work) const noexcept {
-    std::array<char, AK_MESSAGE_SIZE> ignored{};
-    capture(ignored.data(), [&] { enter(work); });
-  }
-
- private:
-  const Api& api_;
-  int device_ = 0;
-  Handle handle_ = nullptr;
-};
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(const Api& api, int index, const Tracer& tracer)
-      : api_(api), tracer_(tracer), context_(api_, index) {
-    context_.enter(
-        [&] { api_.check(api_.stream_create(&stream_, kStreamNonBlocking), "cuStreamCreate"); });
+  CudaDevice(std::shared_ptr<DriverContext> context, std::optional<Handle> borrowed)
+      : context_(std::move(context)),
+        api_(context_->api()),
+        owns_stream_(!borrowed),
+        stream_(borrowed.value_or(nullptr)) {
+    if (owns_stream_) {
+      context_->enter(
+          [&] { api_.check(api_.stream_create(&stream_, kStreamNonBlocking), "cuStreamCreate"); });
+      return;
+    }
+    Handle owner = owner_of_stream(api_, stream_);
+    if (owner != nullptr && owner != context_->handle()) {
+      reject("the stream belongs to another CUDA context");
+    }
+    context_->note_borrowed_stream();
   }
 
   ~CudaDevice() override {
-    context_.enter_quietly([&] {
+    if (!owns_stream_) return;
+    context_->enter_quietly([&] {
       api_.stream_synchronize(stream_);
-      kernels_.clear();
       api_.stream_destroy(stream_);
     });
   }
 
   void* allocate(size_t bytes) override {
     Pointer memory = 0;
-    context_.enter([&] { api_.check(api_.allocate(&memory, bytes), "cuMemAlloc"); });
+    context_->enter([&] {
+      const RelaxedCapture relaxed(api_);
+      api_.check(api_.allocate(&memory, bytes), "cuMemAlloc");
+    });
     return reinterpret_cast<void*>(memory);
   }
 
   void release(void* memory) noexcept override {
-    context_.enter_quietly([&] {
+    context_->enter_quietly([&] {
       api_.stream_synchronize(stream_);  // Enqueued work may still use it.
       api_.free(reinterpret_cast<Pointer>(memory));
     });
   }
 
   void upload(const void* source, ak_address destination, size_t bytes) override {
-    context_.enter([&] {
+    context_->enter([&] {
       api_.check(api_.upload(position_of(kDLCUDA, destination), source, bytes, stream_),
                  "cuMemcpyHtoDAsync");
       wait();
@@ -84,7 +55,7 @@ class CudaDevice final : public Device {
   }
 
   void download(ak_address source, void* destination, size_t bytes) override {
-    context_.enter([&] {
+    context_->enter([&] {
       api_.check(api_.download(destination, position_of(kDLCUDA, source), bytes, stream_),
                  "cuMemcpyDtoHAsync");
       wait();
@@ -92,8 +63,10 @@ class CudaDevice final : public Device {
   }
 
   void load(const ak_kernel& kernel, const GpuLaunch& launch) override {
-    context_.enter(
-        [&] { require_group_size(kernel, launch, function(kernel, launch).max_group_size); });
+    context_->enter([&] {
+      require_group_size(kernel, launch,
+                         context_->function(kernel, launch.function).max_group_size);
+    });
   }
 
   void launch(const ak_kernel& kernel, const GpuLaunch& launch) override {
@@ -102,116 +75,58 @@ class CudaDevice final : public Device {
       if (launch.is_buffer[i] == 0) continue;
       launch.arguments[i] = &static_cast<KernelBuffer*>(launch.arguments[i])->device;
     }
-    context_.enter([&] {
-      api_.check(api_.launch(function(kernel, launch).handle, launch.grid[0], launch.grid[1],
-                             launch.grid[2], launch.group[0], launch.group[1], launch.group[2],
-                             launch.shared_bytes, stream_, launch.arguments, nullptr),
-                 "cuLaunchKernel", kernel.name);
+    context_->enter([&] {
+      api_.check(
+          api_.launch(context_->function(kernel, launch.function).handle, launch.grid[0],
+                      launch.grid[1], launch.grid[2], launch.group[0], launch.group[1],
+                      launch.group[2], launch.shared_bytes, stream_, launch.arguments, nullptr),
+          "cuLaunchKernel", kernel.name);
     });
   }
 
   void synchronize() override {
-    context_.enter([&] { wait(); });
+    context_->enter([&] { wait(); });
   }
 
- private:
-  using Module = std::unique_ptr<void, Result (*)(Handle)>;
-  struct Function {
-    Handle handle = nullptr;
-    int max_group_size = 0;
-  };
+  ak_handles handles() const noexcept override {
+    return {sizeof(ak_handles), context_->handle(), stream_};
+  }
 
+  QueueState queue_state() noexcept override {
+    int status = 0;
+    context_->enter_quietly([&] {
+      // The default stream reports this error while a stream that it would wait for is capturing.
+      if (api_.stream_capturing(stream_, &status) == kCaptureImplicit) status = 1;
+    });
+    if (status != 0) return QueueState::kCapturing;
+    return reinterpret_cast<uintptr_t>(stream_) == kStreamPerThread ? QueueState::kOrderedPerThread
+                                                                    : QueueState::kOrdered;
+  }
+
+  std::unique_ptr<Device> on_queue(void* queue) override { return make_device(context_, queue); }
+
+ private:
   void wait() { api_.check(api_.stream_synchronize(stream_), "cuStreamSynchronize"); }
 
-  // The driver keeps its own disk cache of compiled PTX.
-  Module build(const ak_kernel& kernel) {
-    Handle module = nullptr;
-    tracer_.record(AK_EVENT_BUILD, AK_BACKEND_CUDA, [&](ak_event& event) {
-      event.kernel = kernel.name;
-      event.detail = "compiled";
-      std::array<char, AK_MESSAGE_SIZE> log{};
-      std::array<int, 2> options{kJitErrorLog, kJitErrorLogBytes};
-      std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
-      const Result result =
-          api_.module_load(&module, kernel.source, options.size(), options.data(), values.data());
-      api_.check(result, concat("building ", kernel.name, ": cuModuleLoadDataEx").c_str(),
-                 log.data());
-    });
-    return {module, api_.module_unload};
-  }
-
-  const Function& function(const ak_kernel& kernel, const GpuLaunch& launch) {
-    const auto find = [&](const Module& module) {
-      Function found;
-      api_.check(api_.module_function(&found.handle, module.get(), launch.function),
-                 "cuModuleGetFunction", kernel.name);
-      api_.check(
-          api_.function_attribute(&found.max_group_size, kFunctionMaxThreadsPerBlock, found.handle),
-          "cuFuncGetAttribute", kernel.name);
-      return found;
-    };
-    return kernels_.function(kernel, launch.function, [&] { return build(kernel); }, find);
-  }
-
-  const Api api_;
-  const Tracer tracer_;
-  PrimaryContext context_;
-  Handle stream_ = nullptr;
-  KernelCache<Module, Function> kernels_;
-};
-
-class CudaDriver final : public Driver {
- public:
-  std::vector<ak_device_info> devices() override {
-    int count = 0;
-    api_.check(api_.device_count(&count), "cuDeviceGetCount");
-    std::vector<ak_device_info> found;
-    found.reserve(count);
-    for (int index = 0; index < count; ++index) found.push_back(describe(index));
-    return found;
-  }
-
-  std::unique_ptr<Device> open(const ak_device_info& device,
-                               const DeviceSettings& settings) override {
-    return std::make_unique<CudaDevice>(api_, device.index, settings.tracer);
-  }
-
- private:
-  ak_device_info describe(int index) const {
-    int device = 0;
-    api_.check(api_.device_get(&device, index), "cuDeviceGet");
-    const auto attribute = [&](int which) {
-      int value = 0;
-      api_.check(api_.device_attribute(&value, which, device), "cuDeviceGetAttribute");
-      return value;
-    };
-    ak_device_info info = new_device_info(AK_BACKEND_CUDA, index);
-    api_.check(api_.device_name(info.name, sizeof info.name - 1, device), "cuDeviceGetName");
-    size_t memory = 0;
-    api_.check(api_.device_memory(&memory, device), "cuDeviceTotalMem");
-    int version = 0;
-    api_.check(api_.driver_version(&version), "cuDriverGetVersion");
-    const int major = attribute(kDeviceCapabilityMajor);
-    info.is_gpu = 1;
-    info.memory_bytes = memory;
-    info.compute_units = attribute(kDeviceMultiprocessorCount);
-    info.max_group_size = attribute(kDeviceMaxThreadsPerBlock);
-    info.shared_memory_bytes = attribute(kDeviceMaxSharedMemoryPerBlock);
-    set_text(info.platform, concat("CUDA sm_", major, attribute(kDeviceCapabilityMinor)));
-    set_text(info.driver_version, concat(version / 1000, ".", version % 1000 / 10));
-    if (major < kOldestCapability) {
-      set_text(info.unavailable_reason,
-               concat("the kernels need compute capability ", kOldestCapability, ".0 or later"));
-    }
-    return info;
-  }
-
-  const Api api_;
+  const std::shared_ptr<DriverContext> context_;
+  const Api& api_;
+  const bool owns_stream_;
+  Handle stream_;
 };
 
 }  // namespace
-}  // namespace cuda
 
-std::unique_ptr<Driver> load_cuda() { return std::make_unique<cuda::CudaDriver>(); }
+Handle owner_of_stream(const Api& api, Handle stream) {
+  Handle context = nullptr;
+  if (reinterpret_cast<uintptr_t>(stream) > kStreamPerThread) {
+    api.check(api.stream_context(stream, &context), "cuStreamGetCtx");
+  }
+  return context;
+}
 
-}  // namespace autokernel::runtime
+std::unique_ptr<Device> make_device(std::shared_ptr<DriverContext> context,
+                                    std::optional<Handle> borrowed) {
+  return std::make_unique<CudaDevice>(std::move(context), borrowed);
+}
+
+}  // namespace autokernel::runtime::cuda

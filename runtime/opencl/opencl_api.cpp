@@ -60,15 +60,19 @@ void check(cl_int result, const char* call, const char* detail) {
 Api::Api() {
   // Phones have no ICD loader: the vendor's library exports OpenCL itself.
   const SharedLibrary library(
-      "OpenCL library", "AUTOKERNEL_OPENCL_LIBRARY",
-      {"libOpenCL.so.1", "libOpenCL.so", "libGLES_mali.so", "libmali.so", "libPVROCL.so"});
+      "OpenCL library",
+      {"libOpenCL.so.1", "libOpenCL.so", "libGLES_mali.so", "libmali.so", "libPVROCL.so"},
+      "AUTOKERNEL_OPENCL_LIBRARY");
   library.bind(platform_ids, "clGetPlatformIDs");
   library.bind(platform_info, "clGetPlatformInfo");
   library.bind(device_ids, "clGetDeviceIDs");
   library.bind(device_info, "clGetDeviceInfo");
   library.bind(create_context, "clCreateContext");
+  library.bind(retain_context, "clRetainContext");
   library.bind(release_context, "clReleaseContext");
   library.bind(create_queue, "clCreateCommandQueue");
+  library.bind(queue_info, "clGetCommandQueueInfo");
+  library.bind(retain_queue, "clRetainCommandQueue");
   library.bind(release_queue, "clReleaseCommandQueue");
   library.bind(create_buffer, "clCreateBuffer");
   library.bind(buffer_info, "clGetMemObjectInfo");
@@ -86,6 +90,7 @@ Api::Api() {
   library.bind(set_argument, "clSetKernelArg");
   library.bind(release_kernel, "clReleaseKernel");
   library.bind(enqueue_kernel, "clEnqueueNDRangeKernel");
+  library.bind(enqueue_barrier, "clEnqueueBarrierWithWaitList");
   library.bind(finish, "clFinish");
 }
 

@@ -31,13 +31,24 @@ struct Api {
     return result;
   }
 
+  template <class T>
+  T value(cl_command_queue queue, cl_command_queue_info which) const {
+    T result{};
+    check(queue_info(queue, which, sizeof(T), static_cast<void*>(&result), nullptr),
+          "clGetCommandQueueInfo");
+    return result;
+  }
+
   decltype(&clGetPlatformIDs) platform_ids = nullptr;
   decltype(&clGetPlatformInfo) platform_info = nullptr;
   decltype(&clGetDeviceIDs) device_ids = nullptr;
   decltype(&clGetDeviceInfo) device_info = nullptr;
   decltype(&clCreateContext) create_context = nullptr;
+  decltype(&clRetainContext) retain_context = nullptr;
   decltype(&clReleaseContext) release_context = nullptr;
   decltype(&clCreateCommandQueue) create_queue = nullptr;
+  decltype(&clGetCommandQueueInfo) queue_info = nullptr;
+  decltype(&clRetainCommandQueue) retain_queue = nullptr;
   decltype(&clReleaseCommandQueue) release_queue = nullptr;
   decltype(&clCreateBuffer) create_buffer = nullptr;
   decltype(&clGetMemObjectInfo) buffer_info = nullptr;
@@ -55,6 +66,7 @@ struct Api {
   decltype(&clSetKernelArg) set_argument = nullptr;
   decltype(&clReleaseKernel) release_kernel = nullptr;
   decltype(&clEnqueueNDRangeKernel) enqueue_kernel = nullptr;
+  decltype(&clEnqueueBarrierWithWaitList) enqueue_barrier = nullptr;
   decltype(&clFinish) finish = nullptr;
 };
 

@@ -1,14 +1,12 @@
+#include "opencl/opencl_device.h"
+
 #include <algorithm>
 
 #include "kernel_cache.h"
 #include "opencl/program_builder.h"
 
-namespace autokernel::runtime {
-namespace opencl {
+namespace autokernel::runtime::opencl {
 namespace {
-
-// What the ICD loader returns when no driver is installed.
-constexpr cl_int kNoPlatform = -1001;
 
 Owned<cl_context> create_context(const Api& api, cl_device_id device) {
   auto* platform = api.value<cl_platform_id>(device, CL_DEVICE_PLATFORM);
@@ -29,20 +27,50 @@ Owned<cl_command_queue> create_queue(const Api& api, cl_context context, cl_devi
   return queue;
 }
 
+struct Function {
+  Owned<cl_kernel> handle;
+  int64_t max_group_size;
+};
+
+// What all queues of one context and device have in common.
+struct Shared {
+  Shared(const Api& functions, Owned<cl_context> owned, cl_device_id id,
+         const DeviceSettings& settings)
+      : api(functions),
+        device(id),
+        context(std::move(owned)),
+        builder(api, context.get(), id, settings) {}
+
+  const Api api;
+  cl_device_id device;
+  Owned<cl_context> context;
+  ProgramBuilder builder;
+  KernelCache<Owned<cl_program>, Function> kernels;
+  std::mutex arguments_mutex;  // Arguments are state of the shared kernel object.
+};
+
+std::unique_ptr<Device> borrow_queue(const std::shared_ptr<Shared>& shared, cl_command_queue queue);
+
 class OpenClDevice final : public Device {
  public:
-  OpenClDevice(const Api& api, cl_device_id device, const DeviceSettings& settings)
-      : api_(api),
-        device_(device),
-        context_(create_context(api_, device)),
-        queue_(create_queue(api_, context_.get(), device)),
-        builder_(api_, context_.get(), device, settings) {}
+  OpenClDevice(std::shared_ptr<Shared> shared, Owned<cl_command_queue> queue, bool borrowed)
+      : shared_(std::move(shared)),
+        api_(shared_->api),
+        queue_(std::move(queue)),
+        borrowed_(borrowed),
+        out_of_order_(borrowed &&
+                      (api_.value<cl_command_queue_properties>(queue_.get(), CL_QUEUE_PROPERTIES) &
+                       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {}
 
-  ~OpenClDevice() override { api_.finish(queue_.get()); }
+  // Enqueued work keeps its objects alive, but on our own queue nobody else could wait for it.
+  ~OpenClDevice() override {
+    if (!borrowed_) api_.finish(queue_.get());
+  }
 
   void* allocate(size_t bytes) override {
     cl_int result = CL_SUCCESS;
-    cl_mem memory = api_.create_buffer(context_.get(), CL_MEM_READ_WRITE, bytes, nullptr, &result);
+    cl_mem memory =
+        api_.create_buffer(shared_->context.get(), CL_MEM_READ_WRITE, bytes, nullptr, &result);
     check(result, "clCreateBuffer");
     return memory;
   }
@@ -50,12 +78,15 @@ class OpenClDevice final : public Device {
   void release(void* memory) noexcept override { api_.release_buffer(static_cast<cl_mem>(memory)); }
 
   void upload(const void* source, ak_address destination, size_t bytes) override {
+    keep_order();
     check(api_.write_buffer(queue_.get(), static_cast<cl_mem>(destination.data), CL_TRUE,
                             destination.byte_offset, bytes, source, 0, nullptr, nullptr),
           "clEnqueueWriteBuffer");
+    keep_order();  // A blocking write may return as soon as it has read its source.
   }
 
   void download(ak_address source, void* destination, size_t bytes) override {
+    keep_order();
     check(api_.read_buffer(queue_.get(), static_cast<cl_mem>(source.data), CL_TRUE,
                            source.byte_offset, bytes, destination, 0, nullptr, nullptr),
           "clEnqueueReadBuffer");
@@ -70,7 +101,7 @@ class OpenClDevice final : public Device {
           "clGetMemObjectInfo", name);
     check(api_.buffer_info(buffer, CL_MEM_SIZE, sizeof size, &size, nullptr), "clGetMemObjectInfo",
           name);
-    if (owner != context_.get()) reject(name, " belongs to another OpenCL context");
+    if (owner != shared_->context.get()) reject(name, " belongs to another OpenCL context");
     if (end > size) reject(name, " ends at byte ", end, " of a buffer of ", size, " bytes");
   }
 
@@ -86,7 +117,7 @@ class OpenClDevice final : public Device {
       group[axis] = launch.group[axis];
       items[axis] = group[axis] * launch.grid[axis];
     }
-    const std::lock_guard lock(arguments_mutex_);
+    const std::lock_guard lock(shared_->arguments_mutex);
     cl_uint index = 0;
     for (; launch.sizes[index] != 0; ++index) {
       const void* value = launch.arguments[index];
@@ -100,18 +131,28 @@ class OpenClDevice final : public Device {
     // Halide always ends with a local-memory argument, and OpenCL refuses one of size 0.
     check(api_.set_argument(handle, index, std::max(launch.shared_bytes, 1), nullptr),
           "clSetKernelArg", kernel.name);
+    keep_order();
     check(api_.enqueue_kernel(queue_.get(), handle, 3, nullptr, items.data(), group.data(), 0,
                               nullptr, nullptr),
           "clEnqueueNDRangeKernel", kernel.name);
+    keep_order();
   }
 
   void synchronize() override { check(api_.finish(queue_.get()), "clFinish"); }
 
+  ak_handles handles() const noexcept override {
+    return {sizeof(ak_handles), shared_->context.get(), queue_.get()};
+  }
+
+  std::unique_ptr<Device> on_queue(void* queue) override {
+    return borrow_queue(shared_, checked_queue(queue));
+  }
+
  private:
-  struct Function {
-    Owned<cl_kernel> handle;
-    int64_t max_group_size;
-  };
+  void keep_order() {
+    if (!out_of_order_) return;
+    check(api_.enqueue_barrier(queue_.get(), 0, nullptr, nullptr), "clEnqueueBarrierWithWaitList");
+  }
 
   const Function& function(const ak_kernel& kernel, const GpuLaunch& launch) {
     const auto find = [&](const Owned<cl_program>& program) {
@@ -120,91 +161,58 @@ class OpenClDevice final : public Device {
                               api_.release_kernel);
       check(result, "clCreateKernel", kernel.name);
       size_t limit = 0;
-      check(api_.kernel_group_info(handle.get(), device_, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit,
-                                   &limit, nullptr),
+      check(api_.kernel_group_info(handle.get(), shared_->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                   sizeof limit, &limit, nullptr),
             "clGetKernelWorkGroupInfo", kernel.name);
       return Function{std::move(handle), static_cast<int64_t>(limit)};
     };
-    return kernels_.function(kernel, launch.function, [&] { return builder_.build(kernel); }, find);
+    return shared_->kernels.function(
+        kernel, launch.function, [&] { return shared_->builder.build(kernel); }, find);
   }
 
-  const Api api_;
-  cl_device_id device_;
-  Owned<cl_context> context_;
+  const std::shared_ptr<Shared> shared_;
+  const Api& api_;
   Owned<cl_command_queue> queue_;
-  ProgramBuilder builder_;
-  KernelCache<Owned<cl_program>, Function> kernels_;
-  std::mutex arguments_mutex_;  // Arguments are state of the shared kernel object.
+  const bool borrowed_;
+  const bool out_of_order_;
 };
 
-class OpenClDriver final : public Driver {
- public:
-  OpenClDriver() {
-    // PoCL, for one, is not safe against two threads listing its devices for the first time.
-    static std::mutex listing;
-    const std::lock_guard lock(listing);
-    cl_uint count = 0;
-    const cl_int result = api_.platform_ids(0, nullptr, &count);
-    if (result != kNoPlatform) check(result, "clGetPlatformIDs");
-    if (count == 0) fail(AK_UNAVAILABLE, "no OpenCL platform is installed");
-    std::vector<cl_platform_id> platforms(count);
-    check(api_.platform_ids(count, platforms.data(), nullptr), "clGetPlatformIDs");
-
-    // One broken platform must not hide the others.
-    std::array<char, AK_MESSAGE_SIZE> failure{};
-    for (cl_platform_id platform : platforms) capture(failure.data(), [&] { add(platform); });
-    if (ids_.empty() && failure[0] != '\0') fail(AK_UNAVAILABLE, failure.data());
+std::unique_ptr<Device> borrow_queue(const std::shared_ptr<Shared>& shared,
+                                     cl_command_queue queue) {
+  const Api& api = shared->api;
+  if (api.value<cl_context>(queue, CL_QUEUE_CONTEXT) != shared->context.get() ||
+      api.value<cl_device_id>(queue, CL_QUEUE_DEVICE) != shared->device) {
+    reject("the queue belongs to another OpenCL context or device");
   }
-
-  std::vector<ak_device_info> devices() override { return infos_; }
-
-  std::unique_ptr<Device> open(const ak_device_info& device,
-                               const DeviceSettings& settings) override {
-    return std::make_unique<OpenClDevice>(api_, ids_[device.index], settings);
-  }
-
- private:
-  void add(cl_platform_id platform) {
-    cl_uint count = 0;
-    check(api_.device_ids(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count), "clGetDeviceIDs");
-    std::vector<cl_device_id> found(count);
-    check(api_.device_ids(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr),
-          "clGetDeviceIDs");
-    for (cl_device_id device : found) {
-      infos_.push_back(describe(platform, device));
-      ids_.push_back(device);
-    }
-  }
-
-  ak_device_info describe(cl_platform_id platform, cl_device_id device) const {
-    ak_device_info info = new_device_info(AK_BACKEND_OPENCL, static_cast<int32_t>(ids_.size()));
-    set_text(info.platform, api_.text(platform, CL_PLATFORM_NAME));
-    set_text(info.name, api_.text(device, CL_DEVICE_NAME));
-    set_text(info.driver_version, api_.text(device, CL_DRIVER_VERSION));
-    const auto type = api_.value<cl_device_type>(device, CL_DEVICE_TYPE);
-    info.is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0 ? 1 : 0;
-    info.compute_units =
-        static_cast<int32_t>(api_.value<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
-    info.max_group_size =
-        static_cast<int32_t>(api_.value<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-    info.shared_memory_bytes = api_.value<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE);
-    info.memory_bytes = api_.value<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE);
-    if (api_.value<cl_bool>(device, CL_DEVICE_AVAILABLE) == CL_FALSE) {
-      set_text(info.unavailable_reason, "the driver marks the device as unavailable");
-    } else if (api_.value<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) {
-      set_text(info.unavailable_reason, "the driver has no OpenCL C compiler");
-    }
-    return info;
-  }
-
-  const Api api_;
-  std::vector<cl_device_id> ids_;
-  std::vector<ak_device_info> infos_;
-};
+  check(api.retain_queue(queue), "clRetainCommandQueue");
+  Owned<cl_command_queue> retained(queue, api.release_queue);
+  return std::make_unique<OpenClDevice>(shared, std::move(retained), true);
+}
 
 }  // namespace
-}  // namespace opencl
 
-std::unique_ptr<Driver> load_opencl() { return std::make_unique<opencl::OpenClDriver>(); }
+cl_command_queue checked_queue(void* queue) {
+  if (queue == nullptr) reject("the OpenCL queue is null");
+  return static_cast<cl_command_queue>(queue);
+}
 
-}  // namespace autokernel::runtime
+std::unique_ptr<Device> open_device(const Api& api, cl_device_id device,
+                                    const DeviceSettings& settings) {
+  auto shared = std::make_shared<Shared>(api, create_context(api, device), device, settings);
+  return std::make_unique<OpenClDevice>(shared, create_queue(api, shared->context.get(), device),
+                                        false);
+}
+
+std::unique_ptr<Device> borrow_device(const Api& api, const DeviceSettings& settings) {
+  cl_command_queue queue = checked_queue(settings.borrowed->queue);
+  auto* context = api.value<cl_context>(queue, CL_QUEUE_CONTEXT);
+  if (settings.borrowed->context != nullptr && settings.borrowed->context != context) {
+    reject("the queue belongs to another OpenCL context");
+  }
+  auto* device = api.value<cl_device_id>(queue, CL_QUEUE_DEVICE);
+  check(api.retain_context(context), "clRetainContext");
+  Owned<cl_context> retained(context, api.release_context);
+  return borrow_queue(std::make_shared<Shared>(api, std::move(retained), device, settings), queue);
+}
+
+}  // namespace autokernel::runtime::opencl

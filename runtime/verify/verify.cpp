@@ -1,6 +1,7 @@
 // The self-check: every kernel of an op against its reference, on the op's own samples.
 #include <map>
 
+#include "autokernel/op.hpp"
 #include "packed_weights.h"
 #include "plan.h"
 #include "verify/sample.h"
@@ -31,6 +32,8 @@ class Verification : public ak_sample_sink {
   }
 
   std::vector<Verdict> run() {
+    const char* omitted = omission_for(op_, context_->info().backend, "");
+    if (verdicts_.empty() && omitted != nullptr) fail(AK_UNAVAILABLE, omitted);
     const ak_status status = op_.samples(this);
     if (setup_status_ != AK_OK) fail(setup_status_, setup_message_.data());
     if (status != AK_OK) fail(status, "its samples could not be listed");
@@ -61,7 +64,8 @@ class Verification : public ak_sample_sink {
       packed.emplace(context_, BoundCall(op_, arguments.attributes, arguments.attribute_count),
                      sample.call().tensor(operand));
     } catch (const Error& error) {
-      if (error.status() == AK_INVALID_ARGUMENT) return;  // Not all weights can be packed.
+      // Not all weights can be packed, and not all types are built.
+      if (error.status() == AK_INVALID_ARGUMENT || error.status() == AK_UNSUPPORTED) return;
       throw;
     }
     BoundCall call = sample.call();

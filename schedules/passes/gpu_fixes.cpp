@@ -44,6 +44,9 @@ class CheckProver : public ScopedMutator {
   }
 };
 
+// A pass that changes nothing, and marks the pipeline.
+class FixesAdded : public ir::IRMutator {};
+
 }  // namespace
 
 Stmt fence_barriers(const Stmt& statement) {
@@ -98,6 +101,10 @@ Stmt split_large_grids(const Stmt& statement, int largest) {
 }
 
 void add_gpu_fixes(const Halide::Pipeline& pipeline, const Halide::Target& target) {
+  for (const auto& added : Halide::Pipeline(pipeline).custom_lowering_passes()) {
+    if (dynamic_cast<const FixesAdded*>(added.pass) != nullptr) return;
+  }
+  Halide::Pipeline(pipeline).add_custom_lowering_pass(new FixesAdded);
   add_pass(pipeline, fence_barriers);
   add_pass(pipeline, plain_comparisons);
   add_pass(pipeline, [](const Stmt& whole) {

@@ -15,7 +15,8 @@ Stmt access_as_words(const Stmt& statement);
 // CUDA's grids stop at 65,535 blocks in y and z. Larger ones become several launches.
 Stmt split_large_grids(const Stmt& statement, int largest = 65535);
 
-// Adds the repairs that `target` needs. Call it after a schedule's other passes.
+// Adds the repairs that `target` needs. Call it after a schedule's other passes. For a
+// schedule that does not, autokernel_add_op() does.
 void add_gpu_fixes(const Halide::Pipeline& pipeline, const Halide::Target& target);
 
 }  // namespace autokernel::schedules

@@ -1,3 +1,6 @@
+autokernel_need(png.h libpng-dev zlib1g-dev)
+autokernel_need(CLI/CLI.hpp libcli11-dev)
+autokernel_need(nlohmann/json.hpp nlohmann-json3-dev)
 find_package(PNG REQUIRED)
 find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json 3.9 REQUIRED)
@@ -10,7 +13,8 @@ autokernel_target_code(autokernel_files)
 add_executable(autokernel_tool inspect.cpp listings.cpp main.cpp run.cpp verify.cpp)
 target_link_libraries(autokernel_tool PRIVATE
   autokernel_files CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_target_properties(autokernel_tool PROPERTIES OUTPUT_NAME autokernel)
+add_executable(autokernel::tool ALIAS autokernel_tool)
+set_target_properties(autokernel_tool PROPERTIES OUTPUT_NAME autokernel EXPORT_NAME tool)
 # Optimising the option parser and the JSON library would take longer than they ever run.
 set_source_files_properties(inspect.cpp listings.cpp main.cpp verify.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)

@@ -12,6 +12,7 @@ using Json = nlohmann::ordered_json;
 
 struct Options {
   bool json = false;
+  std::vector<std::string> libraries;
   std::string op;
   std::vector<std::string> ops;
   ak_backend backend = AK_BACKEND_AUTO;

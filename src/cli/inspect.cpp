@@ -22,9 +22,11 @@ void inspect(const Registry& registry, const Options& options) {
       chosen = kernel;
     }
   }
-  std::string choices;
-  for (const std::string& choice : all) choices += (choices.empty() ? "" : ", ") + choice;
+  const std::string choices = joined(all, ", ");
   if (chosen == nullptr) {
+    if (const char* reason = omission_for(op, backend, options.types.c_str())) {
+      fail(AK_UNSUPPORTED, op.name, ": ", reason);
+    }
     reject(op.name, " has no such kernel for ", ak_backend_name(backend),
            "; its types and variants are: ", choices.empty() ? "none" : choices);
   }

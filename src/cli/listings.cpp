@@ -86,21 +86,23 @@ Json describe(const ak_op& op) {
               {"outputs", describe(op.outputs, op.output_count)},
               {"attributes", Json::array()},
               {"types", Json::array()},
-              {"variants", Json::object()}};
+              {"variants", Json::object()},
+              {"omissions", Json::array()}};
   for (int i = 0; i < op.attribute_count; ++i)
     result["attributes"].push_back(describe(op.attributes[i]));
   for (const ak_kernel* kernel : kernels_of(op)) {
     add_once(result["types"], kernel->types);
     add_once(result["variants"][ak_backend_name(kernel->backend)], kernel->variant);
   }
+  for (int i = 0; i < op.kernels->omission_count; ++i) {
+    add_once(result["omissions"], op.kernels->omissions[i].reason);
+  }
   return result;
 }
 
 std::string text_of(const Json& value) {
   if (!value.is_array()) return value.is_string() ? value.get<std::string>() : value.dump();
-  std::string joined;
-  for (const Json& item : value) joined += (joined.empty() ? "" : ", ") + text_of(item);
-  return joined;
+  return joined(value, ", ", text_of);
 }
 
 void print_op(const Json& op) {
@@ -120,6 +122,7 @@ void print_op(const Json& op) {
   for (const auto& [backend, variants] : op["variants"].items()) {
     rows.push_back({"variants", backend, text_of(variants)});
   }
+  for (const Json& reason : op["omissions"]) rows.push_back({"omitted", "", reason});
   print_table(rows, "  ");
 }
 

@@ -46,11 +46,17 @@ int dispatch(int argc, char** argv, Options& options) {
   CLI::App app("Runs, inspects and checks AutoKernel's kernels.", "autokernel");
   app.set_version_flag("--version", ak_version());
   app.require_subcommand(1);
-  app.add_flag("--json", options.json, "Print one JSON document");
+  const auto add_common_options = [&](CLI::App* to) {
+    to->add_flag_callback("--json", [&] { options.json = true; }, "Print one JSON document");
+    const auto load = [&](const std::string& path) { options.libraries.push_back(path); };
+    to->add_option_function<std::string>("--load", load, "A shared op library; may be repeated")
+        ->type_name("PATH")
+        ->trigger_on_parse();
+    return to;
+  };
+  add_common_options(&app);
   const auto add_command = [&](const std::string& name, const std::string& help) {
-    CLI::App* command = app.add_subcommand(name, help);
-    command->add_flag_callback("--json", [&] { options.json = true; }, "Print one JSON document");
-    return command;
+    return add_common_options(app.add_subcommand(name, help));
   };
   const CLI::App* devices =
       add_command("devices", "List devices, and why a back end is unavailable");
@@ -77,6 +83,7 @@ int dispatch(int argc, char** argv, Options& options) {
     reject(error.what(), " (see --help)");
   }
   const Registry registry = Registry::with_builtins();
+  for (const std::string& path : options.libraries) registry.load(path);
   if (*devices) list_devices(options);
   if (*ops) list_ops(registry, options);
   if (*running) run(registry, options);

@@ -72,8 +72,7 @@ Array with_alpha_of(const Context& context, const Array& image, const Array& col
 }
 
 // The output, with what the op will find in it.
-Array make_output(const Context& context, const Tensor& wanted, const Options& options,
-                  const std::vector<ak_attribute>& attributes) {
+Array make_output(const Context& context, const Tensor& wanted, const Options& options) {
   Array output(wanted.dtype, shape_of(wanted));
   if (!options.initial.empty()) {
     const Array initial = read_array(options.initial);
@@ -84,11 +83,6 @@ Array make_output(const Context& context, const Tensor& wanted, const Options& o
     }
     context.copy(initial.tensor, output.tensor);
     return output;
-  }
-  for (const ak_attribute& attribute : attributes) {
-    if (std::string_view(attribute.name) == "beta" && attribute.real != 0) {
-      reject("beta scales the output's old values; give them with --initial");
-    }
   }
   std::memset(output.memory.get(), 0, output.bytes());
   return output;
@@ -127,6 +121,8 @@ void print_result(const Options& options, const Context& context, const Report& 
 
 void run(const Registry& registry, const Options& options) {
   const ak_op* op = registry.find(options.op);
+  if (op->output_count != 1)
+    reject(op->name, " has ", op->output_count, " outputs; run writes one");
   Arguments arguments;
   for (const std::string& setting : options.settings) {
     arguments.attributes.push_back(parse_setting(*op, setting));
@@ -150,10 +146,14 @@ void run(const Registry& registry, const Options& options) {
   }
   const Tensor inferred = infer(op, arguments).at(0);
   check_output(options.output, inferred);
-  Array output = make_output(context, inferred, options, arguments.attributes);
+  Array output = make_output(context, inferred, options);
   arguments.outputs = {output.tensor};
 
   const Plan plan(context, op, arguments);
+  if (plan.reads_output(0) && options.initial.empty()) {
+    reject("with these attributes, ", op->name,
+           " reads the output's old values; give them with --initial");
+  }
   Report report;
   const auto start = std::chrono::steady_clock::now();
   plan.run(arguments.addresses(), nullptr, &report);

@@ -19,9 +19,7 @@ class TraceLog {
 
  private:
   void add(const ak_event& event) {
-    constexpr std::array kNames{"",      "allocate", "upload",  "download",
-                                "build", "launch",   "fallback"};
-    Json entry{{"event", kNames.at(event.kind)},
+    Json entry{{"event", ak_event_name(event.kind)},
                {"backend", ak_backend_name(event.backend)},
                {"seconds", event.seconds}};
     std::string detail = event.detail;

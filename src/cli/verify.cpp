@@ -7,7 +7,9 @@ namespace {
 
 class Verification {
  public:
-  Verification(std::vector<const ak_op*> ops, bool json) : ops_(std::move(ops)), json_(json) {}
+  // An op that the build left out is a failure only if it was `named`.
+  Verification(std::vector<const ak_op*> ops, bool named, bool json)
+      : ops_(std::move(ops)), named_(named), json_(json) {}
 
   void check_device(const ContextOptions& options) {
     const Context context(options);
@@ -20,8 +22,9 @@ class Verification {
     };
     for (const ak_op* op : ops_) {
       const ak_status status = ak_verify(context.get(), op, visit, this);
-      if (status != AK_OK && status != AK_CHECK_FAILED)
-        note(op->name, "failed", 0, ak_last_error());
+      if (status == AK_OK || status == AK_CHECK_FAILED) continue;
+      note(op->name, status == AK_UNAVAILABLE && !named_ ? "skipped" : "failed", 0,
+           ak_last_error());
     }
   }
 
@@ -62,6 +65,7 @@ class Verification {
   }
 
   std::vector<const ak_op*> ops_;
+  bool named_;
   bool json_;
   std::string device_;
   std::string printed_device_;
@@ -75,11 +79,12 @@ void check_cpu(Verification& verification, ak_cpu_level only) {
   for (const ak_cpu_level level :
        {AK_CPU_BASELINE, AK_CPU_AVX2, AK_CPU_AVX512, AK_CPU_AVX512_VBMI}) {
     options.cpu_level = level;
-    if (level == only || (only == AK_CPU_BEST && ak_cpu_supports(level) != 0)) {
+    if (only != AK_CPU_BEST && level != only) continue;
+    try {
       verification.check_device(options);
-    } else if (only == AK_CPU_BEST) {
-      verification.skip(concat("cpu ", ak_cpu_level_name(level)),
-                        "this CPU lacks the instructions");
+    } catch (const Error& error) {
+      if (level == only || error.status() != AK_UNAVAILABLE) throw;
+      verification.skip(concat("cpu ", ak_cpu_level_name(level)), error.what());
     }
   }
 }
@@ -90,7 +95,7 @@ bool verify(const Registry& registry, const Options& options) {
   std::vector<const ak_op*> ops;
   ops.reserve(options.ops.size());
   for (const std::string& name : options.ops) ops.push_back(registry.find(name));
-  Verification verification(ops.empty() ? registry.ops() : ops, options.json);
+  Verification verification(ops.empty() ? registry.ops() : ops, !ops.empty(), options.json);
   const auto check_gpu = [&](ak_backend backend, const std::string& device) {
     ContextOptions wanted(backend, AK_FALLBACK_NEVER);
     wanted.device = device.c_str();

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "Halide.h"
+#include "src/emit/instance.h"
 
 namespace autokernel::emit {
 
-// Writes <output>.o, and <output>.inc, which defines the kernel's ak_kernel. Settings that start
-// with "ak." say what to build: generator, op, types, variant, flavour (a back end or a CPU level),
-// target and output. The rest are the generator's parameters.
-void emit_kernel(const Halide::GeneratorParamsMap& settings);
+// Writes <output>.o, and <output>.inc, which defines the kernel's ak_kernel. The settings are
+// generator, op, symbol, types, variant, flavour (a back end or a CPU level), target, output, and
+// those that pipeline_for() reads.
+void emit_kernel(const Settings& settings);
 
 }  // namespace autokernel::emit

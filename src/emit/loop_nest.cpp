@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "src/emit/runtime_calls.h"
+#include "src/emit/text.h"
 
 namespace autokernel::emit {
 namespace {
@@ -16,13 +17,6 @@ struct Node {
     return text == other.text && children == other.children;
   }
 };
-
-template <class... Parts>
-std::string text_of(const Parts&... parts) {
-  std::ostringstream out;
-  (out << ... << parts);
-  return out.str();
-}
 
 // Lowering numbers its copies of a buffer or a loop.
 std::string unnumbered(const std::string& name) {

@@ -2,6 +2,7 @@
 // Halide pipeline; autokernel_add_op() passes --autokernel, and gets a kernel for our runtime.
 #include <iostream>
 
+#include "src/emit/definition.h"
 #include "src/emit/kernel.h"
 
 int main(int argc, char** argv) {
@@ -10,13 +11,17 @@ int main(int argc, char** argv) {
     if (arguments.empty() || arguments[0] != "--autokernel") {
       return Halide::Internal::generate_filter_main(argc, argv);
     }
-    Halide::GeneratorParamsMap settings;
+    autokernel::emit::Settings settings;
     for (size_t i = 1; i < arguments.size(); ++i) {
       const size_t equals = arguments[i].find('=');
       if (equals == std::string::npos) throw std::runtime_error(arguments[i] + " is not key=value");
-      settings[arguments[i].substr(0, equals)] = arguments[i].substr(equals + 1);
+      settings.values[arguments[i].substr(0, equals)] = arguments[i].substr(equals + 1);
     }
-    autokernel::emit::emit_kernel(settings);
+    if (settings["role"] == "definition") {
+      autokernel::emit::emit_definition(settings);
+    } else {
+      autokernel::emit::emit_kernel(settings);
+    }
     return 0;
   } catch (const Halide::Error& error) {
     std::cerr << error.what() << '\n';

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "src/emit/explanations.h"
+
 namespace autokernel::emit {
 namespace {
 
@@ -33,12 +35,50 @@ Stmt without_buffer_bookkeeping(const Stmt& statement) {
     return error != nullptr && redundant.count(error->name) > 0 ? nothing() : Stmt(op);
   });
   return replace_nodes<ir::Call>(unchecked, [](const ir::Call* op) -> Expr {
-    const bool moves_data = op->name == "halide_copy_to_device" ||
-                            op->name == ir::Call::buffer_set_device_dirty ||
-                            op->name == ir::Call::buffer_set_host_dirty;
+    const bool moves_data =
+        op->name == "halide_copy_to_device" || op->name == "halide_device_malloc" ||
+        op->name == "halide_device_free" || op->name == ir::Call::buffer_set_device_dirty ||
+        op->name == ir::Call::buffer_set_host_dirty;
     return moves_data ? ir::make_zero(op->type) : Expr(op);
   });
 }
+
+// The function that a call registers as a destructor; empty for any other call.
+std::string destructor_of(const ir::Call* op) {
+  if (op == nullptr || !op->is_intrinsic(ir::Call::register_destructor)) return "";
+  return op->args[0].as<ir::StringImm>()->value;
+}
+
+// Has the runtime place the buffers that kernels pass to each other. The host only launches.
+class DeviceTemporaries : public ir::IRMutator {
+  using IRMutator::visit;
+
+  [[noreturn]] static void stop_host_access(const std::string& name) {
+    schedules::stop(name, "a GPU schedule must run every stage on the GPU");
+  }
+
+  Stmt visit(const ir::For* loop) override {
+    if (loop->for_type != ir::ForType::GPUBlock) return IRMutator::visit(loop);
+    for_each_node<ir::Load>(Stmt(loop), [](const ir::Load* op) {
+      if (op->image.defined())
+        schedules::stop(op->name, "a GPU kernel cannot embed a Buffer; make it an input");
+    });
+    return loop;
+  }
+
+  Expr visit(const ir::Load* op) override { stop_host_access(op->name); }
+  Stmt visit(const ir::Store* op) override { stop_host_access(op->name); }
+  Stmt visit(const ir::Free* /*op*/) override { return nothing(); }
+  Stmt visit(const ir::Allocate* op) override { return mutate(op->body); }
+
+  // Halide registers one of these as soon as it has described the buffer.
+  Stmt visit(const ir::Evaluate* op) override {
+    const auto* call = op->value.as<ir::Call>();
+    if (destructor_of(call) != "halide_device_free_as_destructor") return IRMutator::visit(op);
+    return ir::AssertStmt::make(runtime_call(Int(32), "temporary", {call->args[1]}) == 0,
+                                kKernelRefused);
+  }
+};
 
 // Places allocations one after another, as on a stack. Each parallel task has a stack of its own.
 class ScratchAllocator : public ir::IRMutator {
@@ -67,6 +107,7 @@ class ScratchAllocator : public ir::IRMutator {
     if (schedules::reads_memory(bytes)) {
       schedules::stop(op->name, "its size depends on data, so scratch cannot be planned");
     }
+    const Stmt indexable = ir::AssertStmt::make(bytes <= Int(32).max(), kKernelRefused);
     bytes = (bytes + op->padding) * op->type.bytes();
     bytes = (bytes + (kScratchAlignment - 1)) / kScratchAlignment * kScratchAlignment;
 
@@ -79,8 +120,9 @@ class ScratchAllocator : public ir::IRMutator {
     top_ = begin;
     // Evaluated on its own too, so that the call outlives the stores in a rehearsal.
     const Stmt use = ir::Evaluate::make(ir::Variable::make(Halide::Handle(), op->name));
-    return ir::LetStmt::make(end, ir::simplify(begin + bytes),
-                             ir::LetStmt::make(op->name, address, ir::Block::make(use, body)));
+    return ir::LetStmt::make(
+        end, ir::simplify(begin + bytes),
+        ir::LetStmt::make(op->name, address, ir::Block::make({indexable, use, body})));
   }
 
   Expr top_ = ir::make_zero(Int(64));
@@ -133,17 +175,15 @@ Stmt with_offsets(const ir::For* kernel) {
   return result;
 }
 
-Expr redirected(const ir::Call* op) {
+Expr redirected(const ir::Call* op, bool explains) {
   if (op->name == "halide_do_par_for") return runtime_call(op->type, "parallel_for", op->args);
-  if (op->is_intrinsic(ir::Call::register_destructor)) {
-    const auto* function = op->args[0].as<ir::StringImm>();
-    if (function != nullptr && ir::ends_with(function->value, "_finalize_kernels")) {
-      return ir::make_zero(op->type);
-    }
-    schedules::stop("a temporary on the device", "this runtime has none", op);
-  }
+  if (ir::ends_with(destructor_of(op), "_finalize_kernels")) return ir::make_zero(op->type);
+  if (!destructor_of(op).empty())
+    schedules::stop(destructor_of(op), "this runtime has no such function");
   if (op->call_type != ir::Call::Extern || !ir::starts_with(op->name, "halide_")) return op;
-  if (ir::starts_with(op->name, "halide_error_")) return kKernelRefused;
+  if (ir::starts_with(op->name, "halide_error_")) {
+    return explains ? runtime_call(op->type, "refuse", explanation_of(op)) : kKernelRefused;
+  }
   if (ir::ends_with(op->name, "_initialize_kernels")) return 0;
   if (ir::ends_with(op->name, "_run")) {
     return runtime_call(op->type, "launch", {op->args.begin() + 1, op->args.end()});
@@ -168,23 +208,26 @@ Stmt adapt_to_runtime(const Stmt& statement, const Halide::Target& target) {
       });
   if (target.has_gpu_feature()) {
     // The checks cost little beside a launch, and the launcher knows when it is a rehearsal.
-    return schedules::replace_gpu_kernels(lean, [&](const ir::For* kernel) {
-      return target.has_feature(Halide::Target::CUDA) ? Stmt(kernel) : with_offsets(kernel);
-    });
+    return schedules::replace_gpu_kernels(
+        DeviceTemporaries().mutate(lean), [&](const ir::For* kernel) {
+          return target.has_feature(Halide::Target::CUDA) ? Stmt(kernel) : with_offsets(kernel);
+        });
   }
   const Stmt whole = ScratchAllocator().mutate(lean);
   return ir::IfThenElse::make(runtime_call(Int(32), "rehearsing") != 0, Rehearsal().mutate(whole),
                               without_checks(whole));
 }
 
-Halide::Module with_runtime_calls(const Halide::Module& lowered) {
+Halide::Module with_runtime_calls(const Halide::Module& lowered, bool explains) {
   Halide::Module module(lowered.name(), lowered.target());
   module.set_any_strict_float(lowered.any_strict_float());
   for (const Halide::Buffer<>& constant : lowered.buffers()) {
     if (!ir::ends_with(constant.name(), "_gpu_source_kernels")) module.append(constant);
   }
   for (ir::LoweredFunc function : lowered.functions()) {
-    function.body = replace_nodes<ir::Call>(without_module_state(function.body), redirected);
+    function.body =
+        replace_nodes<ir::Call>(without_module_state(function.body),
+                                [&](const ir::Call* op) { return redirected(op, explains); });
     module.append(function);
   }
   return module;

@@ -14,7 +14,8 @@ using ir::Stmt;
 Stmt adapt_to_runtime(const Stmt& statement, const Halide::Target& target);
 
 // Redirects the calls that Halide adds after the last pass, and drops the device source that it
-// embeds. Throws if a call into Halide's runtime remains.
-Halide::Module with_runtime_calls(const Halide::Module& lowered);
+// embeds. Throws if a call into Halide's runtime remains. With `explains`, the kernel says why it
+// refuses a call.
+Halide::Module with_runtime_calls(const Halide::Module& lowered, bool explains);
 
 }  // namespace autokernel::emit

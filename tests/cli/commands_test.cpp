@@ -204,5 +204,25 @@ TEST_F(Commands, RunReplacesTheTargetOfALinkAndKeepsItsMode) {
   EXPECT_EQ(fs::status(files_ / "a.npy").permissions(), mode);
 }
 
+TEST_F(Tool, LoadsAnOpLibraryByPath) {
+  const std::string load = " --load '" USER_OPS_PATH "' ";
+  put("x.npy", npy("<f4", "(2,)", bytes_of<float>({4, 8})));
+  put("y.npy", npy("<f4", "()", bytes_of<float>({2})));
+  EXPECT_EQ(json("run" + load + "mix x.npy y.npy --set weight=0.5 -o z.npy")["op"], "mix");
+  EXPECT_THAT(get("z.npy"), ::testing::EndsWith(bytes_of<float>({3, 5})));
+  EXPECT_THAT(tool(load + "ops").out, ::testing::HasSubstr("weight=0.25"));
+  EXPECT_THAT(tool("inspect smooth --backend metal" + load).out,
+              ::testing::HasSubstr("kernel void"));
+  EXPECT_GT(json("verify mix --backend cpu" + load)["passed"], 0);
+  EXPECT_EQ(tool("verify miscompiled --backend cpu" + load).code, 1);
+  expect_refused("run mix x.npy y.npy", "there is no op \"mix\"");
+  expect_refused("run mix x.npy y.npy --load x.npy", "x.npy");
+  expect_refused("run census x.npy" + load, "has 2 outputs");
+  const std::string reason =
+      json("run miscompiled x.npy -o z.npy --backend cuda" + load,
+           "AUTOKERNEL_CUDA_LIBRARY='" FAKE_CUDA_PATH "'")["fallback_reason"];
+  EXPECT_THAT(reason, ::testing::HasSubstr("left cuda out of AUTOKERNEL_BACKENDS"));
+}
+
 }  // namespace
 }  // namespace autokernel::testing

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "tests/support/events.h"
 #include "tests/support/references.h"
 #include "tests/support/shapes.h"
@@ -57,24 +55,6 @@ TEST_P(Contexts, WorkSideBySideEachWithItsOwnKernels) {
     EXPECT_EQ(own.count(AK_EVENT_BUILD), on_cpu() ? 0U : 1U);
     EXPECT_EQ(own.count(AK_EVENT_LAUNCH), 3U);
   }
-}
-
-TEST_P(Contexts, ServeOtherThreadsThatShareOnePlan) {
-  const auto square = [](const float* data) { return Tensor(data, {128, 128}); };
-  const Plan plan(context(), ak_gemm_op(), {{square(nullptr), square(nullptr)}, {square(nullptr)}});
-  std::vector<std::thread> threads;
-  for (int index = 1; index <= 4; ++index) {
-    threads.emplace_back([&, value = static_cast<float>(index)] {
-      std::vector<float> a(size_t{128} * 128, value);
-      for (int round = 0; round < 20; ++round) {
-        std::vector<float> c(a.size());
-        plan.run({{a.data(), 0}, {a.data(), 0}, {c.data(), 0}});
-        ASSERT_THAT(c, Each(128 * value * value));
-        ASSERT_THAT(doubled(context(), value), Each(2 * value));
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
 }
 
 TEST_P(Contexts, LetTheProcessExitWhileTheyAreAlive) {

@@ -92,6 +92,21 @@ int cuCtxPopCurrent_v2(void** /*context*/) {
   current_context = nullptr;
   return call(__func__, [] {});
 }
+int cuCtxGetDevice(int* device) {
+  return call_in_context(__func__, [&] { *device = 0; });
+}
+int cuCtxSynchronize() {
+  return call_in_context(__func__, [] { ++driver.waits; });
+}
+int cuThreadExchangeStreamCaptureMode(int* /*mode*/) {
+  return call(__func__, [] {});
+}
+int cuStreamGetCtx(void* /*stream*/, void** context) {
+  return call(__func__, [&] { *context = &object; });
+}
+int cuStreamIsCapturing(void* /*stream*/, int* status) {
+  return call_in_context(__func__, [&] { *status = driver.capturing ? 1 : 0; });
+}
 int cuStreamCreate(void** stream, unsigned /*flags*/) {
   return call_in_context(__func__, [&] { create(stream); });
 }
@@ -133,9 +148,9 @@ int cuFuncGetAttribute(int* value, int /*attribute*/, void* /*function*/) {
 }
 int cuLaunchKernel(void* /*function*/, unsigned /*grid_x*/, unsigned grid_y, unsigned grid_z,
                    unsigned /*group_x*/, unsigned /*group_y*/, unsigned /*group_z*/,
-                   unsigned /*shared_bytes*/, void* /*stream*/, void** /*arguments*/,
+                   unsigned /*shared_bytes*/, void* stream, void** /*arguments*/,
                    void** /*extra*/) {
   if (grid_y > 65535 || grid_z > 65535) return 1;
-  return call_in_context(__func__, [] { driver.launch(); });
+  return call_in_context(__func__, [&] { driver.launch(stream); });
 }
 }

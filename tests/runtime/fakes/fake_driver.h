@@ -13,6 +13,8 @@ struct FakeDriver {
   int max_group_size = 1024;
   int max_kernel_group_size = 1024;
   int shared_bytes = 48 << 10;
+  bool capturing = false;     // CUDA's streams.
+  bool out_of_order = false;  // OpenCL's queues.
   std::string version = "1.0";
   std::function<void()> on_launch;
 
@@ -21,6 +23,8 @@ struct FakeDriver {
   int builds = 0;      // Attempts to build from source.
   int launches = 0;
   int waits = 0;
+  int barriers = 0;
+  void* last_queue = nullptr;  // Of a launch.
   int live_objects = 0;
   std::vector<void*> uploads;  // Where each one went.
 
@@ -31,7 +35,8 @@ struct FakeDriver {
     return fail;
   }
 
-  void launch() {
+  void launch(void* queue) {
+    last_queue = queue;
     ++launches;
     if (on_launch) on_launch();
   }

@@ -17,6 +17,8 @@ struct Object {
   cl_context context = nullptr;
   std::vector<char> bytes;
   bool from_source = false;
+  cl_device_id device = nullptr;
+  int references = 1;
 };
 
 Object& object(void* handle) { return *static_cast<Object*>(handle); }
@@ -43,8 +45,15 @@ Handle create(const char* function, cl_int* result, const Object& contents = {})
 // The object goes even if the call reports a failure, so that only our own leaks are counted.
 cl_int destroy(const char* function, void* handle) {
   --driver.live_objects;
-  delete static_cast<Object*>(handle);
+  if (--object(handle).references == 0) delete &object(handle);
   return call(function, [] {});
+}
+
+cl_int retain(const char* function, void* handle) {
+  return call(function, [&] {
+    ++driver.live_objects;
+    ++object(handle).references;
+  });
 }
 
 struct Answer {
@@ -117,9 +126,20 @@ cl_context clCreateContext(const cl_context_properties*, cl_uint, const cl_devic
                            cl_int* result) {
   return create<cl_context>(__func__, result);
 }
-cl_command_queue clCreateCommandQueue(cl_context, cl_device_id, cl_command_queue_properties,
-                                      cl_int* result) {
-  return create<cl_command_queue>(__func__, result);
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
+                                      cl_command_queue_properties, cl_int* result) {
+  return create<cl_command_queue>(__func__, result, {context, {}, false, device});
+}
+cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t,
+                             void* value, size_t* size) {
+  const Answer answer{__func__, value, size};
+  if (name == CL_QUEUE_CONTEXT) return answer.of(object(queue).context);
+  if (name == CL_QUEUE_DEVICE) return answer.of(object(queue).device);
+  return answer.of<cl_command_queue_properties>(
+      driver.out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
+}
+cl_int clEnqueueBarrierWithWaitList(cl_command_queue, cl_uint, const cl_event*, cl_event*) {
+  return call(__func__, [] { ++driver.barriers; });
 }
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags, size_t size, void*, cl_int* result) {
   return create<cl_mem>(__func__, result, {context, std::vector<char>(size)});
@@ -175,13 +195,15 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, cl_kernel_work_group_in
 cl_int clSetKernelArg(cl_kernel, cl_uint, size_t, const void*) {
   return call(__func__, [] {});
 }
-cl_int clEnqueueNDRangeKernel(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*,
-                              const size_t*, cl_uint, const cl_event*, cl_event*) {
-  return call(__func__, [] { driver.launch(); });
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel, cl_uint, const size_t*,
+                              const size_t*, const size_t*, cl_uint, const cl_event*, cl_event*) {
+  return call(__func__, [&] { driver.launch(queue); });
 }
 cl_int clFinish(cl_command_queue) {
   return call(__func__, [] { ++driver.waits; });
 }
+cl_int clRetainContext(cl_context context) { return retain(__func__, context); }
+cl_int clRetainCommandQueue(cl_command_queue queue) { return retain(__func__, queue); }
 cl_int clReleaseContext(cl_context context) { return destroy(__func__, context); }
 cl_int clReleaseCommandQueue(cl_command_queue queue) { return destroy(__func__, queue); }
 cl_int clReleaseMemObject(cl_mem memory) { return destroy(__func__, memory); }

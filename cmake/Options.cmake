@@ -1,0 +1,28 @@
+# docs/building.md describes each of these.
+option(AUTOKERNEL_TOOL "Build the autokernel tool, the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(AUTOKERNEL_TESTS "Build the tests" OFF)
+option(AUTOKERNEL_BENCHMARKS "Build the benchmarks" OFF)
+option(AUTOKERNEL_TRACING "Let contexts report events to a callback" ON)
+option(AUTOKERNEL_LOGGING "Let contexts print events on standard error" ON)
+set(AUTOKERNEL_SANITIZE "" CACHE STRING "address (with UBSan) or thread, in generated kernels too")
+set(AUTOKERNEL_HOST_BUILD "" CACHE PATH "A build folder whose generators this build runs")
+set(AUTOKERNEL_TOOLCHAIN_DIR "${PROJECT_BINARY_DIR}/toolchain" CACHE PATH
+    "Where Halide's wheel and missing packages are put")
+
+# A list that is all of its choices by default.
+function(autokernel_selection name help)
+  set(${name} "${ARGN}" CACHE STRING "${help}")
+  _autokernel_require_choice(${name} "${${name}}" ${ARGN})
+  foreach(choice IN LISTS ARGN)
+    if(AUTOKERNEL_TESTS AND NOT choice IN_LIST ${name})
+      message(FATAL_ERROR "The tests need a complete build, and ${name} lacks ${choice}")
+    endif()
+  endforeach()
+endfunction()
+
+autokernel_selection(AUTOKERNEL_OPS "The built-in ops" add lut sharpen sharpen_lut gemm)
+autokernel_selection(AUTOKERNEL_TYPES "The built-in ops' types" f32 f16 i32 u8 u16)
+autokernel_selection(AUTOKERNEL_BACKENDS "Back ends; the CPU is always built" cpu opencl cuda metal)
+autokernel_selection(AUTOKERNEL_CPU_LEVELS "Instruction-set levels" baseline avx2 avx512 avx512vbmi)
+_autokernel_require_choice(AUTOKERNEL_SANITIZE "${AUTOKERNEL_SANITIZE}" address thread)
+autokernel_check_targets()

@@ -1,0 +1,208 @@
+#include "schedules/default.h"
+
+#include <set>
+
+#include "schedules/funcs.h"
+#include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/parallel_loops.h"
+#include "schedules/tiling.h"
+
+namespace autokernel::schedules {
+namespace {
+
+using Halide::Func;
+using Halide::Pipeline;
+using Halide::Stage;
+using Halide::TailStrategy;
+using Halide::Target;
+using Halide::Var;
+
+constexpr int kTaskVectors = 256;
+constexpr int kTaskRows = 8;
+constexpr int kTileWidth = 32;
+
+ir::StageSchedule plain_loops(const ir::Function& func, const ir::Definition& stage) {
+  ir::StageSchedule schedule;
+  const auto add_loop = [&](const std::string& name, ir::DimType type) {
+    schedule.dims().push_back(
+        {name, ir::ForType::Serial, Halide::DeviceAPI::None, type, Halide::Partition::Auto});
+  };
+  schedule.rvars() = stage.schedule().rvars();
+  for (const auto& variable : schedule.rvars()) add_loop(variable.var, ir::DimType::ImpureRVar);
+  for (const Var& variable : pure_variables(func, stage))
+    add_loop(variable.name(), ir::DimType::PureVar);
+  add_loop(Var::outermost().name(), ir::DimType::PureVar);
+  return schedule;
+}
+
+// One read, and no call into the maths library: a cast or a boundary condition.
+bool is_cheap(const ir::Function& func) {
+  bool calls_library = false;
+  for_each_node<ir::Call>(func.definition(), [&](const ir::Call* call) {
+    calls_library |= call->call_type == ir::Call::PureExtern;
+  });
+  return func.is_pure() && !calls_library && reads_of(func, func.definition()).size() <= 1;
+}
+
+// A histogram or a scan: one of its points cannot be computed alone.
+bool scatters(const ir::Function& func) {
+  return std::any_of(func.updates().begin(), func.updates().end(), [&](const auto& stage) {
+    return pure_variables(func, stage).size() < func.args().size();
+  });
+}
+
+// Whether each iteration of the stage's loops reads another point.
+bool follows_loops(const ir::Call* read, const ir::Function& reader, const ir::Definition& stage) {
+  std::set<std::string> variables;
+  for (const Expr& index : read->args) {
+    if (const auto* variable = index.as<ir::Variable>()) variables.insert(variable->name);
+  }
+  const std::vector<ir::Dim> loops = plain_loops(reader, stage).dims();
+  return std::all_of(loops.begin(), loops.end() - 1,
+                     [&](const ir::Dim& loop) { return variables.count(loop.var) > 0; });
+}
+
+// Data may index anywhere, so such a Func has no size to be stored in.
+bool is_indexed_by_data(const ir::Call* read) {
+  bool found = false;
+  for (const Expr& index : read->args) {
+    for_each_node<ir::Call>(index, [&](const ir::Call* call) {
+      found |= call->call_type == ir::Call::Halide || call->call_type == ir::Call::Image;
+    });
+  }
+  return found;
+}
+
+// Puts a reduction's loops inside `loops`, and only `innermost` inside them.
+void order_loops(Stage stage, const ir::Definition& definition,
+                 std::vector<Halide::VarOrRVar> innermost, const std::vector<Var>& loops) {
+  for (const auto& variable : definition.schedule().rvars()) {
+    innermost.emplace_back(Halide::RVar(variable.var));
+  }
+  innermost.insert(innermost.end(), loops.begin(), loops.end());
+  stage.reorder(innermost);
+}
+
+void vectors_and_tasks(Stage stage, const ir::Definition& definition, const std::vector<Var>& axes,
+                       int lanes) {
+  if (axes.empty()) return stage.unscheduled();
+  const Var lane("ak_lane");
+  std::vector<Var> loops{Var("ak_vector"), Var("ak_row")};
+  loops.resize(std::min(loops.size(), axes.size()));
+  stage.split(axes[0], axes[0], lane, lanes, TailStrategy::GuardWithIf)
+      .vectorize(lane)
+      .split(axes[0], axes[0], loops[0], kTaskVectors, TailStrategy::GuardWithIf);
+  if (axes.size() > 1)
+    stage.split(axes[1], axes[1], loops[1], kTaskRows, TailStrategy::GuardWithIf);
+  loops.insert(loops.end(), axes.begin(), axes.end());
+  order_loops(stage, definition, {lane}, loops);
+  for (const Var& axis : axes) stage.parallel(axis).never_partition({axis});
+}
+
+void tiles(Stage stage, const ir::Definition& definition, const std::vector<Var>& axes,
+           const Halide::OutputImageParam& output, int group_size) {
+  if (axes.empty()) {
+    stage.gpu_single_thread();
+    return;
+  }
+  order_loops(stage, definition, {}, axes);
+  const Var block("ak_block");
+  const Var across("ak_across");
+  if (axes.size() > 1 && output.dimensions() > 1) {
+    const int height = group_size / kTileWidth;
+    const Var down("ak_down");
+    Stage tiled =
+        stage.specialize(output.dim(0).extent() >= kTileWidth && output.dim(1).extent() >= height);
+    tiled.gpu_tile(axes[0], axes[1], across, down, kTileWidth, height, TailStrategy::GuardWithIf);
+    if (axes.size() > 2) {
+      fuse_all(tiled, {axes.begin() + 2, axes.end()}, block);
+      tiled.gpu_blocks(block);
+    }
+    tiled.never_partition_all();
+  }
+  // Narrow shapes, such as a pixel's channels, would leave most of a square tile idle.
+  fuse_all(stage, axes, block);
+  stage.gpu_tile(block, across, group_size, TailStrategy::GuardWithIf).never_partition_all();
+}
+
+}  // namespace
+
+bool has_schedule_for(const Pipeline& pipeline, const Target& target) {
+  bool touched = !Pipeline(pipeline).custom_lowering_passes().empty();
+  bool on_gpu = false;
+  const std::function<void(const ir::Definition&)> inspect = [&](const ir::Definition& stage) {
+    touched |= stage.schedule().touched();
+    for (const ir::Dim& loop : stage.schedule().dims()) on_gpu |= ir::is_gpu(loop.for_type);
+    for (const auto& special : stage.specializations()) inspect(special.definition);
+  };
+  for (const ir::Function& func : funcs_of(pipeline)) {
+    for (const ir::Definition& stage : stages_of(func)) inspect(stage);
+  }
+  return touched && on_gpu == target.has_gpu_feature();
+}
+
+void clear_schedule(Pipeline pipeline) {
+  pipeline.clear_custom_lowering_passes();
+  for (ir::Function func : funcs_of(pipeline)) {
+    ir::FuncSchedule bare;
+    bare.estimates() = func.schedule().estimates();
+    for (const std::string& axis : func.args())
+      bare.storage_dims().push_back({axis, {}, {}, {}, {}});
+    func.schedule() = bare;
+    for (ir::Definition stage : stages_of(func)) {
+      stage.schedule() = plain_loops(func, stage);
+      stage.specializations().clear();
+    }
+  }
+}
+
+std::vector<Func> store_reused_funcs(const Pipeline& pipeline) {
+  struct Use {
+    Expr read;
+    bool repeated = false;
+    bool unbounded = false;
+  };
+  std::map<std::string, Use> uses;
+  std::set<std::string> outputs;
+  for (const Func& output : pipeline.outputs()) outputs.insert(output.name());
+  std::vector<Func> stored;
+  for (const ir::Function& func : funcs_of(pipeline)) {
+    const Use use = uses[func.name()];
+    const bool stores = outputs.count(func.name()) > 0 || scatters(func) ||
+                        (use.repeated && !use.unbounded && !is_cheap(func));
+    if (stores) stored.push_back(Func(func).compute_root());
+    for (const ir::Definition& stage : stages_of(func)) {
+      for (const ir::Call* read : reads_of(func, stage)) {
+        Use& other = uses[read->name];
+        other.repeated |= (use.repeated && !stores) || !follows_loops(read, func, stage) ||
+                          (other.read.defined() && !ir::equal(other.read, Expr(read)));
+        other.unbounded |= (use.unbounded && !stores) || is_indexed_by_data(read);
+        other.read = read;
+      }
+    }
+  }
+  return stored;
+}
+
+void schedule_by_default(const Pipeline& pipeline, const Target& target) {
+  const Halide::OutputImageParam output = pipeline.outputs()[0].output_buffer();
+  for (Func func : store_reused_funcs(pipeline)) {
+    const std::vector<ir::Definition> stages = stages_of(func.function());
+    for (size_t index = 0; index < stages.size(); ++index) {
+      const Stage stage = index == 0 ? Stage(func) : func.update(static_cast<int>(index) - 1);
+      const std::vector<Var> axes = pure_variables(func.function(), stages[index]);
+      if (target.has_gpu_feature()) {
+        tiles(stage, stages[index], axes, output, portable_group_size(target));
+      } else {
+        vectors_and_tasks(stage, stages[index], axes, target.natural_vector_size(func.types()[0]));
+      }
+    }
+  }
+  if (target.has_gpu_feature()) {
+    add_gpu_fixes(pipeline, target);
+  } else {
+    collapse_parallel_loops(pipeline);
+  }
+}
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,96 @@
+"""Puts an op in PyTorch's registry."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from .. import _native
+from .._arrays import DLPACK_CPU, DLPACK_CUDA, type_name
+from .._devices import context_for, cuda_context
+from .._op import Attribute, Op
+
+
+def _dlpack_type(dtype: torch.dtype) -> tuple[int, int]:
+    if dtype.is_complex or dtype == torch.bool:
+        code = 5 if dtype.is_complex else 6
+    elif dtype.is_floating_point:
+        code = 4 if dtype == torch.bfloat16 else 2
+    else:
+        code = 0 if dtype.is_signed else 1
+    return code, 8 * dtype.itemsize
+
+
+def _memory(tensor: torch.Tensor) -> _native.Array:
+    place = (DLPACK_CUDA, tensor.device.index) if tensor.is_cuda else (DLPACK_CPU, 0)
+    return _native.at_address(tensor.data_ptr(), _dlpack_type(tensor.dtype), place, tensor.shape, tensor.stride())
+
+
+def _outline(tensor: torch.Tensor) -> _native.Array:
+    shape = [int(extent) for extent in tensor.shape]
+    return _native.at_address(0, _dlpack_type(tensor.dtype), (DLPACK_CPU, 0), shape, [0] * len(shape))
+
+
+def _context(device: torch.device) -> _native.Context:
+    if device.type == "cuda":
+        return cuda_context(device.index, torch.cuda.current_stream(device).cuda_stream)
+    return context_for("cpu", False, torch.get_num_threads())
+
+
+def _schema(op: Op) -> str:
+    parameters = [
+        f"Tensor? {name}=None" if optional else f"Tensor {name}" for name, optional in op._definition.inputs
+    ]
+    for name, default in op.attributes.items():
+        if isinstance(default, str):
+            escaped = "".join(f"\\{byte:03o}" for byte in default.encode())
+            parameters.append(f'str {name}="{escaped}"')
+        elif math.isfinite(default):
+            parameters.append(f"{type(default).__name__} {name}={default!r}")
+        else:  # A schema cannot spell infinity.
+            parameters.append(f"float? {name}=None")
+    outputs = ", ".join(["Tensor"] * op._definition.output_count)
+    return f"({', '.join(parameters)}) -> ({outputs})"
+
+
+def register(op: Op, namespace: str = "autokernel", shapes: Callable[..., Any] | None = None) -> Any:
+    """Registers `op` for CPU and CUDA tensors, and returns `torch.ops.<namespace>.<name>`.
+
+    `shapes` is the fake implementation that tracing uses. Without one, the op's own shape rule is
+    used, and `torch.compile` then compiles again for each new shape.
+    """
+
+    def split(arguments: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Attribute]]:
+        given = zip(op.attributes, arguments[len(op.inputs) :], strict=False)
+        return arguments[: len(op.inputs)], {name: value for name, value in given if value is not None}
+
+    def new_outputs(
+        like: torch.Tensor, sources: Sequence[_native.Array | None], attributes: dict[str, Attribute]
+    ) -> list[torch.Tensor]:
+        wanted = op._definition.outputs_for(sources, attributes)
+        return [like.new_empty(shape, dtype=getattr(torch, type_name(dtype))) for dtype, shape in wanted]
+
+    def run(*arguments: Any) -> Any:
+        inputs, attributes = split(arguments)
+        device = inputs[0].device
+        for name, tensor in zip(op.inputs, inputs, strict=False):
+            if tensor is not None and tensor.device != device:
+                raise RuntimeError(f"{op.name}: {name} is on {tensor.device}; expected {device}")
+        sources = [None if tensor is None else _memory(tensor) for tensor in inputs]
+        outputs = new_outputs(inputs[0], sources, attributes)
+        targets = [_memory(output) for output in outputs]
+        op._run(_context(device), sources, targets, attributes, outputs_are_new=True)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def inferred_shapes(*arguments: Any) -> Any:
+        inputs, attributes = split(arguments)
+        outlines = [None if tensor is None else _outline(tensor) for tensor in inputs]
+        outputs = new_outputs(inputs[0], outlines, attributes)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    name = f"{namespace}::{op.name}"
+    torch.library.define(name, _schema(op), tags=torch.Tag.pt2_compliant_tag)
+    torch.library.impl(name, ("cpu", "cuda"), run)
+    torch.library.register_fake(name, shapes or inferred_shapes)
+    return getattr(getattr(torch.ops, namespace), op.name)

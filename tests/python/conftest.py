@@ -1,0 +1,61 @@
+import importlib.util
+import os
+
+import pytest
+
+import autokernel as ak
+
+
+def lack(what, why):
+    """Skips the test, unless AUTOKERNEL_TEST_REQUIRE lists what is missing."""
+    if what in os.environ.get("AUTOKERNEL_TEST_REQUIRE", "").split(","):
+        pytest.fail(f"{what}: {why}")
+    pytest.skip(f"{what}: {why}")
+
+
+def find_backend(target):
+    name, _, kind = target.partition("_")
+    for device in ak.devices():
+        if device.backend == name and device.available and kind in ("", "gpu" if device.is_gpu else "cpu"):
+            return f"{name}:{device.number}"
+    lack(target, "no such device")
+
+
+@pytest.fixture(params=["cpu", "opencl_cpu", "opencl_gpu", "cuda"])
+def run(request):
+    """Calls an op on each back end, with no fallback, and checks where it ran."""
+    backend = find_backend(request.param)
+
+    def call(op, *inputs, **options):
+        result = op(*inputs, backend=backend, fallback=False, **options)
+        assert ak.last_report().backend == backend.partition(":")[0]
+        return result
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def torch():
+    if importlib.util.find_spec("torch") is None:
+        lack("torch", "PyTorch is not installed")
+    importlib.import_module("autokernel.torch")
+    return importlib.import_module("torch")
+
+
+@pytest.fixture
+def cuda(torch):
+    if not torch.cuda.is_available():
+        lack("cuda", "PyTorch has no CUDA device")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(scope="session")
+def user_ops():
+    if "AUTOKERNEL_TEST_OPS" not in os.environ:
+        lack("user_ops", "AUTOKERNEL_TEST_OPS does not name libuser_ops.so")
+    return ak.load_ops(os.environ["AUTOKERNEL_TEST_OPS"])

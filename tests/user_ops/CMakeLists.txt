@@ -1,0 +1,17 @@
+# One shared op library of several ops.
+add_library(user_ops SHARED)
+autokernel_target_code(user_ops)
+target_link_options(user_ops PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(user_ops PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+set(common TARGET user_ops PREFIX user_ GENERATORS generators.cpp)
+autokernel_add_op(mix ${common} TYPES f32 u8 SUMMARY [[x "and" y; $(not) 100% \n */ @code@]])
+autokernel_add_op(smooth ${common})
+autokernel_add_op(product ${common} AUTOSCHEDULER Mullapudi2016 GPU_AUTOSCHEDULER Li2018)
+autokernel_add_op(census ${common})
+autokernel_add_op(slope ${common})
+autokernel_add_op(square ${common} TYPES f16)
+block()
+  set(AUTOKERNEL_BACKENDS cpu)
+  autokernel_add_op(miscompiled ${common})
+endblock()

@@ -1,0 +1,124 @@
+// Ops as users write them: a generator and nothing else.
+#include "Halide.h"
+#include "schedules/elements.h"
+#include "schedules/elementwise.h"
+#include "schedules/passes/ir.h"
+
+namespace {
+
+using namespace Halide;
+namespace steps = autokernel::schedules;
+
+// Elementwise, with open types and no schedule.
+struct Mix : Generator<Mix> {
+  Input<Buffer<void, 1>> x{"x"}, y{"y"};
+  Input<float> weight{"weight", 0.25F, 0, 1};
+  Output<Buffer<void, 1>> z{"z"};
+
+  void generate() {
+    const Var i;
+    z(i) = cast(x.type(), x(i) * (1 - weight) + y(i) * weight);
+  }
+};
+
+// Two stages, so the first needs a temporary.
+struct Smooth : Generator<Smooth> {
+  Input<Buffer<uint8_t, 3>> image{"image"};
+  Output<Buffer<uint16_t, 3>> sums{"sums"};
+
+  void generate() {
+    const Var x, y, c;
+    const Func padded = BoundaryConditions::repeat_edge(image);
+    Func rows("rows");
+    rows(x, y, c) = cast<uint16_t>(padded(x - 1, y, c)) + padded(x, y, c) + padded(x + 1, y, c);
+    sums(x, y, c) = rows(x, y - 1, c) + rows(x, y, c) + rows(x, y + 1, c);
+  }
+};
+
+// A shape rule of its own, and autoschedulers.
+struct Product : Generator<Product> {
+  Input<Buffer<float, 2>> a{"a"}, b{"b"};
+  Output<Buffer<float, 2>> c{"c"};
+
+  void generate() {
+    const Var x("x"), y("y");
+    const RDom k(0, a.width());
+    Func total("total");
+    total(x, y) += a(k, y) * b(x, k);
+    c(x, y) = total(x, y);
+    b.dim(1).set_extent(a.width());
+    c.dim(0).set_extent(b.width()).dim(1).set_extent(a.height());
+    for (auto* input : {&a, &b}) input->set_estimates({{0, 128}, {0, 128}});
+    c.set_estimates({{0, 128}, {0, 128}});
+  }
+};
+
+// A scatter, a full reduction and two outputs.
+struct Census : Generator<Census> {
+  Input<Buffer<uint8_t, 1>> values{"values"};
+  Output<Buffer<int32_t, 1>> counts{"counts"};
+  Output<Buffer<int32_t, 0>> total{"total"};
+
+  void generate() {
+    const Var bin;
+    const RDom all(0, values.width());
+    counts(bin) = 0;
+    counts(cast<int>(values(all)) / 16) += 1;
+    total() = sum(cast<int>(values(all)));
+    counts.bound(bin, 0, 16);
+  }
+};
+
+// An ordinary Halide schedule, which needs dense rows of some width, and has no GPU half.
+struct Slope : Generator<Slope> {
+  Input<Buffer<int32_t, 2>> heights{"heights"};
+  Input<int> reach{"reach", 1};
+  Output<Buffer<int32_t, 2>> slopes{"slopes"};
+
+  void generate() {
+    const Var x("x"), y("y");
+    slopes(x, y) = heights(x + reach, y) / 2 - heights(x, y) / 2;
+    slopes.dim(0).set_extent(heights.width() - 1);
+    slopes.vectorize(x, 16).parallel(y);
+  }
+};
+
+// Our own steps, and half precision.
+struct Square : Generator<Square> {
+  GeneratorParam<std::string> types{"types", "f32"};
+  Input<Buffer<>> x{"x"};
+  Output<Buffer<>> y{"y"};
+
+  void configure() { steps::declare(steps::Element::named(types), 2, x, y); }
+  void generate() {
+    const auto element = steps::Element::named(types);
+    const std::vector<Var> at = steps::coordinates(2);
+    const Expr value = element.widened(x(at), get_target());
+    y(at) = element.narrowed(value * value, get_target());
+  }
+  void schedule() { steps::schedule_elementwise(get_pipeline(), {y, {x}}, get_target()); }
+};
+
+// Its schedule has a pass that changes the result.
+struct Miscompiled : Generator<Miscompiled> {
+  Input<Buffer<float, 1>> x{"x"};
+  Output<Buffer<float, 1>> y{"y"};
+
+  void generate() {
+    const Var i;
+    y(i) = x(i) + 1.5F;
+    steps::add_pass(get_pipeline(), [](const Internal::Stmt& statement) {
+      return Internal::substitute(Expr(1.5F), Expr(1.51F), statement);
+    });
+  }
+};
+
+}  // namespace
+
+HALIDE_REGISTER_GENERATOR(Mix, mix)
+HALIDE_REGISTER_GENERATOR(Smooth, smooth)
+HALIDE_REGISTER_GENERATOR(Product, product)
+HALIDE_REGISTER_GENERATOR(Census, census)
+HALIDE_REGISTER_GENERATOR(Slope, slope)
+HALIDE_REGISTER_GENERATOR(Square, square)
+HALIDE_REGISTER_GENERATOR(Miscompiled, miscompiled)
