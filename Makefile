@@ -1,5 +1,5 @@
 # A thin front for the presets in CMakePresets.json.
-.PHONY: all demo test sanitize lint format bench setup clean
+.PHONY: all demo package test test-build test-sycl sanitize lint format bench setup clean
 .NOTPARALLEL:
 
 export PATH := $(CURDIR)/build/toolchain/bin:$(PATH)
@@ -8,7 +8,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)") $(CMAKE_ARGS)
 BUILD = cmake --build --parallel $(JOBS) --preset
 
-test sanitize lint: PACKAGES = libgtest-dev libgmock-dev libbenchmark-dev
+test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev libbenchmark-dev
 bench: PACKAGES = libbenchmark-dev
 
 all: setup
@@ -20,15 +20,24 @@ demo: setup
 	$(BUILD) default --target autokernel_demo autokernel_tool
 	build/bin/autokernel-demo assets/coffee.png build/demo.png
 
-test: setup
+package: all
+	cpack --config build/CPackConfig.cmake -B build
+
+test-build: setup
 	cmake --preset default -DAUTOKERNEL_TESTS=ON $(CONFIGURE)
 	$(BUILD) default
-	ctest --preset default --parallel $(JOBS)
 
-sanitize: setup
-	cmake --preset sanitize $(CONFIGURE)
-	$(BUILD) sanitize
-	ctest --preset sanitize --parallel $(JOBS)
+test: test-build
+	ctest --preset default --parallel $(JOBS)
+	tests/package/check_python.sh build
+
+test-sycl: all
+	tests/package/check_sycl.sh build
+
+sanitize: test-build
+	for preset in sanitize threads; do \
+	  cmake --preset $$preset "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE) && \
+	  $(BUILD) $$preset && ctest --preset $$preset --parallel $(JOBS) || exit; done
 
 bench: setup
 	@scripts/benchmark-peers.sh build/peers
@@ -46,7 +55,7 @@ format:
 
 setup:
 	@scripts/system-packages.sh $(PACKAGES)
-	@scripts/python-tools.sh build/toolchain cmake/toolchain-requirements.txt --no-deps
+	@cmake/python-tools.sh build/toolchain scripts/build-requirements.txt
 
 clean:
 	rm -rf build

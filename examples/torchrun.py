@@ -1,6 +1,6 @@
 """A matrix product shared between ranks: our ops run in each, and PyTorch joins the results.
 
-    torchrun --standalone --nproc-per-node 2 examples/torchrun.py
+torchrun --standalone --nproc-per-node 2 examples/torchrun.py
 """
 
 import os

@@ -32,6 +32,10 @@ enum_bits(backend_bits "cpu;${AUTOKERNEL_BACKENDS}" cpu opencl cuda metal)
 enum_bits(level_bits "${AUTOKERNEL_CPU_LEVELS}" baseline avx2 avx512 avx512vbmi)
 configure_file(build_options.h.in build_options.h @ONLY)
 
+# These run once for a context, so their size matters more than their speed.
+set_source_files_properties(api/contexts.cpp context.cpp devices.cpp fork_guard.cpp log.cpp
+  cpu/core_count.cpp cpu/features.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 target_include_directories(autokernel_runtime
   PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}" PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(autokernel_runtime SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")

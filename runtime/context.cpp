@@ -32,15 +32,15 @@ ak_cpu_level level_from_environment() {
 ak_cpu_level choose_level(const ak_context_options& options) {
   ak_cpu_level level = in_range("cpu_level", options.cpu_level, AK_CPU_AVX512_VBMI);
   if (level == AK_CPU_BEST) level = level_from_environment();
-  if (level > best_cpu_level()) {
-    fail(AK_UNAVAILABLE, "this CPU cannot run ", ak_cpu_level_name(level), "; its best level is ",
-         ak_cpu_level_name(best_cpu_level()));
-  }
   const ak_cpu_level wanted = level == AK_CPU_BEST ? best_cpu_level() : level;
   const ak_cpu_level built = best_built_level(wanted);
   if (built == AK_CPU_BEST || (level != AK_CPU_BEST && built != level)) {
     fail(AK_UNAVAILABLE, "this build left ", ak_cpu_level_name(wanted),
          " out of AUTOKERNEL_CPU_LEVELS");
+  }
+  if (level > best_cpu_level()) {
+    fail(AK_UNAVAILABLE, "this CPU cannot run ", ak_cpu_level_name(level), "; its best level is ",
+         ak_cpu_level_name(best_cpu_level()));
   }
   return built;
 }

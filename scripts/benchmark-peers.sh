@@ -7,5 +7,4 @@ if ! command -v micromamba >/dev/null; then
   echo "No micromamba: the benchmark will use the system's oneDNN and OpenBLAS, if any." >&2
   exit 0
 fi
-micromamba create --yes --quiet --prefix "$(realpath -m "$1")" --override-channels \
-  --channel conda-forge onednn openblas
+"$(dirname "$0")/conda-packages.sh" "$1" onednn openblas

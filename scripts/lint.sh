@@ -5,22 +5,28 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 cmake/python-tools.sh build/lint scripts/lint-requirements.txt --quiet
 PATH=$PWD/build/lint/bin:$PATH
+export RUFF_CACHE_DIR=build/lint/ruff
 files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
 
 if [ "${1:-}" = --fix-format ]; then
-  files '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format -i
-  files '*.py' | xargs -0 -r ruff format
+  files '*.c' '*.cpp' '*.cu' '*.h' '*.hpp' | xargs -0 clang-format -i
+  files '*.py' '*.pyi' | xargs -0 ruff format
   exit
 fi
-files '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
-files '*.py' | xargs -0 -r ruff check
-files '*.py' | xargs -0 -r ruff format --check
-files '*.py' ':!tests/' | xargs -0 -r mypy --strict
+files '*.c' '*.cpp' '*.cu' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+files '*.py' '*.pyi' | xargs -0 ruff check
+files '*.py' '*.pyi' | xargs -0 ruff format --check
+files '*.py' '*.pyi' ':!tests/' | xargs -0 mypy --strict --cache-dir build/lint/mypy
 
 # Clang cannot read GCC's precompiled header. A benchmark whose peer is missing has no flags.
 mkdir -p build/lint/database
 sed -E 's/ -Winvalid-pch -include [^ ]+//' build/compile_commands.json >build/lint/database/compile_commands.json
 grep -q benchmarks/cuda.cpp build/compile_commands.json || unbuilt=':!benchmarks/cuda.cpp'
-files '*.c' '*.cpp' ${unbuilt:+"$unbuilt"} |
-  xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/lint/database
+tidy() { xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/lint/database "$@"; }
+# Sources of other projects borrow a neighbour's flags, and need these headers besides.
+package() { python -c "import $1, os; print(os.path.dirname($1.__file__))"; }
+halide=$(echo build/toolchain/lib/python*/site-packages/halide/include)
+headers=(include "$halide" "$(package nanobind)/include" "$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+  build/examples/kernels/box_blur)
+files '*.c' '*.cpp' ':!examples/sycl_interop' ${unbuilt:+"$unbuilt"} | tidy "${headers[@]/#/--extra-arg=-isystem$PWD/}"
 echo "Lint passed"

@@ -138,6 +138,13 @@ target_link_libraries(halide_host_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/sto
 target_include_directories(halide_host_tests SYSTEM PRIVATE
   $<TARGET_PROPERTY:autokernel::halide,INTERFACE_INCLUDE_DIRECTORIES>)
 
-add_program_test(Package.LinksFromCThroughCMakeAndPkgConfig ""
-  "${CMAKE_CURRENT_SOURCE_DIR}/package/check_package.sh" "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}"
-  "${CMAKE_C_COMPILER}")
+set(checks "${CMAKE_CURRENT_SOURCE_DIR}/package")
+set(same_halide "-DAUTOKERNEL_TOOLCHAIN_DIR=${AUTOKERNEL_TOOLCHAIN_DIR}" "-DHalide_DIR=${Halide_DIR}")
+set(package "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}" "${CMAKE_C_COMPILER}")
+add_program_test(Package.WorksFromAMovedPrefix "" "${checks}/check_package.sh" prefix ${package} ${same_halide})
+add_program_test(Package.WorksFromAnUnpackedArchive "" "${checks}/check_package.sh" archive ${package})
+add_program_test(Package.WorksThroughFetchContent "" "${checks}/check_fetch.sh" "${CMAKE_COMMAND}" ${same_halide})
+add_program_test(Package.InstallsWithPipFromAGitUrl "" "${checks}/check_pip.sh")
+# Both installs write the build folder's manifest.
+set_tests_properties(Package.WorksFromAMovedPrefix Package.WorksFromAnUnpackedArchive
+                     PROPERTIES RESOURCE_LOCK install)

@@ -12,7 +12,9 @@ constexpr int kSize = 256;
 constexpr int kCount = kSize * kSize;
 
 // Small integers, so that every sum is exact.
-__host__ __device__ float pattern(int index, int seed) { return float((index * seed >> 3) % 3 - 1); }
+__host__ __device__ float pattern(int index, int seed) {
+  return float((index * seed >> 3) % 3 - 1);
+}
 
 __global__ void fill(float* values, int seed) {
   const int index = blockIdx.x * blockDim.x + threadIdx.x;
@@ -28,7 +30,8 @@ void require(int result, const char* call) {
 std::vector<float> expected_result() {
   std::vector<float> y_v(kSize), result(kSize);
   for (int i = 0; i < kCount; ++i) y_v[i / kSize] += pattern(i, 13) * pattern(i % kSize, 29);
-  for (int i = 0; i < kCount; ++i) result[i / kSize] += (pattern(i, 7) + pattern(i, 13)) * y_v[i % kSize];
+  for (int i = 0; i < kCount; ++i)
+    result[i / kSize] += (pattern(i, 7) + pattern(i, 13)) * y_v[i % kSize];
   return result;
 }
 
@@ -46,7 +49,9 @@ void run() {
   float* result = v + kSize;
   {
     const ak::Context context = ak::Context::borrowing(AK_BACKEND_CUDA, stream);
-    const auto view = [&](float* data, int columns) { return context.wrap(data, AK_F32, {kSize, columns}); };
+    const auto view = [&](float* data, int columns) {
+      return context.wrap(data, AK_F32, {kSize, columns});
+    };
     const ak::Arguments sum{{view(x, kSize), view(y, kSize)}, {view(x, kSize)}};
     const ak::Arguments gemv{{view(product, kSize), view(v, 1)}, {view(result, 1)}};
     const ak::Plan sum_plan(context, ak_add_op(), sum);
@@ -59,12 +64,14 @@ void run() {
       fill<<<1, kSize, 0, stream>>>(v, 29);
       sum_plan.run(sum.addresses());
       // cuBLAS is column-major, so its y x is our x y.
-      REQUIRE(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, kSize, kSize, kSize, &one, y, kSize, x, kSize, &zero, product, kSize));
+      REQUIRE(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, kSize, kSize, kSize, &one, y, kSize, x,
+                          kSize, &zero, product, kSize));
       gemv_plan.run(gemv.addresses());
     };
     const auto check = [&](const char* how) {
       std::vector<float> found(kSize);
-      REQUIRE(cudaMemcpyAsync(found.data(), result, kSize * sizeof(float), cudaMemcpyDeviceToHost, stream));
+      REQUIRE(cudaMemcpyAsync(found.data(), result, kSize * sizeof(float), cudaMemcpyDeviceToHost,
+                              stream));
       REQUIRE(cudaMemsetAsync(result, 0, kSize * sizeof(float), stream));
       REQUIRE(cudaStreamSynchronize(stream));
       if (found != expected_result()) throw std::runtime_error(ak::concat("wrong result ", how));

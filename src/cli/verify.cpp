@@ -7,9 +7,7 @@ namespace {
 
 class Verification {
  public:
-  // An op that the build left out is a failure only if it was `named`.
-  Verification(std::vector<const ak_op*> ops, bool named, bool json)
-      : ops_(std::move(ops)), named_(named), json_(json) {}
+  Verification(std::vector<const ak_op*> ops, bool json) : ops_(std::move(ops)), json_(json) {}
 
   void check_device(const ContextOptions& options) {
     const Context context(options);
@@ -23,8 +21,8 @@ class Verification {
     for (const ak_op* op : ops_) {
       const ak_status status = ak_verify(context.get(), op, visit, this);
       if (status == AK_OK || status == AK_CHECK_FAILED) continue;
-      note(op->name, status == AK_UNAVAILABLE && !named_ ? "skipped" : "failed", 0,
-           ak_last_error());
+      note(op->name, status == AK_UNAVAILABLE ? "skipped" : "failed", 0, ak_last_error());
+      if (status == AK_UNAVAILABLE) left_out_ = ak_last_error();
     }
   }
 
@@ -34,6 +32,8 @@ class Verification {
   }
 
   bool finish() {
+    if (counts_["passed"] + counts_["failed"] == 0 && !left_out_.empty())
+      fail(AK_UNAVAILABLE, left_out_);
     if (json_) {
       print_json({{"passed", counts_["passed"]},
                   {"failed", counts_["failed"]},
@@ -65,8 +65,8 @@ class Verification {
   }
 
   std::vector<const ak_op*> ops_;
-  bool named_;
   bool json_;
+  std::string left_out_;  // Why the build has no kernels for something that was asked for.
   std::string device_;
   std::string printed_device_;
   std::set<std::tuple<std::string, std::string, std::string>> seen_;
@@ -95,7 +95,7 @@ bool verify(const Registry& registry, const Options& options) {
   std::vector<const ak_op*> ops;
   ops.reserve(options.ops.size());
   for (const std::string& name : options.ops) ops.push_back(registry.find(name));
-  Verification verification(ops.empty() ? registry.ops() : ops, !ops.empty(), options.json);
+  Verification verification(ops.empty() ? registry.ops() : ops, options.json);
   const auto check_gpu = [&](ak_backend backend, const std::string& device) {
     ContextOptions wanted(backend, AK_FALLBACK_NEVER);
     wanted.device = device.c_str();

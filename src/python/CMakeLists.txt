@@ -1,5 +1,4 @@
 # The wheel's compiled parts. pip configures this; see pyproject.toml.
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS native.cpp)

@@ -1,42 +1,69 @@
 #!/usr/bin/env bash
-# Usage: check_package.sh CMAKE BUILD_DIRECTORY C_COMPILER
-# Installs, moves the prefix, and uses it from C through CMake and through pkg-config.
-set -euo pipefail
-cmake=$1 build=$2 cc=$3
-here=$(dirname "$(realpath "$0")")
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# Usage: check_package.sh prefix|archive CMAKE BUILD_DIRECTORY C_COMPILER [OPTION FOR THE OP'S BUILD...]
+# Uses a moved install prefix, or an unpacked CPack archive, as another project would.
+source "$(dirname "$0")/common.sh"
+way=$1 cmake=$2 build=$3 cc=$4
+shift 4
+tools=$(dirname "$cmake")
+prefix="$work/prefix"
 
-"$cmake" --install "$build" --prefix "$work/installed" >/dev/null
-mv "$work/installed" "$work/prefix"
-"$work/prefix/bin/autokernel" ops >/dev/null
+if [ "$way" = prefix ]; then
+  "$cmake" --install "$build" --prefix "$temporary/installed" >/dev/null
+  mv "$temporary/installed" "$prefix"
+else
+  "$tools/cpack" --config "$build/CPackConfig.cmake" -B "$temporary/packed"
+  mkdir "$prefix"
+  tar -xf "$temporary"/packed/autokernel-*.tar.gz -C "$prefix" --strip-components 1
+fi
+if grep -rlF -e "$checkout" -e "$build" --include '*.cmake' --include '*.pc' --include '*.h*' "$prefix"; then
+  refuse "the package refers to the checkout"
+fi
 
-"$cmake" -S "$here/consumer" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_C_COMPILER="$cc"
+# The built-in ops, from C, through CMake and through pkg-config.
+"$cmake" -S "$checkout/tests/package/consumer" -B "$work/build" -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_C_COMPILER="$cc"
 "$cmake" --build "$work/build"
 "$work/build/consumer"
+[ ! -e "$work/build/toolchain" ] || refuse "using the built-in ops fetched Halide"
 
-PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name autokernel.pc)")
+PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name autokernel.pc)")
 export PKG_CONFIG_PATH
-read -ra flags <<<"$(pkg-config --cflags --libs autokernel)"
-"$cc" -std=c99 -pedantic -Wall -Wextra -Werror "$here/consumer/main.c" "${flags[@]}" -o "$work/consumer"
+# shellcheck disable=SC2162  # pkg-config escapes the space with a backslash.
+read -a flags <<<"$(pkg-config --cflags --libs autokernel)"
+"$cc" -std=c99 -pedantic -Wall -Wextra -Werror "$checkout/tests/package/consumer/main.c" "${flags[@]}" -o "$work/consumer"
 "$work/consumer"
 
-refuse() {
-  echo "$1" >&2
-  exit 1
-}
-archive=$(find "$work/prefix" -name libautokernel.a)
-nm --extern-only "$archive" 2>/dev/null >"$work/symbols"
+nm --extern-only "$(find "$prefix" -name libautokernel.a)" 2>/dev/null >"$work/symbols"
 grep -q ' T ak_add$' "$work/symbols" || refuse "nm listed nothing"
 if grep -E ' (_*halide_|cu[A-Z]|cl[A-Z])' "$work/symbols"; then
   refuse "the archive defines or needs a symbol of Halide, CUDA or OpenCL"
 fi
-if readelf --dynamic "$work/consumer" | grep NEEDED | grep -Ev 'lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so|ld-linux'; then
-  refuse "a program that links the archive needs more than the system's libraries"
-fi
+needs_only_the_system() {
+  if readelf --dynamic "$1" | grep NEEDED | grep -Ev 'lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so|ld-linux'; then
+    refuse "$1 needs more than the system's libraries"
+  fi
+}
+needs_only_the_system "$work/consumer"
 
 # A typed function brings in its own op alone.
-"$cc" "$here/../../examples/gemm.c" "${flags[@]}" -o "$work/gemm"
+"$cc" "$checkout/examples/gemm.c" "${flags[@]}" -o "$work/gemm"
 nm "$work/gemm" >"$work/symbols"
-grep -q ak1_gemm_ "$work/symbols" || refuse "gemm's kernels are missing"
-if grep -E 'ak1_(add|lut|sharpen)_' "$work/symbols"; then refuse "unused ops were linked"; fi
+grep -q ak_gemm_f32_ "$work/symbols" || refuse "gemm's kernels are missing"
+if grep -E 'ak_(add|lut|sharpen)_' "$work/symbols"; then refuse "unused ops were linked"; fi
+
+# An op of their own.
+cp -r "$checkout/examples/custom_op" "$work"
+[ "$(cat "$work"/custom_op/* | wc -l)" -lt 80 ] || refuse "examples/custom_op has grown to 80 lines"
+"$cmake" -S "$work/custom_op" -B "$work/op" -DCMAKE_PREFIX_PATH="$prefix" "$@"
+"$cmake" --build "$work/op"
+"$tools/ctest" --test-dir "$work/op" --output-on-failure --no-tests=error
+needs_only_the_system "$work/op/libbox_blur.so"
+"$prefix/bin/autokernel" verify box_blur --load "$work/op/libbox_blur.so"
+for backend in opencl cuda metal; do
+  "$prefix/bin/autokernel" inspect box_blur --load "$work/op/libbox_blur.so" --backend $backend >/dev/null
+done
+
+# Our schedule steps and passes, in their generator.
+"$cmake" -S "$checkout/tests/package/own_schedule" -B "$work/steps" -DCMAKE_PREFIX_PATH="$prefix" \
+  -DAUTOKERNEL_TOOLCHAIN_DIR="$work/op/toolchain" "$@"
+"$cmake" --build "$work/steps"
+"$prefix/bin/autokernel" verify square --backend cpu --load "$work/steps/libsquare.so"

@@ -16,7 +16,11 @@ def lack(what, why):
 def find_backend(target):
     name, _, kind = target.partition("_")
     for device in ak.devices():
-        if device.backend == name and device.available and kind in ("", "gpu" if device.is_gpu else "cpu"):
+        if (
+            device.backend == name
+            and device.available
+            and kind in ("", "gpu" if device.is_gpu else "cpu")
+        ):
             return f"{name}:{device.number}"
     lack(target, "no such device")
 

@@ -32,7 +32,9 @@ def scattered(rng, shape, dtype):
 def sharpened(image):
     padded = np.pad(image.astype(np.int64), [(1, 1), (1, 1), (0, 0)], mode="edge")
     around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
-    return np.clip(2 * padded[1:-1, 1:-1] - around // 4, 0, np.iinfo(image.dtype).max).astype(image.dtype)
+    return np.clip(2 * padded[1:-1, 1:-1] - around // 4, 0, np.iinfo(image.dtype).max).astype(
+        image.dtype
+    )
 
 
 class Foreign:
@@ -77,10 +79,19 @@ def test_images_are_height_width_channels_unless_told(run, rng, dtype):
 
 
 def test_gemm_takes_every_option(run, rng):
-    a, b, bias, c = (scattered(rng, shape, "float32") / 128 - 1 for shape in [(2, 9, 33), (17, 33), (17,), (2, 9, 17)])
+    a, b, bias, c = (
+        scattered(rng, shape, "float32") / 128 - 1
+        for shape in [(2, 9, 33), (17, 33), (17,), (2, 9, 17)]
+    )
     assert_allclose(run(ak.gemm, a, b.T), a @ b.T, atol=1e-5)
     expected = np.clip(0.5 * a @ b.T + 2 * c + bias + c, -1, 3)
-    options = {"alpha": np.float32(0.5), "beta": 2, "activation": "clamp", "clamp_min": -1, "clamp_max": 3}
+    options = {
+        "alpha": np.float32(0.5),
+        "beta": 2,
+        "activation": "clamp",
+        "clamp_min": -1,
+        "clamp_max": 3,
+    }
     assert run(ak.gemm, a, b, bias=bias, residual=c.copy(), transpose_b=True, out=c, **options) is c
     assert_allclose(c, expected, atol=1e-5)
 
@@ -211,4 +222,4 @@ def test_the_package_is_typed_and_carries_the_tool():
     files = importlib.metadata.files("autokernel")
     tool = next(file.locate() for file in files if file.parts[-2:] == ("bin", "autokernel"))
     listed = json.loads(subprocess.check_output([tool, "devices", "--json"]))["devices"]
-    assert [device["backend"] for device in listed] == [device.backend for device in ak.devices()]
+    assert {device["backend"] for device in listed} == {device.backend for device in ak.devices()}

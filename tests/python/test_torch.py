@@ -21,7 +21,9 @@ def cases(torch, device):
         return torch.randint(256, shape, device=device, dtype=torch.uint8)
 
     def sharpen(x):
-        rows, columns = (torch.arange(-1, n + 1, device=device).clamp(0, n - 1) for n in x.shape[:2])
+        rows, columns = (
+            torch.arange(-1, n + 1, device=device).clamp(0, n - 1) for n in x.shape[:2]
+        )
         p = x[rows][:, columns]
         return 2 * x - (p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:]) / 4
 
@@ -33,7 +35,12 @@ def cases(torch, device):
         ("add", (real(3, 1, 33), real(5, 33)), {}, torch.add),
         ("add", (byte(7, 9).T, byte(9, 14)[:, ::2]), {}, torch.add),
         ("lut", (byte(4, 5), real(256)), {}, lambda x, table: table[x.long()]),
-        ("lut", (byte(3, 5), real(3, 256)), {"channel_axis": 0}, lambda x, t: t.gather(1, x.long())),
+        (
+            "lut",
+            (byte(3, 5), real(3, 256)),
+            {"channel_axis": 0},
+            lambda x, t: t.gather(1, x.long()),
+        ),
         ("sharpen", (real(6, 9, 3),), {}, sharpen),
         ("sharpen_lut", (byte(6, 9, 3), byte(256)), {}, sharpen_lut),
         ("gemm", (real(2, 5, 7), real(7, 3)), {}, torch.matmul),
@@ -92,7 +99,9 @@ def product(torch, user_ops):
 def test_a_users_op_can_be_registered(torch, device, product):
     a, b = torch.randn(5, 7, device=device), torch.randn(7, 3, device=device)
     torch.library.opcheck(product, (a, b))
-    result = torch.compile(lambda a, b: product(a, b) + 1, fullgraph=True, backend="aot_eager")(a, b)
+    result = torch.compile(lambda a, b: product(a, b) + 1, fullgraph=True, backend="aot_eager")(
+        a, b
+    )
     assert ak.last_report().backend == device
     torch.testing.assert_close(result, a @ b + 1)
 
@@ -157,6 +166,8 @@ def test_each_rank_of_a_torchrun_job_runs_the_ops(torch):
     example = Path(__file__).parents[2] / "examples" / "torchrun.py"
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     command += ["--master-addr=127.0.0.1", f"--master-port={port}", example]
-    output = subprocess.check_output(command, text=True, timeout=300, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"})
+    output = subprocess.check_output(
+        command, text=True, timeout=300, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
+    )
     assert "Rank 0 of 2 is right" in output
     assert "Rank 1 of 2 is right" in output

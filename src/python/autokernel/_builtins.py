@@ -19,28 +19,52 @@ Axes = Literal["hwc", "chw"]
 
 
 def add(
-    x: Array, y: Array, *, backend: str | None = None, fallback: bool = True, out: Array | None = None
+    x: Array,
+    y: Array,
+    *,
+    backend: str | None = None,
+    fallback: bool = True,
+    out: Array | None = None,
 ) -> Any:
     """`x + y`, with NumPy's broadcasting. `out` may be `x` or `y`."""
     return BUILTINS["add"](x, y, backend=backend, fallback=fallback, out=out)
 
 
 def lut(
-    x: Array, table: Array, *, channel_axis: int = -1, backend: str | None = None, fallback: bool = True, out: Array | None = None
+    x: Array,
+    table: Array,
+    *,
+    channel_axis: int = -1,
+    backend: str | None = None,
+    fallback: bool = True,
+    out: Array | None = None,
 ) -> Any:
     """`table[x]`. A table of two axes has a row for each index along `channel_axis`."""
-    return BUILTINS["lut"](x, table, channel_axis=channel_axis, backend=backend, fallback=fallback, out=out)
+    return BUILTINS["lut"](
+        x, table, channel_axis=channel_axis, backend=backend, fallback=fallback, out=out
+    )
 
 
 def sharpen(
-    x: Array, *, axes: Axes = "hwc", backend: str | None = None, fallback: bool = True, out: Array | None = None
+    x: Array,
+    *,
+    axes: Axes = "hwc",
+    backend: str | None = None,
+    fallback: bool = True,
+    out: Array | None = None,
 ) -> Any:
     """Sharpens an image, or a batch of them. It is height, width, channels unless `axes` differs."""
     return BUILTINS["sharpen"](x, axes=axes, backend=backend, fallback=fallback, out=out)
 
 
 def sharpen_lut(
-    x: Array, table: Array, *, axes: Axes = "hwc", backend: str | None = None, fallback: bool = True, out: Array | None = None
+    x: Array,
+    table: Array,
+    *,
+    axes: Axes = "hwc",
+    backend: str | None = None,
+    fallback: bool = True,
+    out: Array | None = None,
 ) -> Any:
     """`lut(sharpen(x), table)`, in one pass."""
     return BUILTINS["sharpen_lut"](x, table, axes=axes, backend=backend, fallback=fallback, out=out)
@@ -65,8 +89,20 @@ def gemm(
 ) -> Any:
     """`activation(alpha * a @ b + beta * out + bias + residual)`. By default a clamp is ReLU."""
     return BUILTINS["gemm"](
-        a, b, bias, residual, alpha=alpha, beta=beta, transpose_a=transpose_a, transpose_b=transpose_b,
-        activation=activation, clamp_min=clamp_min, clamp_max=clamp_max, backend=backend, fallback=fallback, out=out,
+        a,
+        b,
+        bias,
+        residual,
+        alpha=alpha,
+        beta=beta,
+        transpose_a=transpose_a,
+        transpose_b=transpose_b,
+        activation=activation,
+        clamp_min=clamp_min,
+        clamp_max=clamp_max,
+        backend=backend,
+        fallback=fallback,
+        out=out,
     )
 
 

@@ -63,7 +63,10 @@ def _gemm(ctx: Any, gradient: Tensor) -> Gradients:
     return (
         of_left.mT if transpose_a else of_left,
         of_right.mT if transpose_b else of_right,
-        *(None if addend is None else gradient.sum_to_size(addend.shape) for addend in (bias, residual)),
+        *(
+            None if addend is None else gradient.sum_to_size(addend.shape)
+            for addend in (bias, residual)
+        ),
         *[None] * len(ctx.attributes),
     )
 

@@ -24,12 +24,16 @@ def _dlpack_type(dtype: torch.dtype) -> tuple[int, int]:
 
 def _memory(tensor: torch.Tensor) -> _native.Array:
     place = (DLPACK_CUDA, tensor.device.index) if tensor.is_cuda else (DLPACK_CPU, 0)
-    return _native.at_address(tensor.data_ptr(), _dlpack_type(tensor.dtype), place, tensor.shape, tensor.stride())
+    return _native.at_address(
+        tensor.data_ptr(), _dlpack_type(tensor.dtype), place, tensor.shape, tensor.stride()
+    )
 
 
 def _outline(tensor: torch.Tensor) -> _native.Array:
     shape = [int(extent) for extent in tensor.shape]
-    return _native.at_address(0, _dlpack_type(tensor.dtype), (DLPACK_CPU, 0), shape, [0] * len(shape))
+    return _native.at_address(
+        0, _dlpack_type(tensor.dtype), (DLPACK_CPU, 0), shape, [0] * len(shape)
+    )
 
 
 def _context(device: torch.device) -> _native.Context:
@@ -40,7 +44,8 @@ def _context(device: torch.device) -> _native.Context:
 
 def _schema(op: Op) -> str:
     parameters = [
-        f"Tensor? {name}=None" if optional else f"Tensor {name}" for name, optional in op._definition.inputs
+        f"Tensor? {name}=None" if optional else f"Tensor {name}"
+        for name, optional in op._definition.inputs
     ]
     for name, default in op.attributes.items():
         if isinstance(default, str):
@@ -54,7 +59,9 @@ def _schema(op: Op) -> str:
     return f"({', '.join(parameters)}) -> ({outputs})"
 
 
-def register(op: Op, namespace: str = "autokernel", shapes: Callable[..., Any] | None = None) -> Any:
+def register(
+    op: Op, namespace: str = "autokernel", shapes: Callable[..., Any] | None = None
+) -> Any:
     """Registers `op` for CPU and CUDA tensors, and returns `torch.ops.<namespace>.<name>`.
 
     `shapes` is the fake implementation that tracing uses. Without one, the op's own shape rule is
@@ -63,13 +70,19 @@ def register(op: Op, namespace: str = "autokernel", shapes: Callable[..., Any] |
 
     def split(arguments: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Attribute]]:
         given = zip(op.attributes, arguments[len(op.inputs) :], strict=False)
-        return arguments[: len(op.inputs)], {name: value for name, value in given if value is not None}
+        return arguments[: len(op.inputs)], {
+            name: value for name, value in given if value is not None
+        }
 
     def new_outputs(
-        like: torch.Tensor, sources: Sequence[_native.Array | None], attributes: dict[str, Attribute]
+        like: torch.Tensor,
+        sources: Sequence[_native.Array | None],
+        attributes: dict[str, Attribute],
     ) -> list[torch.Tensor]:
         wanted = op._definition.outputs_for(sources, attributes)
-        return [like.new_empty(shape, dtype=getattr(torch, type_name(dtype))) for dtype, shape in wanted]
+        return [
+            like.new_empty(shape, dtype=getattr(torch, type_name(dtype))) for dtype, shape in wanted
+        ]
 
     def run(*arguments: Any) -> Any:
         inputs, attributes = split(arguments)

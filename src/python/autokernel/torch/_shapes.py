@@ -31,4 +31,6 @@ def gemm(
     *_: object,
 ) -> Tensor:
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return a.new_empty((*batch, a.shape[-1 if transpose_a else -2], b.shape[-2 if transpose_b else -1]))
+    return a.new_empty(
+        (*batch, a.shape[-1 if transpose_a else -2], b.shape[-2 if transpose_b else -1])
+    )

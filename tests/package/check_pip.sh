@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs the Python package from a git URL into a bare environment. To be quick, it builds one op.
+source "$(dirname "$0")/common.sh"
+
+python3 -m venv "$temporary/env"
+CMAKE_ARGS="-DAUTOKERNEL_OPS=add -DAUTOKERNEL_TYPES=f32" "$temporary/env/bin/pip" install "git+$(git_url)"
+cd "$work"
+"$temporary/env/bin/autokernel" verify --backend cpu
+"$temporary/env/bin/python" - <<'PYTHON'
+import autokernel, numpy
+
+ones = numpy.ones((2, 2), numpy.float32)
+assert (autokernel.add(ones, ones) == 2).all()
+try:
+    autokernel.gemm(ones, ones)
+except RuntimeError as error:
+    assert "AUTOKERNEL_OPS" in str(error)
+else:
+    raise AssertionError("gemm was built")
+PYTHON

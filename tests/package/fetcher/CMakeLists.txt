@@ -1,0 +1,21 @@
+# A user's project that fetches the source, builds as little of it as it can, and adds an op.
+cmake_minimum_required(VERSION 3.25)
+project(fetcher C CXX)
+
+set(AUTOKERNEL_OPS add)
+set(AUTOKERNEL_TYPES f32)
+set(AUTOKERNEL_BACKENDS cpu)
+set(AUTOKERNEL_CPU_LEVELS baseline avx2 avx512)
+set(AUTOKERNEL_TRACING OFF)
+set(AUTOKERNEL_LOGGING OFF)
+include(FetchContent)
+FetchContent_Declare(autokernel GIT_REPOSITORY "${URL}" GIT_TAG main OVERRIDE_FIND_PACKAGE)
+FetchContent_MakeAvailable(autokernel)
+
+enable_testing()
+foreach(program add_alone left_out)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE autokernel::autokernel)
+  add_test(NAME ${program} COMMAND ${program})
+endforeach()
+add_subdirectory("${autokernel_SOURCE_DIR}/examples/custom_op" custom_op)
