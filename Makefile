@@ -46,7 +46,7 @@ bench: setup
 	for program in build/bin/autokernel-bench-*; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program $(ARGS) || exit; done
 
-lint: setup
+lint: test-build
 	cmake --preset default -DAUTOKERNEL_TESTS=ON -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
 	scripts/lint.sh
 

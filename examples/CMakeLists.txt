@@ -8,8 +8,9 @@ foreach(source device_query.cpp gemm.c image_pipeline.cpp)
 endforeach()
 target_link_libraries(example_image_pipeline PRIVATE PNG::PNG)
 
-# The other folders are projects of their own, which tests/package builds against an install.
-if(AUTOKERNEL_TESTS AND NOT AUTOKERNEL_SANITIZE)
+# These folders are also projects of their own. SYCL's needs its own compiler, so it is only that.
+if(AUTOKERNEL_TESTS AND NOT AUTOKERNEL_HOST_BUILD AND NOT AUTOKERNEL_SANITIZE)
+  add_subdirectory(custom_op)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)

@@ -7,6 +7,9 @@ add_library(autokernel_runtime OBJECT
   cpu/workers.cpp
   derived/operands.cpp derived/planning.cpp derived/self_check.cpp
   verify/expectation.cpp verify/sample.cpp verify/verify.cpp)
+if(AUTOKERNEL_SANITIZE STREQUAL "thread")
+  target_sources(autokernel_runtime PRIVATE cpu/thread_sanitizer.cpp)
+endif()
 if("cuda" IN_LIST AUTOKERNEL_BACKENDS)
   target_sources(autokernel_runtime PRIVATE
     cuda/cuda_api.cpp cuda/cuda_device.cpp cuda/cuda_driver.cpp cuda/driver_context.cpp)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: lint.sh [--fix-format]
-# Checks every source file. clang-tidy needs build/ configured with tests and benchmarks.
+# Checks every source file. clang-tidy needs build/ built with tests, and configured with benchmarks.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cmake/python-tools.sh build/lint scripts/lint-requirements.txt --quiet
@@ -22,11 +22,10 @@ files '*.py' '*.pyi' ':!tests/' | xargs -0 mypy --strict --cache-dir build/lint/
 mkdir -p build/lint/database
 sed -E 's/ -Winvalid-pch -include [^ ]+//' build/compile_commands.json >build/lint/database/compile_commands.json
 grep -q benchmarks/cuda.cpp build/compile_commands.json || unbuilt=':!benchmarks/cuda.cpp'
-tidy() { xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/lint/database "$@"; }
 # Sources of other projects borrow a neighbour's flags, and need these headers besides.
-package() { python -c "import $1, os; print(os.path.dirname($1.__file__))"; }
-halide=$(echo build/toolchain/lib/python*/site-packages/halide/include)
-headers=(include "$halide" "$(package nanobind)/include" "$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')"
-  build/examples/kernels/box_blur)
-files '*.c' '*.cpp' ':!examples/sycl_interop' ${unbuilt:+"$unbuilt"} | tidy "${headers[@]/#/--extra-arg=-isystem$PWD/}"
+headers=("$PWD/include" "$(python -m nanobind --include_dir)"
+  "$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')")
+files '*.c' '*.cpp' ':!examples/sycl_interop' ${unbuilt:+"$unbuilt"} |
+  xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/lint/database \
+    "${headers[@]/#/--extra-arg=-idirafter}"
 echo "Lint passed"

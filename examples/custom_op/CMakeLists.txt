@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(custom_op C CXX)
-find_package(autokernel REQUIRED)
+if(NOT TARGET autokernel::autokernel)
+  find_package(autokernel REQUIRED)
+endif()
 
 # libbox_blur.so, which the tool and Python can load, and box_blur.h.
 autokernel_add_op(box_blur SHARED GENERATORS box_blur.cpp SUMMARY "The mean of a square window")

@@ -82,6 +82,7 @@ ak_scalar scalar_of(const ak_attribute& attribute) {
 
 Operands::Operands(const Description& description, const ak_op_call& call) : op(description) {
   std::vector<const Signature*> fitting;
+  fitting.reserve(op.signature_count);
   for (int i = 0; i < op.signature_count; ++i) fitting.push_back(&op.signatures[i]);
   for (int i = 0; i < op.input_count; ++i) {
     const Tensor& input = tensors.emplace_back(*call.inputs[i]);

@@ -24,7 +24,7 @@ void inspect(const Registry& registry, const Options& options) {
   }
   const std::string choices = joined(all, ", ");
   if (chosen == nullptr) {
-    if (const char* reason = omission_for(op, backend, options.types.c_str())) {
+    if (const char* reason = omission_for(op, backend, options.types)) {
       fail(AK_UNSUPPORTED, op.name, ": ", reason);
     }
     reject(op.name, " has no such kernel for ", ak_backend_name(backend),

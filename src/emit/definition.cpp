@@ -134,7 +134,7 @@ std::string definition(const Settings& settings) {
                 literal(elementwise ? "of any rank, with broadcasting"
                                     : text_of("of rank ", buffer.dimensions())),
                 ", ", in_place && i < first.inputs.size() ? "AK_OPERAND_IN_PLACE" : "0", "},\n");
-    extents += "{";
+    extents += '{';
     for (int axis = 0; axis < buffer.dimensions(); ++axis)
       extents += text_of(expected_extent(buffer, axis), ", ");
     extents += "}, ";

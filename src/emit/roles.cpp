@@ -105,7 +105,7 @@ void autoschedule(const std::string& name, const Instance& instance, const Halid
 }  // namespace
 
 Expr stated_extent(const Instance& instance, const Parameter& buffer, int axis) {
-  const Expr extent = buffer.extent_constraint(axis);
+  Expr extent = buffer.extent_constraint(axis);
   // "A multiple of 4" is written in terms of the extent itself, and is a schedule's need.
   if (extent.defined() && !ir::expr_uses_var(extent, text_of(buffer.name(), ".extent.", axis))) {
     return extent;

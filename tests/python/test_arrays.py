@@ -18,7 +18,7 @@ import autokernel as ak
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(int(os.environ.get("AUTOKERNEL_TEST_SEED", 0)))
+    return np.random.default_rng(int(os.environ.get("AUTOKERNEL_TEST_SEED", "0")))
 
 
 def scattered(rng, shape, dtype):

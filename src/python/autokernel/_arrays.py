@@ -75,7 +75,7 @@ def borrow(name: str, array: object, writable: bool = False) -> tuple[_native.Ar
     if memory is not None:
         return memory, device
     if isinstance(array, np.ndarray):
-        raise ValueError(
+        raise ValueError(  # noqa: TRY004
             f"{name} has dtype {array.dtype} and strides {array.strides}; expected numbers in "
             "native byte order, a whole number of elements apart"
         )
