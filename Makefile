@@ -8,8 +8,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)") $(CMAKE_ARGS)
 BUILD = cmake --build --parallel $(JOBS) --preset
 
-test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev libbenchmark-dev
-bench: PACKAGES = libbenchmark-dev
+test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev
 
 all: setup
 	cmake --preset default $(CONFIGURE)
@@ -43,8 +42,12 @@ bench: setup
 	@scripts/benchmark-peers.sh build/peers
 	cmake --preset default -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
 	$(BUILD) default --target autokernel_bench
+	mkdir -p build/bench
 	for program in build/bin/autokernel-bench-*; do \
-	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program $(ARGS) || exit; done
+	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program --json build/bench/$${program##*-}.json \
+	    $(ARGS) || exit; done
+	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
+	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json
 
 lint: test-build
 	cmake --preset default -DAUTOKERNEL_TESTS=ON -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)

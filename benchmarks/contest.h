@@ -1,8 +1,6 @@
 // Times our kernel and its peers in turns, in one run, and reports the ratio to the fastest peer.
 #pragma once
 
-#include <benchmark/benchmark.h>
-
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,41 +11,95 @@ namespace autokernel::benchmarks {
 
 struct Contender {
   std::string name;
-  std::function<void()> run;   // May only enqueue.
-  std::function<void()> wait;  // Null if `run` returns finished.
+  std::function<void()> run;     // May only enqueue.
+  std::function<void()> wait{};  // Null if `run` returns finished.
+
+  // For a limit, such as a plain copy, that is shown beside the peers and is not one of them.
+  bool is_ceiling = false;
 };
 
-// The first contender is ours. Sets a counter for each one's rate, in billions of `work` a second,
-// and "ratio" if there is a peer.
-void hold_contest(benchmark::State& state, const std::vector<Contender>& contenders, double work);
+struct Contest {
+  std::string group;  // Contests whose ratios are averaged together.
+  std::string name;
+  const char* unit;   // Billions of `work` a second; or "ns" for the time of a run.
+  double work;
+  std::vector<Contender> contenders;  // The first is ours.
+  std::string kernel{};
+};
 
-std::vector<float> random_floats(int64_t count, unsigned seed);
-
-// Marks the benchmark as skipped if the device is missing.
-std::optional<Context> open_or_skip(benchmark::State& state, const ContextOptions& options);
-
-// A contest is one iteration, which times itself.
-void as_contest(benchmark::internal::Benchmark* benchmark);
-void as_product_contest(benchmark::internal::Benchmark* benchmark);
-
-// Random row-major matrices on a device, of the benchmark's first three arguments: m, n and k.
-struct DeviceProduct {
-  DeviceProduct(const benchmark::State& state, const Context& device);
-
-  // Checks that each contender computes c = a b, and then holds the contest.
-  void compete(benchmark::State& state, const std::vector<Contender>& contenders) const;
-
+// Row-major matrices: `batch` of (m, k) times (k, n).
+struct ProductShape {
   int m;
   int n;
   int k;
-  std::vector<float> a;
-  std::vector<float> b;
-  Context context;
-  DeviceTensor device_a;
-  DeviceTensor device_b;
-  DeviceTensor device_c;
+  int batch = 1;
+  bool transpose_b = false;
+
+  double operations() const { return 2.0 * batch * m * n * k; }
+  std::string name() const;
 };
 
-void fail_benchmark(benchmark::State& state, const std::string& message);
+struct ImageShape {
+  int width;
+  int height;
+  bool planar = false;
+
+  std::string name() const;
+};
+
+struct Settings {
+  std::vector<ProductShape> products;
+  std::vector<ImageShape> images;
+  std::vector<int> threads;
+  bool every_variant = false;
+};
+
+// What each program defines.
+void run_benchmarks(const Settings& settings);
+
+// Whether the command line's filter takes "<group> <name>".
+bool wanted(const std::string& group, const std::string& name);
+
+// Runs it, prints it and records it.
+void hold(const Contest& contest);
+
+// Names the hardware, or a peer's version, in the results.
+void note(const std::string& key, const std::string& value);
+
+// Null, with a line that says why, if the device is missing.
+std::optional<Context> open_or_skip(const ContextOptions& options);
+
+// Our side of a contest: a prepared plan.
+class Ours {
+ public:
+  Ours(const Context& context, const ak_op* op, const Arguments& arguments);
+
+  Contender contender(const std::string& name = "ours") const;
+  std::string kernel() const;
+
+ private:
+  Context context_;
+  Plan plan_;
+  std::vector<ak_address> addresses_;
+  mutable std::vector<char> scratch_;
+};
+
+// Random elements on the host, and their twin on a context's device.
+struct Data {
+  Data(const Context& owner, DLDataType type, const Shape& shape, unsigned seed);
+
+  // Overwrites the device's copy, runs the contender, and brings the result to the host.
+  void fetch_result_of(const Contender& contender);
+
+  template <class T>
+  T* on_host() const {
+    return static_cast<T*>(host.data);
+  }
+
+  Context context;
+  std::vector<uint32_t> memory;
+  Tensor host;
+  DeviceTensor device;
+};
 
 }  // namespace autokernel::benchmarks

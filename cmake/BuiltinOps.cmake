@@ -3,7 +3,7 @@
 autokernel_add_op(add TARGET autokernel PREFIX ak_
   GENERATORS generators/add.cpp
   SOURCES src/ops/add.cpp src/reference/add.cpp
-  TYPES f32 f16 i32 u8
+  TYPES f32 f16 bf16 i32 u8
   VARIANT rows ON cpu gpu
   VARIANT strided ON gpu PARAMS wide=false
   VARIANT any_rank ON cpu gpu PARAMS rank=8 wide=false)
@@ -22,7 +22,8 @@ autokernel_add_op(sharpen TARGET autokernel PREFIX ak_
   SOURCES src/ops/sharpen.cpp src/ops/image.cpp src/reference/sharpen.cpp
   TYPES u8 u16 f32
   VARIANT rows ON cpu gpu
-  VARIANT strided ON gpu PARAMS wide=false)
+  VARIANT wide_rows ON cuda TYPES u8 PARAMS lanes=16
+  VARIANT strided ON gpu PARAMS lanes=1)
 
 autokernel_add_op(sharpen_lut TARGET autokernel PREFIX ak_
   GENERATORS generators/sharpen_lut.cpp schedules/sharpen.cpp
@@ -30,23 +31,58 @@ autokernel_add_op(sharpen_lut TARGET autokernel PREFIX ak_
   TYPES u8 u16
   VARIANT rows ON cpu gpu
   VARIANT rows ON vbmi TYPES u8
-  VARIANT strided ON gpu PARAMS wide=false)
+  VARIANT wide_rows ON cuda TYPES u8 PARAMS lanes=16
+  VARIANT strided ON gpu PARAMS lanes=1)
 
+# src/ops/gemm_variants.cpp knows these tiles' sizes.
+set(huge_tile tile_rows=128 tile_columns=256 tile_depth=16 thread_rows=8 thread_columns=16
+              resident_blocks=1)
 set(large_tile tile_rows=64 tile_columns=128 tile_depth=16 thread_rows=8 thread_columns=8)
 set(medium_tile tile_rows=64 tile_columns=64 tile_depth=16 thread_rows=4 thread_columns=4)
+set(mma_large kind=mma tile_rows=128 tile_columns=128 thread_rows=64 thread_columns=64 slots=3)
+set(mma_small kind=mma tile_rows=64 tile_columns=64 thread_rows=32 thread_columns=32 slots=4)
+set(wgmma_large kind=wgmma tile_rows=128 tile_columns=256 slots=4 resident_blocks=1)
+set(wgmma_medium kind=wgmma tile_rows=64 tile_columns=128 slots=4)
+set(wgmma_small kind=wgmma tile_rows=64 tile_columns=64 slots=6)
+set(wgmma_sliced ${wgmma_medium} sliced=true)
+
+# On tensor cores f32 is TF32, which can be read only along K.
+set(tensor_variants)
+function(add_tensor_variants layout types)
+  foreach(family IN LISTS ARGN)
+    list(APPEND tensor_variants
+         VARIANT ${family}_${layout} ON cuda TYPES ${types} PARAMS wide=${layout} ${${family}})
+  endforeach()
+  set(tensor_variants ${tensor_variants} PARENT_SCOPE)
+endfunction()
+set(larger mma_large wgmma_large wgmma_medium)
+set(smaller mma_small wgmma_small wgmma_sliced)
+add_tensor_variants(nn "f16;bf16" ${larger} ${smaller})
+add_tensor_variants(nt "f16;bf16" ${smaller})
+add_tensor_variants(nt "f32;f16;bf16" ${larger})
+add_tensor_variants(nx f32 ${larger})
+add_tensor_variants(xx "f32;f16;bf16" ${larger})
+
 autokernel_add_op(gemm TARGET autokernel PREFIX ak_
   GENERATORS generators/gemm.cpp generators/gemm_pack.cpp schedules/gemm.cpp
-             schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_vector.cpp
-  SOURCES src/ops/gemm.cpp src/ops/gemm_problem.cpp src/ops/gemm_plan.cpp src/reference/gemm.cpp
-  TYPES f32 f16
+             schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_matrix.cpp
+             schedules/gemm_vector.cpp
+  SOURCES src/ops/gemm.cpp src/ops/gemm_problem.cpp src/ops/gemm_plan.cpp src/ops/gemm_variants.cpp
+          src/reference/gemm.cpp
+  TYPES f32 f16 bf16
   VARIANT blocked ON cpu
   VARIANT shallow ON cpu PARAMS kind=shallow
   VARIANT blocked_packed ON cpu PARAMS packed=true
   VARIANT shallow_packed ON cpu PARAMS kind=shallow packed=true
   VARIANT pack ON cpu GENERATOR gemm_pack
-  VARIANT large_nn ON opencl cuda PARAMS wide=nn ${large_tile}
-  VARIANT large_nt ON opencl cuda PARAMS wide=nt ${large_tile}
-  VARIANT large_tn ON cuda PARAMS wide=tn ${large_tile}
+  VARIANT huge_nn ON cuda TYPES f32 PARAMS wide=nn ${huge_tile}
+  VARIANT huge_nt ON cuda TYPES f32 PARAMS wide=nt ${huge_tile}
+  VARIANT large_nn ON opencl cuda TYPES f32 f16 PARAMS wide=nn ${large_tile}
+  VARIANT large_nt ON opencl cuda TYPES f32 f16 PARAMS wide=nt ${large_tile}
+  VARIANT large_tn ON cuda TYPES f32 PARAMS wide=tn ${large_tile}
+  VARIANT sliced_nn ON opencl cuda TYPES f32 PARAMS wide=nn sliced=true ${large_tile}
+  VARIANT sliced_nt ON opencl cuda TYPES f32 PARAMS wide=nt sliced=true ${large_tile}
+  VARIANT sliced ON opencl cuda TYPES f32 PARAMS sliced=true ${large_tile}
   VARIANT medium_nn ON gpu PARAMS wide=nn ${medium_tile}
   VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}
   VARIANT medium ON gpu PARAMS ${medium_tile}
@@ -54,4 +90,5 @@ autokernel_add_op(gemm TARGET autokernel PREFIX ak_
   VARIANT dots ON cpu gpu PARAMS kind=dots
   VARIANT columns ON cpu gpu PARAMS kind=columns
   VARIANT dots8 ON gpu PARAMS kind=dots tile_rows=8
-  VARIANT columns8 ON gpu PARAMS kind=columns tile_rows=8)
+  VARIANT columns8 ON gpu PARAMS kind=columns tile_rows=8
+  ${tensor_variants})

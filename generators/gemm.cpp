@@ -25,7 +25,7 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
       has_row_bias{"has_row_bias"};
   Input<int> gelu{"gelu"};
   Input<float> clamp_min{"clamp_min"}, clamp_max{"clamp_max"};
-  Input<int> row_tasks{"row_tasks"}, column_tasks{"column_tasks"};
+  Input<int> row_tasks{"row_tasks"}, column_tasks{"column_tasks"}, slices{"slices"};
   Output<Buffer<>> c{"c"};  // (column, row, batch, batch)
 
   void configure() {
@@ -37,10 +37,10 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
 
   void generate() {
     const Element element = Element::named(types);
-    plan_ = GemmSchedule::make({a, b, depth, element}, tuning(), get_target());
+    plan_ = GemmSchedule::make({a, b, depth, slices, element}, tuning(), get_target());
     const Var x("x"), y("y"), i("i"), j("j");
-    k_ = RDom(0, plan_->padded_depth(), "k");
-    product_(x, y, i, j) += plan_->a()(k_, y, i, j) * plan_->b()(x, k_, i, j);
+    const Expr k = plan_->k();
+    product_ = plan_->sum(plan_->a()(k, y, i, j) * plan_->b()(x, k, i, j), {x, y, i, j});
 
     const auto addend = [&](const Expr& present, const Expr& stored, const Expr& scale) {
       return branch(present, scale * element.widened(stored, get_target()), 0.0F);
@@ -56,13 +56,12 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
   void schedule() {
     any_strides({row_bias});
     plan_->apply(get_pipeline(),
-                 {product_, k_, c, {c_before, residual, column_bias}, row_tasks, column_tasks});
+                 {product_, c, {c_before, residual, column_bias}, row_tasks, column_tasks});
   }
 
  private:
   std::unique_ptr<GemmSchedule> plan_;
-  Func product_{"product"};
-  RDom k_;
+  Func product_;
 };
 
 }  // namespace autokernel::generators

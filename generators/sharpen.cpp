@@ -10,7 +10,8 @@ using namespace schedules;
 class Sharpen : public Generator<Sharpen> {
  public:
   GeneratorParam<std::string> types{"types", "u8"};
-  GeneratorParam<bool> wide{"wide", true};
+  GeneratorParam<int> lanes{"lanes", 4};
+  GeneratorParam<int> rows{"rows", 4};
 
   // (element, row, plane, batch); a pixel's neighbours are `step` elements away.
   Input<Buffer<>> input{"input"};
@@ -20,15 +21,17 @@ class Sharpen : public Generator<Sharpen> {
   void configure() { declare(Element::named(types), 4, input, output); }
 
   void generate() {
-    plan_.emplace(input, step, wide, get_target());
+    plan_.emplace(input, step, Patch{lanes, rows}, get_target());
     const std::vector<Var> at = coordinates(4);
-    output(at) = sharpened(plan_->padded(), input.width(), step)(at);
+    sharpened_ = sharpened(*plan_, step);
+    output(at) = sharpened_(at);
   }
 
-  void schedule() { plan_->apply(get_pipeline(), output); }
+  void schedule() { plan_->apply(get_pipeline(), output, sharpened_); }
 
  private:
   std::optional<SharpenSchedule> plan_;
+  Func sharpened_;
 };
 
 }  // namespace autokernel::generators

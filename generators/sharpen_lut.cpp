@@ -9,7 +9,8 @@ using namespace schedules;
 class SharpenLut : public Generator<SharpenLut> {
  public:
   GeneratorParam<std::string> types{"types", "u8"};
-  GeneratorParam<bool> wide{"wide", true};
+  GeneratorParam<int> lanes{"lanes", 4};
+  GeneratorParam<int> rows{"rows", 4};
 
   // (element, row, plane, batch); a pixel's neighbours are `step` elements away.
   Input<Buffer<>> input{"input"};
@@ -24,20 +25,21 @@ class SharpenLut : public Generator<SharpenLut> {
   }
 
   void generate() {
-    plan_.emplace(input, step, wide, get_target());
+    plan_.emplace(input, step, Patch{lanes, rows}, get_target());
     const std::vector<Var> at = coordinates(4);
-    sharpened_ = sharpened(plan_->padded(), input.width(), step);
+    sharpened_ = sharpened(*plan_, step);
     // at[0] % step, without a division.
     const Expr channel = select(step == 3, at[0] % 3, at[0] & (step - 1));
-    output(at) =
-        table(cast<int>(sharpened_(at)), unsafe_promise_clamped(channel, 0, step - 1), at[2]);
+    looked_up_(at) = table(cast<int>(sharpened_(at)), unsafe_promise_clamped(channel, 0, step - 1), at[2]);
+    output(at) = looked_up_(at);
   }
 
-  void schedule() { plan_->apply(get_pipeline(), output, sharpened_, table); }
+  void schedule() { plan_->apply(get_pipeline(), output, sharpened_, looked_up_, table); }
 
  private:
   std::optional<SharpenSchedule> plan_;
   Func sharpened_;
+  Func looked_up_{"looked_up"};
 };
 
 }  // namespace autokernel::generators

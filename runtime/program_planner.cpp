@@ -27,6 +27,11 @@ class DeviceRehearsal final : public KernelHost {
   int launch(const GpuLaunch& launch) noexcept override {
     status = capture(message.data(), [&] {
       const ak_device_info& info = context_.info();
+      if (info.capability < kernel_.lowest_capability ||
+          (kernel_.highest_capability > 0 && info.capability > kernel_.highest_capability)) {
+        fail(AK_UNSUPPORTED, kernel_.name, " is for sm_", kernel_.lowest_capability,
+             " and the device is sm_", info.capability);
+      }
       require_group_size(kernel_, launch, info.max_group_size);
       if (static_cast<uint64_t>(launch.shared_bytes) > info.shared_memory_bytes) {
         fail(AK_UNSUPPORTED, kernel_.name, " needs ", launch.shared_bytes,
@@ -51,7 +56,7 @@ class ProgramPlanner : public ak_planner {
  public:
   ProgramPlanner(Context& context, const BoundCall& call, const PlanRequest& request)
       : ak_planner{request.on_device ? context.info().backend : AK_BACKEND_CPU,
-                   request.on_device ? context.info().compute_units : context.threads().size(), 0,
+                   request.on_device ? context.info().compute_units : context.threads().size(), request.on_device ? context.info().capability : 0, 0,
                    &try_launch_from_op},
         context_(context),
         call_(call),

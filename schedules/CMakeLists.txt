@@ -11,7 +11,8 @@ endfunction()
 
 add_library(autokernel_schedules STATIC
   default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
-  passes/branches.cpp passes/byte_permutes.cpp passes/dense_vectors.cpp passes/double_buffer.cpp
+  passes/async_staging.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp
+  passes/matrix_ptx.cpp passes/branches.cpp passes/byte_permutes.cpp passes/dense_vectors.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/ir.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/registers.cpp)
 add_library(autokernel::schedules ALIAS autokernel_schedules)

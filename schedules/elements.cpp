@@ -20,7 +20,7 @@ bool converts_halves(const Target& target) {
 
 Element Element::named(const std::string& types, size_t which) {
   const std::map<std::string, Halide::Type> known{
-      {"f32", Float(32)},       {"f16", Float(16)},     {"i32", Halide::Int(32)},
+      {"f32", Float(32)},       {"f16", Float(16)}, {"bf16", Halide::BFloat(16)},     {"i32", Halide::Int(32)},
       {"i16", Halide::Int(16)}, {"i8", Halide::Int(8)}, {"u32", UInt(32)},
       {"u16", UInt(16)},        {"u8", UInt(8)}};
   const std::vector<std::string> names = Halide::Internal::split_string(types, "_");
@@ -30,6 +30,7 @@ Element Element::named(const std::string& types, size_t which) {
 }
 
 Expr Element::widened(const Expr& stored, const Target& target) const {
+  if (type.is_bfloat()) return reinterpret(Float(32), cast(UInt(32), stored) << 16);
   if (type != Float(16)) return stored;
   if (converts_halves(target)) return cast(Float(32), reinterpret(Float(16), stored));
   const Expr bits = cast(UInt(32), stored);
@@ -43,6 +44,11 @@ Expr Element::widened(const Expr& stored, const Target& target) const {
 }
 
 Expr Element::narrowed(const Expr& value, const Target& target) const {
+  if (type.is_bfloat()) {
+    const Expr bits = reinterpret(UInt(32), value);
+    const Expr rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+    return cast(UInt(16), select((bits & 0x7fffffff) > 0x7f800000, Expr(0x7fc0U), rounded));
+  }
   if (type != Float(16)) return value;
   if (converts_halves(target)) return reinterpret(UInt(16), cast(Float(16), value));
   // Halide's own emulation turns NaN into infinity.

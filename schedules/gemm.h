@@ -16,18 +16,27 @@ enum class GemmKind {
   kShallow,  // CPU: all of K at once, so a tile goes from registers straight to C.
   kDots,     // A matrix-vector product whose matrix is dense along K.
   kColumns,  // A matrix-vector product whose matrix is dense along N.
+  kMma,      // CUDA: tensor cores from sm_80.
+  kWgmma,    // CUDA: Hopper's tensor cores.
 };
 
 // Zero takes the target's default.
 struct GemmTuning {
   GemmKind kind = GemmKind::kTiled;
   bool packed = false;  // B comes in panels.
-  std::string wide;     // GPU: "nn", "nt", "tn" or "tt" for aligned operands; empty for any.
+  bool sliced = false;  // GPU: blocks share K out, and a second kernel adds their sums.
+
+  // GPU: "nn", "nt", "tn" or "tt" for aligned operands; empty for any. Tensor cores take "x" for an
+  // operand of any layout, which they first repack, and with "xx" any C as well.
+  std::string wide;
+
   int tile_rows = 0;    // CPU: the register tile. GPU: the block's tile.
   int tile_columns = 0;
   int tile_depth = 0;
-  int thread_rows = 0;  // GPU: each thread's outputs.
+  int thread_rows = 0;  // GPU: each thread's outputs, or with mma.sync each warp's.
   int thread_columns = 0;
+  int slots = 0;            // Tensor cores: the steps that shared memory holds.
+  int resident_blocks = 0;  // CUDA: the blocks that share a multiprocessor's registers.
 };
 
 // Gives a generator GemmTuning's fields as parameters.
@@ -37,17 +46,20 @@ struct GemmParameters {
                                         {{"tiled", GemmKind::kTiled},
                                          {"shallow", GemmKind::kShallow},
                                          {"dots", GemmKind::kDots},
-                                         {"columns", GemmKind::kColumns}}};
+                                         {"columns", GemmKind::kColumns}, {"mma", GemmKind::kMma}, {"wgmma", GemmKind::kWgmma}}};
   Halide::GeneratorParam<bool> packed{"packed", false};
+  Halide::GeneratorParam<bool> sliced{"sliced", false};
   Halide::GeneratorParam<std::string> wide{"wide", ""};
   Halide::GeneratorParam<int> tile_rows{"tile_rows", 0};
   Halide::GeneratorParam<int> tile_columns{"tile_columns", 0};
   Halide::GeneratorParam<int> tile_depth{"tile_depth", 0};
   Halide::GeneratorParam<int> thread_rows{"thread_rows", 0};
   Halide::GeneratorParam<int> thread_columns{"thread_columns", 0};
+  Halide::GeneratorParam<int> slots{"slots", 0};
+  Halide::GeneratorParam<int> resident_blocks{"resident_blocks", 2};
 
   GemmTuning tuning() const {
-    return {kind, packed, wide, tile_rows, tile_columns, tile_depth, thread_rows, thread_columns};
+    return {kind, packed, sliced, wide, tile_rows, tile_columns, tile_depth, thread_rows, thread_columns, slots, resident_blocks};
   }
 };
 
@@ -57,12 +69,12 @@ struct GemmBuffers {
   Halide::ImageParam a;
   Halide::ImageParam b;
   Halide::Expr depth;
+  Halide::Expr slices;  // How many blocks share each sum, if the schedule is sliced.
   Element element;
 };
 
 struct GemmStages {
   Halide::Func product;
-  Halide::RDom k;
   Halide::Func output;
   Buffers addends;         // Read at the output's column.
   Halide::Expr row_tasks;  // How many CPU tasks to cut the rows into.
@@ -76,8 +88,13 @@ class GemmSchedule {
                                             const Halide::Target& target);
   virtual ~GemmSchedule() = default;
 
-  // Past the true depth, both operands are zero.
-  Halide::Expr padded_depth() const { return padded_depth_; }
+  // Runs over the depth and past it, where both operands are zero.
+  Halide::Expr k() const { return k_index_; }
+
+  // The sum of `term` over k(), at each point `at` of C. Halide's rfactor would do for slices, but
+  // leaves clamps that hide the size of a step.
+  Halide::Func sum(const Halide::Expr& term, std::vector<Halide::Var> at);
+
   Halide::Func a() const { return a_; }
   Halide::Func b() const { return b_; }
 
@@ -98,12 +115,32 @@ class GemmSchedule {
   Halide::Func operand(const Halide::ImageParam& buffer, int k_axis, Padding along_k,
                        Padding across) const;
 
-  // For a schedule that takes K in steps of `multiple`.
+  // The same in the buffer's own type.
+  Halide::Func stored_operand(const Halide::ImageParam& buffer, int k_axis, Padding along_k, Padding across) const;
+
+  // Pads K to whole steps of `multiple`.
   void pad_depth(int multiple);
+
+  // The same, and makes `k_` (place in the step, step).
+  void take_in_steps(int multiple, bool sliced);
+
+  // C and the addends consist of aligned vectors.
+  static void require_whole_vectors(const GemmStages& stages, int lanes);
+
+  // Makes a grid of `tiles`' loops over `columns` of tiles, rows of tiles, batches and any slices.
+  static void one_block_each(Halide::Func tiles, const Halide::Var& columns);
+
+  // Schedules a kernel that adds the slices and finishes C. Returns the sums of one slice.
+  Halide::Func sum_slices_apart(GemmStages& stages, int lanes) const;
 
   GemmBuffers buffers_;
   Halide::Target target_;
   Halide::Expr padded_depth_;
+  Halide::RDom k_;
+  Halide::Expr k_index_;
+  Halide::Expr slices_;  // Undefined unless K is sliced.
+  Halide::Var slice_{"slice"};
+  Halide::Func slice_sums_{"slice_sums"};
   Halide::Func a_;
   Halide::Func b_;
 };
@@ -112,6 +149,7 @@ std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers&, const GemmTuning&,
                                         const Halide::Target&);
 std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, const GemmTuning&,
                                         const Halide::Target&);
+std::unique_ptr<GemmSchedule> matrix_tiles(const GemmBuffers&, const GemmTuning&, const Halide::Target&);
 std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, const GemmTuning&,
                                             const Halide::Target&);
 

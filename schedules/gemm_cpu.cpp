@@ -102,7 +102,7 @@ class CpuTiles final : public GemmSchedule {
     unroll_tile(stages.product, at);
     unroll_tile(stages.product.update(), at);
     stages.product.update()
-        .split(stages.k, block, step_, tuning_.tile_depth, TailStrategy::GuardWithIf)
+        .split(k_.x, block, step_, tuning_.tile_depth, TailStrategy::GuardWithIf)
         .reorder(Var("lane"), tile_column_, tile_row_, step_, at[0], at[1], block)
         .never_partition_all();
     // A task's sums outgrow a small cache, and a tile cannot start before its own have arrived.
@@ -125,7 +125,7 @@ class CpuTiles final : public GemmSchedule {
     unroll_tile(stages.product, at);
     unroll_tile(stages.product.update(), at);
     stages.product.update()
-        .rename(stages.k, step_)
+        .rename(k_.x, step_)
         .reorder(Var("lane"), tile_column_, tile_row_, step_, at[0], at[1]);
     a_.compute_at(stages.product, at[1]);
     if (panels_.defined()) panels_.compute_at(stages.output, task_);

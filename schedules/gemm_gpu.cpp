@@ -2,6 +2,7 @@
 // keeps a patch of sums in registers.
 #include "schedules/gemm.h"
 #include "schedules/passes/double_buffer.h"
+#include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/registers.h"
 #include "schedules/tiling.h"
 
@@ -38,7 +39,9 @@ class GpuTiles final : public GemmSchedule {
         b_dense_axis_(wide_ && tuning.wide.at(1) == 't' ? 1 : 0),
         threads_across_(tuning_.tile_columns / tuning_.thread_columns),
         threads_down_(tuning_.tile_rows / tuning_.thread_rows) {
-    pad_depth(tuning_.tile_depth);
+    take_in_steps(tuning_.tile_depth, tuning.sliced);
+    k_step_ = k_[0];
+    k_block_ = k_[1];
     const auto padding = [&](bool dense) { return Padding{true, wide_ && dense ? kLanes : 1}; };
     a_shared_ = operand(buffers.a, 0, padding(a_dense_axis_ == 0), padding(a_dense_axis_ == 1));
     b_ = operand(buffers.b, 1, padding(b_dense_axis_ == 1), padding(b_dense_axis_ == 0));
@@ -48,9 +51,12 @@ class GpuTiles final : public GemmSchedule {
   }
 
   void arrange(const Halide::Pipeline& pipeline, GemmStages stages) override {
-    stages.addends.push_back(stages.output.output_buffer());
-    if (wide_) {
-      for (const auto& buffer : stages.addends) whole_vectors(buffer, 0, kLanes);
+    if (wide_) require_whole_vectors(stages, kLanes);
+    if (tuning_.sliced) {
+      Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0, "there is nothing to share out");
+      stages.product = sum_slices_apart(stages, wide_ ? kLanes : 1);
+      stages.output = stages.product.in().compute_root();
+      stages.output.align_storage(stages.output.args()[0], kLanes);
     }
     tile_output(stages.output);
     register_tile(stages);
@@ -59,9 +65,13 @@ class GpuTiles final : public GemmSchedule {
     // Four rows of A come from shared memory in one load.
     a_.compute_at(stages.product, square_down_)
         .store_in(MemoryType::Register)
+        .bound_extent(a_.args()[1], kLanes)
+        .bound_extent(a_.args()[0], 1)
         .vectorize(a_.args()[1]);
+    single_point(a_, 2);
     keep_each_threads_share(pipeline, stages.product.name());
     double_buffer(pipeline, k_block_.name());
+    keep_blocks_resident(pipeline, k_block_.name(), tuning_.resident_blocks, target_);
   }
 
  private:
@@ -88,7 +98,6 @@ class GpuTiles final : public GemmSchedule {
     const std::vector<Var> at = output.args();
     const Var vectors("vectors");
     const Var rows("rows");
-    const Var batch("batch");
     if (wide_) {
       output.split(at[0], at[0], lane_, kLanes, TailStrategy::RoundUp)
           .split(at[0], block_, vectors, tuning_.tile_columns / kLanes, TailStrategy::GuardWithIf);
@@ -97,9 +106,8 @@ class GpuTiles final : public GemmSchedule {
           .split(vectors, vectors, lane_, kLanes);
     }
     output.split(at[1], at[1], rows, tuning_.tile_rows, TailStrategy::GuardWithIf)
-        .reorder(lane_, vectors, rows, block_, at[1])
-        .fuse(at[2], at[3], batch)
-        .gpu_blocks(block_, at[1], batch);
+        .reorder(lane_, vectors, rows, block_, at[1]);
+    one_block_each(output, block_);
     spread_over_threads(output, vectors, rows);
     if (wide_) {
       output.vectorize(lane_);
@@ -120,7 +128,6 @@ class GpuTiles final : public GemmSchedule {
       spread_over_threads(stage, at[0], at[1]);
     }
     stages.product.update()
-        .split(stages.k, k_block_, k_step_, tuning_.tile_depth, TailStrategy::GuardWithIf)
         .reorder(lane_, square_across_, row_, square_down_, k_step_, thread_, k_block_)
         .never_partition_all();
     // OpenCL compilers take seconds over an unrolled step, and unroll it themselves where it pays.
@@ -163,8 +170,8 @@ class GpuTiles final : public GemmSchedule {
   Var square_down_{"square_down"};
   Var thread_{"thread"};
   Var block_{"block"};
-  RVar k_block_{"k_block"};
-  RVar k_step_{"k_step"};
+  RVar k_block_;
+  RVar k_step_;
 };
 
 }  // namespace

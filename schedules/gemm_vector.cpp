@@ -2,6 +2,7 @@
 // nothing.
 #include "schedules/gemm.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/registers.h"
 #include "schedules/tiling.h"
 
@@ -53,13 +54,13 @@ class MatrixVector final : public GemmSchedule {
     stages.product.compute_at(stages.output, piece_).rename(x, column_).never_partition_all();
     if (dots_) {
       const RVar step("k_step");
-      stages.product.update().rename(stages.k, step);
+      stages.product.update().rename(k_.x, step);
       vectorize_where_dense(pipeline, step.name(), {4 * lanes});  // Four chains hide the latency.
     } else {
       const RVar step("k_step");
       const RVar load("k_load");
       stages.product.update()
-          .split(stages.k, step, load, kLoadsInFlight, TailStrategy::GuardWithIf)
+          .split(k_.x, step, load, kLoadsInFlight, TailStrategy::GuardWithIf)
           .rename(x, column_)
           .reorder(load, column_, step)
           .unroll(load)
@@ -84,7 +85,7 @@ class MatrixVector final : public GemmSchedule {
     const RVar k_sharer("k_sharer");
     const Var sharer("sharer");
     Func partial = stages.product.update()
-                       .split(stages.k, step, k_sharer, sharers_, TailStrategy::GuardWithIf)
+                       .split(k_.x, step, k_sharer, sharers_, TailStrategy::GuardWithIf)
                        .rfactor(k_sharer, sharer);
     const Var x = partial.args()[0];
     const Var y = partial.args()[1];
@@ -105,6 +106,8 @@ class MatrixVector final : public GemmSchedule {
     stages.product.compute_at(stages.output, row);
     single_point(stages.product, 0);
     accumulate_in_registers(pipeline, partial.name(), step.name());
+    // Left alone, ptxas gives up the loads in flight to fit more blocks.
+    keep_blocks_resident(pipeline, step.name(), 2, target_);
   }
 
   bool dots_;

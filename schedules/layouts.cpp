@@ -27,7 +27,7 @@ void whole_vectors(Halide::OutputImageParam buffer, int axis, int lanes) {
 }
 
 Expr clamp_vector(const Expr& index, const Expr& extent, int lanes) {
-  return clamp(index / lanes, 0, extent / lanes - 1) * lanes + index % lanes;
+  return clamp(index / lanes * lanes, 0, extent - lanes) + index % lanes;
 }
 
 void single_point(Halide::Func func, int first) {

@@ -3,7 +3,6 @@
 #include "schedules/elements.h"
 #include "schedules/passes/byte_permutes.h"
 #include "schedules/passes/dense_vectors.h"
-#include "schedules/passes/gpu_fixes.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -19,26 +18,41 @@ constexpr int kLargestStep = 4;
 // Three input rows and an output row of this length stay in the second-level cache.
 constexpr int kLongestCpuRow = 8192;
 
-// A wide GPU thread's patch. Its rows share their loads.
-constexpr int kPatchWidth = 4;
-constexpr int kPatchRows = 4;
-constexpr int kThreadsAcross = 64;
+constexpr int kThreadsAcross = 32;
+
+// From this width on, a GPU thread is short of instructions, not of bandwidth.
+constexpr int kManyLanes = 8;
 
 }  // namespace
 
-SharpenSchedule::SharpenSchedule(Halide::ImageParam input, Expr step, bool wide,
-                                 Halide::Target target)
-    : input_(std::move(input)),
-      step_(std::move(step)),
-      wide_(wide && target.has_gpu_feature()),
-      target_(target) {
+SharpenSchedule::SharpenSchedule(Halide::ImageParam input, Expr step, Patch patch, Halide::Target target)
+    : input_(std::move(input)), step_(std::move(step)), patch_(patch), target_(target) {
+  if (!target.has_gpu_feature()) patch_.lanes = 1;
   any_strides({input_});
-  if (wide_) whole_vectors(input_, 0, kPatchWidth);
+  if (patch_.lanes > 1) whole_vectors(input_, 0, patch_.lanes);
   const std::vector<Var> at = coordinates(4);
-  const Expr x = wide_ ? clamp_vector(at[0], input_.width(), kPatchWidth)
-                       : clamp(likely(at[0]), 0, input_.width() - 1);
+  const Expr x = patch_.lanes > 1 ? clamp_vector(at[0], input_.width(), patch_.lanes)
+                                  : clamp(likely(at[0]), 0, input_.width() - 1);
   padded_(at) = input_(x, clamp(at[1], 0, input_.height() - 1), at[2], at[3]);
 }
+
+// Only a vector's outer lanes can be at an edge, which saves the others a test.
+Expr SharpenSchedule::has_left(const Expr& x) const {
+  return patch_.lanes >= kManyLanes ? x % patch_.lanes >= step_ || x >= patch_.lanes : x >= step_;
+}
+
+Expr SharpenSchedule::has_right(const Expr& x) const {
+  const Expr inside = x < input_.width() - step_;
+  return patch_.lanes >= kManyLanes ? x % patch_.lanes < patch_.lanes - step_ || inside : inside;
+}
+
+Halide::Type SharpenSchedule::sum_type() const {
+  const Halide::Type type = input_.type();
+  if (type.is_float()) return type;
+  return Halide::Int(target_.has_gpu_feature() ? 32 : 2 * type.bits());
+}
+
+int SharpenSchedule::threads_down() const { return portable_group_size(target_) / kThreadsAcross; }
 
 void SharpenSchedule::vectorize_rows(const Pipeline& pipeline, const Var& element) const {
   DenseVectors vectors;
@@ -47,28 +61,27 @@ void SharpenSchedule::vectorize_rows(const Pipeline& pipeline, const Var& elemen
   vectorize_where_dense(pipeline, element.name(), vectors);
 }
 
-void SharpenSchedule::apply_on_gpu(const Pipeline& pipeline, Func output) const {
+void SharpenSchedule::apply_on_gpu(Func output, Func values) const {
   const std::vector<Var> at = output.args();
   const Var lane("lane");
   const Var row("row");
-  if (wide_) {
-    whole_vectors(output.output_buffer(), 0, kPatchWidth);
-    output.split(at[0], at[0], lane, kPatchWidth, TailStrategy::RoundUp).vectorize(lane);
+  if (patch_.lanes > 1) {
+    whole_vectors(output.output_buffer(), 0, patch_.lanes);
+    output.split(at[0], at[0], lane, patch_.lanes, TailStrategy::RoundUp).vectorize(lane);
   }
   const Var thread("thread");
   const Var thread_row("thread_row");
   const Var plane("plane");
-  const int threads_down = portable_group_size(target_) / kThreadsAcross;
   output.split(at[0], at[0], thread, kThreadsAcross, TailStrategy::GuardWithIf)
-      .split(at[1], at[1], row, threads_down * kPatchRows, TailStrategy::GuardWithIf)
-      .split(row, thread_row, row, kPatchRows)
+      .split(at[1], at[1], row, threads_down() * patch_.rows, TailStrategy::GuardWithIf)
+      .split(row, thread_row, row, patch_.rows)
       .reorder(row, thread, thread_row, at[0], at[1])
       .fuse(at[2], at[3], plane)
       .unroll(row)
       .gpu_threads(thread, thread_row)
       .gpu_blocks(at[0], at[1], plane)
       .never_partition_all();
-  if (wide_) {
+  if (patch_.lanes > 1) {
     // Neighbours are shuffled out of aligned loads, which takes a constant step.
     for (int step = 1; step <= kLargestStep; ++step) output.specialize(step_ == step);
     output.specialize_fail("a pixel has 1 to 4 channels");
@@ -77,25 +90,47 @@ void SharpenSchedule::apply_on_gpu(const Pipeline& pipeline, Func output) const 
     single_point(staged, 2);
     staged.compute_at(output, thread)
         .store_in(Halide::MemoryType::Register)
-        .align_bounds(in[0], kPatchWidth)
-        .bound_extent(in[1], kPatchRows + 2)
-        .vectorize(in[0], kPatchWidth)
+        .align_bounds(in[0], patch_.lanes)
+        .bound_extent(in[1], patch_.rows + 2)
+        .vectorize(in[0], patch_.lanes)
         .unroll(in[0])
         .unroll(in[1]);
   }
-  add_gpu_fixes(pipeline, target_);
+  if (patch_.lanes >= kManyLanes) {
+    // As scalars, each lane's edge tests and channel are settled when the kernel is built.
+    single_point(values, 1);
+    values.compute_at(output, row).store_in(Halide::MemoryType::Register).bound_extent(values.args()[0], patch_.lanes).unroll(values.args()[0]);
+  }
 }
 
-void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output) const {
+// A look-up in shared memory needs no 64-bit address.
+void SharpenSchedule::share_table(Halide::ImageParam table, const Func& output) const {
+  Func shared = table.in();
+  const std::vector<Var> at = shared.args();
+  const Var thread("thread"), thread_row("thread_row");
+  single_point(shared, 2);
+  shared.compute_at(output, output.args()[0])
+      .store_in(Halide::MemoryType::GPUShared)
+      .bound(at[0], 0, 256)
+      .bound(at[1], 0, step_)
+      .split(at[0], at[0], thread, kThreadsAcross)
+      .split(at[0], at[0], thread_row, threads_down())
+      .reorder(at[0], at[1], thread, thread_row)
+      .gpu_threads(thread, thread_row);
+}
+
+void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, const Func& sharpened) const {
   any_strides({output.output_buffer()});
-  if (target_.has_gpu_feature()) return apply_on_gpu(pipeline, output);
+  if (target_.has_gpu_feature()) return apply_on_gpu(output, sharpened);
   vectorize_rows(pipeline, parallel_rows(pipeline, output, kLongestCpuRow).element);
 }
 
-void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, Func sharpened,
-                            const Halide::ImageParam& table) const {
+void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, Func sharpened, const Func& looked_up, Halide::ImageParam table) const {
   any_strides({table, output.output_buffer()});
-  if (target_.has_gpu_feature()) return apply_on_gpu(pipeline, output);
+  if (target_.has_gpu_feature()) {
+    if (patch_.lanes >= kManyLanes && input_.type().bytes() == 1) share_table(table, output);
+    return apply_on_gpu(output, looked_up);
+  }
 
   const RowTasks loops = parallel_rows(pipeline, output, kLongestCpuRow);
   const Var element("sharpened_element");

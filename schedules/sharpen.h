@@ -4,30 +4,46 @@
 
 namespace autokernel::schedules {
 
+// A GPU thread's outputs, whose rows share their loads. With more than one lane, an image's rows must
+// be whole, aligned vectors.
+struct Patch {
+  int lanes;
+  int rows;
+};
+
 // An image is (element, row, plane, batch). An interleaved row is a flat run of elements, in which
 // a pixel's neighbour is `step` elements away; a planar one has a step of 1.
 class SharpenSchedule {
  public:
-  // `wide` asks a GPU for rows of whole, aligned vectors.
-  SharpenSchedule(Halide::ImageParam input, Halide::Expr step, bool wide, Halide::Target target);
+  SharpenSchedule(Halide::ImageParam input, Halide::Expr step, Patch patch, Halide::Target target);
 
   // The input, safe to read a pixel beyond each edge. Rows repeat; beyond a row's ends the values
   // mean nothing.
   Halide::Func padded() const { return padded_; }
 
-  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output) const;
+  // Whether element `x` of a row has that neighbour.
+  Halide::Expr has_left(const Halide::Expr& x) const;
+  Halide::Expr has_right(const Halide::Expr& x) const;
 
-  // For an output that looks `sharpened` up in `table`, which is (entry, channel, plane).
+  // Holds the sum of five elements.
+  Halide::Type sum_type() const;
+
+  // For an output that is `sharpened`.
+  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output, const Halide::Func& sharpened) const;
+
+  // For one that is `sharpened`, `looked_up` in `table`, which is (entry, channel, plane).
   void apply(const Halide::Pipeline& pipeline, const Halide::Func& output, Halide::Func sharpened,
-             const Halide::ImageParam& table) const;
+             const Halide::Func& looked_up, Halide::ImageParam table) const;
 
  private:
   void vectorize_rows(const Halide::Pipeline& pipeline, const Halide::Var& element) const;
-  void apply_on_gpu(const Halide::Pipeline& pipeline, Halide::Func output) const;
+  void apply_on_gpu(Halide::Func output, Halide::Func values) const;
+  void share_table(Halide::ImageParam table, const Halide::Func& output) const;
+  int threads_down() const;
 
   Halide::ImageParam input_;
   Halide::Expr step_;
-  bool wide_;
+  Patch patch_;
   Halide::Target target_;
   Halide::Func padded_{"padded"};
 };

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Usage: benchmark-peers.sh DIRECTORY
-# Installs current oneDNN and OpenBLAS from conda-forge, if micromamba is at hand.
+# Installs the benchmark's peers from conda-forge, if micromamba is at hand.
 set -euo pipefail
-[ -e "$1/include/dnnl.h" ] && exit 0
+[ -e "$1/include/clblast_c.h" ] && exit 0
 if ! command -v micromamba >/dev/null; then
-  echo "No micromamba: the benchmark will use the system's oneDNN and OpenBLAS, if any." >&2
+  echo "No micromamba: the benchmark will use the system's peers, if any." >&2
   exit 0
 fi
-"$(dirname "$0")/conda-packages.sh" "$1" onednn openblas
+if command -v nvcc >/dev/null; then npp="libnpp-dev=$(nvcc --version | grep -oP 'release \K\d+').*"; fi
+"$(dirname "$0")/conda-packages.sh" "$1" onednn openblas 'libopencv=*=headless*' clblast \
+  ${npp:+"$npp"}

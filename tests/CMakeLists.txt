@@ -128,7 +128,8 @@ if(AUTOKERNEL_HOST_BUILD)
   return()
 endif()
 
-add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES schedules/passes_test.cpp)
+add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES 
+  schedules/passes_test.cpp schedules/tensor_core_test.cpp)
 
 add_custom_command(OUTPUT stock_add.a VERBATIM DEPENDS ak_add.generator
   COMMAND ak_add.generator -g add -f stock_add -o . -e static_library target=host types=f32 rank=2)

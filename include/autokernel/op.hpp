@@ -71,6 +71,7 @@ class Planner {
 
   bool on_cpu() const { return planner_.backend == AK_BACKEND_CPU; }
   int32_t parallelism() const { return planner_.parallelism; }
+  int32_t capability() const { return planner_.capability; }
   void reads_output(int index) { planner_.outputs_read |= 1U << index; }
 
   // How many threads `work` is worth, if a thread only pays for itself from `per_thread` on.
@@ -94,8 +95,11 @@ class Planner {
     for (const char* variant : variants) {
       if (try_launch(variant, launch)) return;
     }
-    fail(AK_UNSUPPORTED, "no kernel variant can run this call");
+    give_up();
   }
+
+  // After the last variant has been turned down. The runtime adds the reason.
+  [[noreturn]] static void give_up() { fail(AK_UNSUPPORTED, "no kernel variant can run this call"); }
 
  private:
   ak_planner& planner_;

@@ -39,6 +39,7 @@ static inline DLDataType ak_dtype(DLDataTypeCode code, uint8_t bits) {
 
 #define AK_F32 ak_dtype(kDLFloat, 32)
 #define AK_F16 ak_dtype(kDLFloat, 16)
+#define AK_BF16 ak_dtype(kDLBfloat, 16)
 #define AK_I32 ak_dtype(kDLInt, 32)
 #define AK_U16 ak_dtype(kDLUInt, 16)
 #define AK_U8 ak_dtype(kDLUInt, 8)

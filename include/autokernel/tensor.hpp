@@ -47,13 +47,49 @@ struct Half {
   }
 };
 
+// bfloat16, the upper half of a float, as storage.
+struct BFloat16 {
+  uint16_t bits = 0;
+
+  // Rounds to the nearest value, ties to even.
+  static BFloat16 from(double value) {
+    if (std::isnan(value)) return {0x7fc0};
+    const int exponent = std::clamp(std::ilogb(value), -126, 128);
+    const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, 7 - exponent)), exponent - 7);
+    const auto single = static_cast<float>(std::fabs(rounded) < 0x1p128 ? rounded : value * HUGE_VAL);
+    uint32_t word = 0;
+    std::memcpy(&word, &single, sizeof word);
+    return {static_cast<uint16_t>(word >> 16)};
+  }
+
+  explicit operator double() const {
+    const uint32_t word = uint32_t{bits} << 16;
+    float single = 0;
+    std::memcpy(&single, &word, sizeof single);
+    return single;
+  }
+};
+
+// The value of type T that is nearest to `value`, which an integer type must be able to hold.
+template <class T>
+T element_from(double value) {
+  if constexpr (std::is_class_v<T>) {
+    return T::from(value);
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
 template <class T>
 DLDataType dtype_of() {
-  constexpr bool is_real = std::is_floating_point_v<T> || std::is_same_v<T, Half>;
-  static_assert(is_real || std::is_integral_v<T>, "not an element type");
+  if constexpr (std::is_same_v<T, BFloat16>) return AK_BF16;
+  constexpr bool is_float = std::is_floating_point_v<T> || std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+  static_assert(is_float || std::is_integral_v<T>, "not an element type");
   constexpr DLDataTypeCode integer_code = std::is_signed_v<T> ? kDLInt : kDLUInt;
-  return ak_dtype(is_real ? kDLFloat : integer_code, 8 * sizeof(T));
+  return ak_dtype(is_float ? kDLFloat : integer_code, 8 * sizeof(T));
 }
+
+inline bool is_real(DLDataType type) { return type.code == kDLFloat || type.code == kDLBfloat; }
 
 inline bool same_type(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
@@ -147,6 +183,7 @@ template <class Visit>
 auto with_element_type(DLDataType type, Visit&& visit) {
   if (same_type(type, AK_F32)) return visit(float{});
   if (same_type(type, AK_F16)) return visit(Half{});
+  if (same_type(type, AK_BF16)) return visit(BFloat16{});
   if (same_type(type, AK_U8)) return visit(uint8_t{});
   if (same_type(type, AK_U16)) return visit(uint16_t{});
   if (same_type(type, AK_I32)) return visit(int32_t{});
@@ -166,11 +203,7 @@ inline double read_element(const ak_tensor& tensor, const Index& index) {
 
 inline void write_element(const ak_tensor& tensor, const Index& index, double value) {
   with_element_type(tensor.dtype, [&](auto element) {
-    if constexpr (std::is_same_v<decltype(element), Half>) {
-      element = Half::from(value);
-    } else {
-      element = static_cast<decltype(element)>(value);
-    }
+    element = element_from<decltype(element)>(value);
     std::memcpy(element_address(tensor, offset_of(tensor, index)), &element, sizeof element);
   });
 }

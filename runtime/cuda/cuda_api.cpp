@@ -36,6 +36,7 @@ Api::Api() {
   library.bind(module_unload, "cuModuleUnload");
   library.bind(module_function, "cuModuleGetFunction");
   library.bind(function_attribute, "cuFuncGetAttribute");
+  library.bind(set_function_attribute, "cuFuncSetAttribute");
   library.bind(launch, "cuLaunchKernel");
   try {
     check(init(0), "cuInit");

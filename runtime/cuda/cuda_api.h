@@ -13,10 +13,13 @@ using Pointer = unsigned long long;  // NOLINT(google-runtime-int): CUdeviceptr
 constexpr Result kOutOfMemory = 2;
 constexpr int kDeviceMaxThreadsPerBlock = 1;
 constexpr int kDeviceMaxSharedMemoryPerBlock = 8;
+constexpr int kDeviceMaxSharedMemoryOptIn = 97;
 constexpr int kDeviceMultiprocessorCount = 16;
 constexpr int kDeviceCapabilityMajor = 75;
 constexpr int kDeviceCapabilityMinor = 76;
 constexpr int kFunctionMaxThreadsPerBlock = 0;
+constexpr int kFunctionMaxDynamicSharedBytes = 8;
+constexpr int kSharedBytesWithoutOptingIn = 48 << 10;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogBytes = 6;
 constexpr unsigned kStreamNonBlocking = 1;
@@ -60,6 +63,7 @@ struct Api {
   Result (*module_unload)(Handle) = nullptr;
   Result (*module_function)(Handle*, Handle, const char*) = nullptr;
   Result (*function_attribute)(int*, int, Handle) = nullptr;
+  Result (*set_function_attribute)(Handle, int, int) = nullptr;
   Result (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    Handle, void**, void**) = nullptr;
 };

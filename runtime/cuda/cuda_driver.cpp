@@ -36,7 +36,7 @@ class CudaDriver final : public Driver {
     const ak_handles* borrowed = settings.borrowed;
     auto context = std::make_shared<DriverContext>(
         api_, device_at(device.index), borrowed != nullptr ? context_of(*borrowed) : nullptr,
-        settings.tracer);
+        static_cast<int>(device.shared_memory_bytes), settings.tracer);
     return make_device(context,
                        borrowed != nullptr ? std::optional(borrowed->queue) : std::nullopt);
   }
@@ -71,8 +71,9 @@ class CudaDriver final : public Driver {
     info.memory_bytes = memory;
     info.compute_units = attribute(kDeviceMultiprocessorCount);
     info.max_group_size = attribute(kDeviceMaxThreadsPerBlock);
-    info.shared_memory_bytes = attribute(kDeviceMaxSharedMemoryPerBlock);
-    set_text(info.platform, concat("CUDA sm_", major, attribute(kDeviceCapabilityMinor)));
+    info.shared_memory_bytes = std::max(attribute(kDeviceMaxSharedMemoryPerBlock), attribute(kDeviceMaxSharedMemoryOptIn));
+    info.capability = 10 * major + attribute(kDeviceCapabilityMinor);
+    set_text(info.platform, concat("CUDA sm_", info.capability));
     set_text(info.driver_version, concat(version / 1000, ".", version % 1000 / 10));
     if (major < kOldestCapability) {
       set_text(info.unavailable_reason,

@@ -44,7 +44,7 @@ class DriverContext {
   };
 
   // Without a `borrowed` one it holds the primary context, which the CUDA runtime uses too.
-  DriverContext(const Api& api, int device, Handle borrowed, const Tracer& tracer);
+  DriverContext(const Api& api, int device, Handle borrowed, int shared_bytes, const Tracer& tracer);
   DriverContext(const DriverContext&) = delete;
   DriverContext& operator=(const DriverContext&) = delete;
   ~DriverContext();
@@ -78,6 +78,7 @@ class DriverContext {
   const Api api_;
   const Tracer tracer_;
   const int device_;
+  const int shared_bytes_;  // The most that a block can have.
   const bool is_primary_;
   Handle handle_;
   std::atomic<bool> has_borrowed_streams_{false};

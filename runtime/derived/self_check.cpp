@@ -11,7 +11,8 @@ Tensor dense_in(Storage& storage, const Tensor& like) {
 }
 
 double default_tolerance(DLDataType type) {
-  if (type.code != kDLFloat) return 0;
+  if (!is_real(type)) return 0;
+  if (type.code == kDLBfloat) return 1.6e-2;
   return type.bits == 16 ? 2e-3 : 1e-4;
 }
 
@@ -87,10 +88,9 @@ ak_status reference(const Description& op, const ak_op_call& call, int32_t index
       if (std::isfinite(*values)) largest = std::max(largest, std::fabs(*values));
       ++values;
     });
-    const bool is_real = output.dtype.code == kDLFloat;
     double bound = largest * (op.tolerance < 0 ? default_tolerance(output.dtype) : op.tolerance);
-    if (op.tolerance < 0 && is_real) bound += 0x1p-126;  // Zeros may differ in sign.
-    if (op.tolerance < 0 && !is_real && operands.signature->rounds_floats) bound = 1;
+    if (op.tolerance < 0 && is_real(output.dtype)) bound += 0x1p-126;  // Zeros may differ in sign.
+    if (op.tolerance < 0 && !is_real(output.dtype) && operands.signature->rounds_floats) bound = 1;
     std::fill_n(bounds, element_count(output), bound);
   });
 }

@@ -5,11 +5,11 @@ namespace {
 
 bool agrees(double result, double expected, double bound, DLDataType type) {
   if (std::isnan(expected) || std::isnan(result)) return std::isnan(expected) && std::isnan(result);
-  if (type.code != kDLFloat) return std::fabs(result - expected) <= bound;
+  if (!is_real(type)) return std::fabs(result - expected) <= bound;
   if (bound == 0) return result == expected && std::signbit(result) == std::signbit(expected);
   if (std::isinf(expected)) return result == expected;
   if (std::isinf(result)) {
-    const double largest = type.bits == 16 ? 65504 : std::numeric_limits<float>::max();
+    const double largest = same_type(type, AK_F16) ? 65504 : same_type(type, AK_BF16) ? 0x1.fep127 : std::numeric_limits<float>::max();
     return result * expected > 0 && std::fabs(expected) + bound > largest;
   }
   return std::fabs(result - expected) <= bound;

@@ -11,7 +11,7 @@ Tensor as_bytes(const std::vector<uint8_t>& bytes) {
 
 std::vector<uint8_t> random_bytes(const Tensor& like, std::mt19937& random) {
   std::vector<uint8_t> bytes(bytes_of(like));
-  if (like.dtype.code != kDLFloat) {
+  if (!is_real(like.dtype)) {
     for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random());
     return bytes;
   }

@@ -53,12 +53,9 @@ class StepRewriter : public ScopedMutator {
     if (op->name != shared_) return store;
     if (conditional_) stop(kPass, "shared memory is filled under a condition or in a loop");
     if (--stores_left_ > 0) return store;
-    const Expr barrier =
-        ir::Call::make(Halide::Int(32), ir::Call::gpu_thread_barrier,
-                       {ir::CodeGen_GPU_Dev::MemoryFenceType::Shared}, ir::Call::Intrinsic);
     const Expr next =
         min(ir::Variable::make(Halide::Int(32), loop_->name) + 1, loop_->min + loop_->extent - 1);
-    return ir::Block::make({store, ir::Evaluate::make(barrier), fetch_step(next)});
+    return ir::Block::make({store, barrier(), fetch_step(next)});
   }
 
   Expr visit(const ir::Call* op) override {

@@ -27,6 +27,40 @@ bool is_loop_over(const ir::For* loop, const std::string& variable) {
          ir::ends_with(loop->name, "." + variable + ".rebased");
 }
 
+bool is_buffer_of(const std::string& buffer, const std::string& func) {
+  return buffer == func || ir::starts_with(buffer, func + ".");
+}
+
+Stmt replace_loops(const Stmt& statement, const std::string& pass, const std::string& variable,
+                   const std::function<Stmt(const ir::For*)>& replace) {
+  bool found = false;
+  const Stmt result = replace_nodes<ir::For>(statement, [&](const ir::For* loop) -> Stmt {
+    if (!is_loop_over(loop, variable)) return loop;
+    found = true;
+    return replace(loop);
+  });
+  if (!found) stop(pass, "there is no loop over " + variable);
+  return result;
+}
+
+Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass, const std::string& variable,
+                              const std::function<Stmt(const ir::For*)>& replace) {
+  bool found = false;
+  const Stmt result = replace_gpu_kernels(statement, [&](const ir::For* kernel) -> Stmt {
+    bool has_loop = false;
+    for_each_node<ir::For>(kernel->body, [&](const ir::For* loop) { has_loop |= is_loop_over(loop, variable); });
+    found |= has_loop;
+    return has_loop ? replace(kernel) : kernel;
+  });
+  if (!found) stop(pass, "no GPU kernel has a loop over " + variable);
+  return result;
+}
+
+Stmt barrier() {
+  return ir::Evaluate::make(ir::Call::make(Halide::Int(32), ir::Call::gpu_thread_barrier,
+                                           {ir::CodeGen_GPU_Dev::MemoryFenceType::Shared}, ir::Call::Intrinsic));
+}
+
 Stmt with_bounds(const ir::For* loop, Expr min, Expr extent, Stmt body) {
   return ir::For::make(loop->name, std::move(min), std::move(extent), loop->for_type,
                        loop->partition_policy, loop->device_api, std::move(body));

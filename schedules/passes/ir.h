@@ -22,6 +22,13 @@ void add_pass(Halide::Pipeline pipeline, std::function<Stmt(const Stmt&)> pass);
 // Lowering adds parts to a loop's name, around that of its variable.
 bool is_loop_over(const ir::For* loop, const std::string& variable);
 
+// On a GPU, lowering adds a number to the name of a Func's buffer.
+bool is_buffer_of(const std::string& buffer, const std::string& func);
+
+// Replaces each loop over `variable`. `pass` stops the build if there is none.
+Stmt replace_loops(const Stmt& statement, const std::string& pass, const std::string& variable,
+                   const std::function<Stmt(const ir::For*)>& replace);
+
 Stmt with_bounds(const ir::For* loop, Expr min, Expr extent, Stmt body);
 
 // How much `index` grows when `variable` does by one.
@@ -90,6 +97,13 @@ Stmt without_lets(const Stmt& statement);
 
 // Replaces each outermost loop over GPU blocks, which is one kernel.
 Stmt replace_gpu_kernels(const Stmt& statement, const std::function<Stmt(const ir::For*)>& replace);
+
+// The same for the kernels that have a loop over `variable`. `pass` stops the build if none has.
+Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass, const std::string& variable,
+                              const std::function<Stmt(const ir::For*)>& replace);
+
+// Waits for the block's threads, and makes their writes to shared memory visible.
+Stmt barrier();
 
 // Adds `offset`, a multiple of any vector's lanes, to the index of each load and store of `buffer`.
 Stmt shift_accesses(const Stmt& statement, const std::string& buffer, const Expr& offset);

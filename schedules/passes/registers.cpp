@@ -42,10 +42,9 @@ class Redirection : public ScopedMutator {
 };
 
 Stmt hoist(const ir::For* loop, const std::string& func) {
-  // On a GPU, lowering adds a number to the buffer's name.
   std::string accumulator = func;
   for_each_node<ir::Store>(loop->body, [&](const ir::Store* op) {
-    if (ir::starts_with(op->name, func + ".")) accumulator = op->name;
+    if (is_buffer_of(op->name, func)) accumulator = op->name;
   });
   std::set<std::string> changing{loop->name};
   for_each_node<ir::For>(loop->body, [&](const ir::For* inner) { changing.insert(inner->name); });
@@ -150,24 +149,7 @@ class ThreadShare {
   std::set<int> elements_;
 };
 
-}  // namespace
-
-void accumulate_in_registers(const Halide::Pipeline& pipeline, const std::string& accumulator,
-                             const std::string& variable) {
-  add_pass(pipeline, [accumulator, variable](const Stmt& statement) {
-    bool found = false;
-    const Stmt result = replace_nodes<ir::For>(statement, [&](const ir::For* loop) -> Stmt {
-      if (!is_loop_over(loop, variable)) return loop;
-      found = true;
-      return hoist(loop, accumulator);
-    });
-    if (!found) stop("accumulate_in_registers", "there is no loop over " + variable);
-    return result;
-  });
-}
-
-void keep_each_threads_share(const Halide::Pipeline& pipeline, const std::string& accumulator) {
-  add_pass(pipeline, [accumulator](const Stmt& statement) {
+Stmt with_shares_alone(const Stmt& statement, const std::string& name) {
     std::vector<const ir::For*> threads;
     for_each_node<ir::For>(statement, [&](const ir::For* loop) {
       if (loop->for_type == ir::ForType::GPUThread) threads.push_back(loop);
@@ -179,13 +161,6 @@ void keep_each_threads_share(const Halide::Pipeline& pipeline, const std::string
     const auto place = [&](const Expr& index, Halide::Type type) {
       return share.place(index, type);
     };
-    std::string name;
-    for_each_node<ir::Allocate>(statement, [&](const ir::Allocate* op) {
-      if (op->memory_type == MemoryType::Register && ir::starts_with(op->name, accumulator)) {
-        name = op->name;
-      }
-    });
-    if (name.empty()) stop("keep_each_threads_share", accumulator + " is not stored in registers");
     Redirection(name, name, place).mutate(statement);
     share.check_threads_are_apart();
     const Stmt result = Redirection(name, name, place).mutate(statement);
@@ -194,6 +169,31 @@ void keep_each_threads_share(const Halide::Pipeline& pipeline, const std::string
       return ir::Allocate::make(name, op->type, op->memory_type, {share.size()}, op->condition,
                                 op->body);
     });
+}
+
+}  // namespace
+
+void accumulate_in_registers(const Halide::Pipeline& pipeline, const std::string& accumulator,
+                             const std::string& variable) {
+  add_pass(pipeline, [accumulator, variable](const Stmt& statement) {
+    return replace_loops(statement, "accumulate_in_registers", variable,
+                         [&](const ir::For* loop) { return hoist(loop, accumulator); });
+  });
+}
+
+void keep_each_threads_share(const Halide::Pipeline& pipeline, const std::string& accumulator) {
+  add_pass(pipeline, [accumulator](const Stmt& statement) {
+    bool found = false;
+    const Stmt result = replace_gpu_kernels(statement, [&](const ir::For* kernel) -> Stmt {
+      std::string name;
+      for_each_node<ir::Allocate>(kernel->body, [&](const ir::Allocate* op) {
+        if (op->memory_type == MemoryType::Register && is_buffer_of(op->name, accumulator)) name = op->name;
+      });
+      found |= !name.empty();
+      return name.empty() ? kernel : with_shares_alone(kernel, name);
+    });
+    if (!found) stop("keep_each_threads_share", accumulator + " is not stored in registers");
+    return result;
   });
 }
 

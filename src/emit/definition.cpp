@@ -1,6 +1,7 @@
 #include "src/emit/definition.h"
 
 #include <iomanip>
+#include <set>
 
 #include "schedules/default.h"
 #include "schedules/elements.h"
@@ -70,11 +71,13 @@ bool has_other_schedule(const Settings& settings, const std::string& types) {
 // Half precision is carried as uint16.
 Halide::Type element_type(const Instance& instance, const Parameter& buffer) {
   const std::vector<std::string> names = ir::split_string(instance.types, "_");
-  const bool has_halves = std::count(names.begin(), names.end(), "f16") > 0;
-  if (has_halves && std::count(names.begin(), names.end(), "u16") > 0) {
-    throw std::runtime_error("types " + instance.types + " need a host side, to tell f16 from u16");
+  if (buffer.type() != Halide::UInt(16)) return buffer.type();
+  std::set<std::string> wide;
+  for (const std::string& name : names) {
+    if (schedules::Element::named(name).stored() == buffer.type()) wide.insert(name);
   }
-  return has_halves && buffer.type() == Halide::UInt(16) ? Halide::Float(16) : buffer.type();
+  if (wide.size() > 1) throw std::runtime_error("types " + instance.types + " need a host side, to tell them apart");
+  return wide.empty() ? buffer.type() : schedules::Element::named(*wide.begin()).type;
 }
 
 std::string signature(const Settings& settings, const std::string& declared,

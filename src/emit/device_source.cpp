@@ -1,13 +1,13 @@
 #include "src/emit/device_source.h"
 
+#include "schedules/passes/inline_ptx.h"
 #include "src/emit/runtime_calls.h"
 
 namespace autokernel::emit {
 namespace {
 
-// Places in the arguments of Halide's launch call.
+// Its place in the arguments of Halide's launch call.
 constexpr int kFirstGroupArgument = 5;
-constexpr int kSharedBytesArgument = 8;
 
 // "256, 1, 1" for a launch whose group size is constant; otherwise empty.
 std::string group_size_of(const ir::Call* launch) {
@@ -18,14 +18,6 @@ std::string group_size_of(const ir::Call* launch) {
     text += (axis == 0 ? "" : ", ") + std::to_string(*extent);
   }
   return text;
-}
-
-// A block that waits at barriers needs another on its multiprocessor to fill the gaps. Saying so
-// also stops ptxas from giving up registers for more blocks than that.
-std::string occupancy_of(const ir::Call* launch) {
-  const Expr* group = &launch->args[kFirstGroupArgument];
-  const bool shares = !ir::is_const_zero(ir::simplify(launch->args[kSharedBytesArgument]));
-  return shares && ir::can_prove(group[0] * group[1] * group[2] <= 256) ? "\n.minnctapersm 2" : "";
 }
 
 size_t position_of(const std::string& source, const std::string& text, size_t from = 0) {
@@ -52,13 +44,13 @@ std::string device_source(const Halide::Module& lowered) {
     if (size.empty()) return;
     if (target.has_feature(Halide::Target::CUDA)) {
       source.insert(position_of(source, "\n{", position_of(source, ".entry " + name + "(")),
-                    "\n.maxntid " + size + occupancy_of(op));
+                    "\n.maxntid " + size);
     } else if (target.has_feature(Halide::Target::OpenCL)) {
       source.insert(position_of(source, "__kernel void " + name + "("),
                     "__attribute__((reqd_work_group_size(" + size + ")))\n");
     }
   });
-  return source;
+  return target.has_feature(Halide::Target::CUDA) ? schedules::with_inline_ptx_expanded(source) : source;
 }
 
 }  // namespace autokernel::emit

@@ -1,5 +1,7 @@
 #include "src/emit/kernel.h"
 
+#include <regex>
+
 #include "src/emit/device_source.h"
 #include "src/emit/loop_nest.h"
 #include "src/emit/roles.h"
@@ -19,6 +21,14 @@ std::string backend_and_level(const Target& target) {
   if (target.has_feature(Target::AVX512_Skylake)) return "AK_BACKEND_CPU, AK_CPU_AVX512";
   if (target.has_feature(Target::AVX2)) return "AK_BACKEND_CPU, AK_CPU_AVX2";
   return "AK_BACKEND_CPU, AK_CPU_BASELINE";
+}
+
+// The lowest and highest compute capability that can run the PTX; 0 for no limit.
+std::string capabilities(const std::string& source) {
+  std::smatch found;
+  const std::string head = source.substr(0, 400);
+  if (!std::regex_search(head, found, std::regex(R"(\.target sm_(\d+)(a?))"))) return "0, 0";
+  return found.str(1) + ", " + (found.length(2) > 0 ? found.str(1) : "0");
 }
 
 struct Description {
@@ -49,7 +59,7 @@ void write_description(const std::string& path, const Description& kernel, const
       << backend_and_level(target) << ", " << kernel.symbol << "_argv,\n"
       << kernel.symbol << "_buffers, " << buffers << ", " << arguments.size() - buffers - 1 << ",\n"
       << literal(kernel.loop_nest) << ",\n"
-      << literal(kernel.source) << "};\n";
+      << literal(kernel.source) << ", " << capabilities(kernel.source) << "};\n";
   write_file(path, out.str());
 }
 

@@ -3,6 +3,7 @@
 #include <regex>
 #include <sstream>
 
+#include "schedules/passes/inline_ptx.h"
 #include "src/emit/runtime_calls.h"
 #include "src/emit/text.h"
 
@@ -75,6 +76,11 @@ class Outline : public ir::IRVisitor {
     const auto* call = op->value.as<ir::Call>();
     if (call == nullptr) return;
     if (call->is_intrinsic(ir::Call::gpu_thread_barrier)) nodes.push_back({"barrier"});
+    if (const std::string text = schedules::ptx_in(call); !text.empty() && text[0] != '.') {
+      static const std::regex instruction(R"((cp\.async|wgmma|mma|ldmatrix|mov)[\w.]*)");
+      std::smatch found;
+      if (std::regex_search(text, found, instruction)) nodes.push_back({found.str()});
+    }
     if (ir::starts_with(call->name, "ak1_")) nodes.push_back({"call " + call->name});
   }
 };

@@ -10,7 +10,7 @@ namespace {
 struct Add {
   static constexpr const char* name = "add";
   static constexpr const char* summary = "z = x + y, with NumPy's broadcasting";
-  static constexpr ak_operand inputs[] = {{"x", "f32, f16, i32 or u8", AK_OPERAND_IN_PLACE},
+  static constexpr ak_operand inputs[] = {{"x", "f32, f16, bf16, i32 or u8", AK_OPERAND_IN_PLACE},
                                           {"y", "of x's type", AK_OPERAND_IN_PLACE}};
   static constexpr ak_operand output{"z", "of x's type and the broadcast shape", 0};
   static constexpr auto reference = reference::add;
@@ -18,7 +18,7 @@ struct Add {
   static Tensor infer(const ak_op_call& call) {
     const ak_tensor& x = *call.inputs[0];
     const ak_tensor& y = *call.inputs[1];
-    require_type("x", x, {AK_F32, AK_F16, AK_I32, AK_U8});
+    require_type("x", x, {AK_F32, AK_F16, AK_BF16, AK_I32, AK_U8});
     require_type("y", y, {x.dtype});
     Shape shape;
     if (!broadcast_shapes(shape_of(x), shape_of(y), shape)) {
@@ -42,7 +42,7 @@ struct Add {
   }
 
   static void samples(Samples& samples) {
-    for (const DLDataType type : {AK_F32, AK_F16, AK_I32, AK_U8}) {
+    for (const DLDataType type : {AK_F32, AK_F16, AK_BF16, AK_I32, AK_U8}) {
       for (const Tensor& layout : elementwise_samples()) {
         const Tensor view = retyped(layout, type);
         samples.add({view, Samples::dense(type, shape_of(view))}, view);

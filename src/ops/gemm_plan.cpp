@@ -1,5 +1,6 @@
-// Brings a product into the kernels' form, and classifies its shape.
+// Brings a product into the kernels' form.
 #include "src/ops/gemm_problem.h"
+#include "src/ops/gemm_variants.h"
 
 namespace autokernel::ops::gemm {
 namespace {
@@ -16,8 +17,6 @@ constexpr int64_t kVectorTaskColumns = 4096;
 
 // The kernels loop over this many batch axes; launches cover any others.
 constexpr size_t kKernelBatchAxes = 2;
-
-int64_t divide_up(int64_t value, int64_t by) { return (value + by - 1) / by; }
 
 // Which of an Axis's strides is whose.
 enum Role : uint8_t { kLeft, kRight, kBiasRole, kResidualRole, kOutput };
@@ -74,40 +73,6 @@ struct Loops {
   Operand left = kA;
   Operand right = kB;
 };
-
-using Variants = std::vector<const char*>;
-
-// Adds a group of variants, ahead of the others if it suits the shape.
-void offer(Variants& variants, const Variants& group, bool suits) {
-  variants.insert(suits ? variants.begin() : variants.end(), group.begin(), group.end());
-}
-
-// Every variant that can compute the product, best first.
-Variants variants_for(const Loops& loops, bool packed, const Planner& planner) {
-  if (packed) return {"shallow_packed", "blocked_packed"};
-  const int64_t m = loops.rows.extent;
-  const int64_t n = loops.columns.extent;
-  const bool dense_along_k =
-      n == 1 || std::abs(loops.depth.strides[kRight]) < std::abs(loops.columns.strides[kRight]);
-  Variants variants{"shallow", "blocked"};
-  if (!planner.on_cpu()) {
-    // A larger tile is faster once there are enough of them to fill the device.
-    const auto blocks_per_unit = [&](int64_t rows, int64_t columns) {
-      return static_cast<double>(divide_up(m, rows) * divide_up(n, columns) * loops.batch_count()) /
-             planner.parallelism();
-    };
-    variants = {"small"};
-    offer(variants, {"medium_nn", "medium_nt", "medium"},
-          std::min(m, n) > 32 && blocks_per_unit(64, 64) >= 0.5);
-    offer(variants, {"large_nn", "large_nt", "large_tn"},
-          m > 32 && n > 64 && blocks_per_unit(64, 128) >= 0.9);
-    offer(variants, dense_along_k ? Variants{"dots8", "columns8"} : Variants{"columns8", "dots8"},
-          m <= 16 && loops.depth.extent >= 128);
-  }
-  offer(variants, dense_along_k ? Variants{"dots", "columns"} : Variants{"columns", "dots"},
-        m == 1);
-  return variants;
-}
 
 struct Tasks {
   int32_t rows = 1;
@@ -175,8 +140,14 @@ void plan(const ak_op_call& call, Planner& planner) {
                     scalar(clamps ? problem.clamp_min : -HUGE_VALF),
                     scalar(clamps ? problem.clamp_max : HUGE_VALF),
                     scalar(tasks.rows),
-                    scalar(tasks.columns)};
-  const Variants variants = variants_for(loops, packed, planner);
+                    scalar(tasks.columns), scalar(1)};
+  const auto dense_along_k = [&](const Axis& across, Role role) {
+    return across.extent == 1 || std::abs(loops.depth.strides[role]) < std::abs(across.strides[role]);
+  };
+  const std::vector<Choice> choices =
+      choices_for({loops.rows.extent, loops.columns.extent, multiplies ? problem.k : 0, loops.batch_count(), problem.a.dtype.bits,
+                   dense_along_k(loops.rows, kLeft), dense_along_k(loops.columns, kRight), packed, problem.allow_tf32},
+                  planner);
 
   Index outer_extents{};
   std::transform(outer.begin(), outer.end(), outer_extents.begin(),
@@ -203,7 +174,11 @@ void plan(const ak_op_call& call, Planner& planner) {
         view(has_column_bias, kBias, kBiasRole, {loops.columns}),
         view(has_row_bias, kBias, kBiasRole, {loops.rows}),
         c};
-    planner.launch(variants, launch);
+    for (const Choice& choice : choices) {
+      launch.scalars.back() = scalar(choice.slices);
+      if (planner.try_launch(choice.variant.c_str(), launch)) return;
+    }
+    Planner::give_up();
   });
 }
 

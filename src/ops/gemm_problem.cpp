@@ -39,7 +39,7 @@ float number(const ak_attribute& attribute) {
 
 Tensor right_operand(const ak_op_call& call) {
   const ak_tensor& b = *call.inputs[kB];
-  require_type("b", b, {AK_F32, AK_F16});
+  require_type("b", b, {AK_F32, AK_F16, AK_BF16});
   const bool transposed = call.attributes[kTransposeB].integer != 0;
   if (b.layout >= kPanels && b.layout != (transposed ? kPanelsOfTranspose : kPanels)) {
     reject("b was not packed by gemm with transpose_b = ", transposed ? 1 : 0);
@@ -55,8 +55,8 @@ Problem::Problem(const ak_op_call& call)
       activation(static_cast<ak_activation>(
           choice_of(call.attributes[kActivation], {"none", "clamp", "gelu"}))),
       clamp_min(number(call.attributes[kClampMin])),
-      clamp_max(number(call.attributes[kClampMax])) {
-  require_type("a", a, {AK_F32, AK_F16});
+      clamp_max(number(call.attributes[kClampMax])), allow_tf32(call.attributes[kAllowTf32].integer != 0) {
+  require_type("a", a, {AK_F32, AK_F16, AK_BF16});
   require_type("b", b, {a.dtype});
   m = a.shape[a.rank - 2];
   k = a.shape[a.rank - 1];

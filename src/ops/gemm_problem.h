@@ -14,7 +14,8 @@ enum Attribute : uint8_t {
   kTransposeB,
   kActivation,
   kClampMin,
-  kClampMax
+  kClampMax,
+  kAllowTf32
 };
 
 // Packed weights are op(B) in f32, as (panel, k, column within the panel).
@@ -39,6 +40,7 @@ struct Problem {
   ak_activation activation;
   float clamp_min;
   float clamp_max;
+  bool allow_tf32;
 };
 
 // op(B), checked on its own.

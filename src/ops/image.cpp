@@ -67,7 +67,7 @@ void ImageRows::launch(Planner& planner, std::vector<ak_view> views) const {
   double elements = 1;
   for (int axis = 0; axis < input.rank; ++axis)
     elements *= static_cast<double>(input.extents[axis]);
-  planner.launch({"rows", "strided"}, {type_name(type),
+  planner.launch({"wide_rows", "rows", "strided"}, {type_name(type),
                                        std::move(views),
                                        {scalar(step)},
                                        planner.threads_for(elements, kElementsPerThread)});
@@ -79,6 +79,7 @@ std::vector<Tensor> image_samples(DLDataType type) {
                              Samples::dense(type, {9, 37, 4}).sliced(2, 1, 2)};
   for (int64_t channels = 1; channels <= kMostChannels; ++channels) {
     images.push_back(Samples::dense(type, {7, 92, channels}).sliced(1, 0, 84));
+    images.push_back(Samples::dense(type, {37, 528, channels}));
     images.push_back(Samples::dense(type, {5, 75, channels}));
   }
   return images;

@@ -12,10 +12,8 @@ void add(const ak_op_call& call, double* values, double* /*bounds*/) {
       const double sum = read_element(x, index) + read_element(y, index);
       if constexpr (std::is_integral_v<T>) {
         *values++ = static_cast<T>(static_cast<int64_t>(sum));
-      } else if constexpr (std::is_same_v<T, Half>) {
-        *values++ = static_cast<double>(Half::from(sum));
       } else {
-        *values++ = static_cast<T>(sum);
+        *values++ = static_cast<double>(element_from<T>(sum));
       }
     });
   });

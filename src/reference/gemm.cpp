@@ -64,6 +64,7 @@ void gemm(const ak_op_call& call, double* values, double* bounds) {
   const double low = number(call, "clamp_min");
   const double high = number(call, "clamp_max");
   const std::string_view activation = attribute(call, "activation").string;
+  const bool tf32 = c.dtype.bits == 32 && attribute(call, "allow_tf32").integer != 0;
   if (alpha != 0) multiply(a, b, values, bounds);
 
   std::vector<std::pair<double, Tensor>> addends;
@@ -80,13 +81,15 @@ void gemm(const ak_op_call& call, double* values, double* bounds) {
       magnitude += std::fabs(term);
     }
     double bound = (k + 8) * (kRoundoff * magnitude + kSmallestNormal);
+    if (tf32) bound += 0x1p-9 * std::fabs(alpha) * *bounds;  // Both factors are cut to 11 bits.
     if (activation == "gelu") {
       bound = 1.2 * bound + 2e-6 * std::fabs(value);
       value *= 0.5 * (1 + std::erf(value / std::sqrt(2.0)));
     } else if (activation == "clamp") {
       value = std::clamp(value, low, high);
     }
-    if (c.dtype.bits == 16) bound += 0x1p-11 * (std::fabs(value) + bound) + 0x1p-25;
+    if (same_type(c.dtype, AK_BF16)) bound += 0x1p-8 * (std::fabs(value) + bound) + 0x1p-134;
+    if (same_type(c.dtype, AK_F16)) bound += 0x1p-11 * (std::fabs(value) + bound) + 0x1p-25;
     *values++ = value;
     *bounds++ = bound;
   });

@@ -19,7 +19,7 @@ class Add : public OnTarget {
 
 TEST_P(Add, MatchesTheReferenceForAnyShapeStridesAndBroadcast) {
   for (int round = 0; round < 400 && !HasFailure(); ++round) {
-    const DLDataType type = random_.pick({AK_F32, AK_F16, AK_I32, AK_U8});
+    const DLDataType type = random_.pick({AK_F32, AK_F16, AK_BF16, AK_I32, AK_U8});
     const Shape shape = any_shape(random_);
     Shape smaller(shape.begin() + random_.between(0, shape.empty() ? 0 : 1), shape.end());
     for (int64_t& extent : smaller) extent = random_.one_in(4) ? 1 : extent;
@@ -59,12 +59,15 @@ TEST_P(Add, RoundsEveryHalfToNearestEven) {
   const Operand x = dense(AK_U16, {65536});
   double bits = 0;
   x.fill([&] { return bits++; });
-  const auto as_halves = [](const Operand& operand) {
-    return operand.with_view(Tensor(operand.view.data, AK_F16, {65536}));
-  };
-  for (int round = 0; round < 4; ++round) {
-    check_sum(as_halves(x), as_halves(dense(AK_U16, {65536}).fill(random_)),
-              dense(AK_F16, {65536}));
+  for (int round = 0; round < 8; ++round) {
+    const DLDataType type = round % 2 == 0 ? AK_F16 : AK_BF16;
+    const auto as_halves = [type](const Operand& operand) {
+      return operand.with_view(Tensor(operand.view.data, type, {65536}));
+    };
+    // Every other bf16 is then close in size to its partner, so that their sum needs rounding.
+    const Operand y = dense(AK_U16, {65536}).fill(random_);
+    for (int64_t i = 0; i < 65536 && round % 2 == 1; i += 2) y.set({i}, static_cast<double>(i ^ random_.between(0, 1023)));
+    check_sum(as_halves(x), as_halves(y), dense(type, {65536}));
   }
 }
 
@@ -82,7 +85,7 @@ TEST_P(Add, AddsOnceInPlaceOnBothSidesOfEveryVectorTaskAndThreadThreshold) {
 TEST_P(Add, ReadsNothingPastOneOrNineElementsAtAPageBoundary) {
   for (int round = 0; round < 8; ++round) {
     for (const int64_t length : {1, 9}) {
-      for (const DLDataType type : {AK_F32, AK_F16, AK_I32, AK_U8}) {
+      for (const DLDataType type : {AK_F32, AK_F16, AK_BF16, AK_I32, AK_U8}) {
         check_sum(dense(type, {length}).fill(random_), dense(type, {length}).fill(random_),
                   dense(type, {length}));
       }

@@ -9,12 +9,12 @@ class Gemm : public OnTarget {
   void check_product(const Product& product) { check_call(product.call(), product); }
 
   Product random_product() {
-    const DLDataType type = random_.pick({AK_F32, AK_F16});
+    const DLDataType type = random_.pick({AK_F32, AK_F16, AK_BF16});
     // Half of the cases suit the variants that need whole, aligned vectors.
     const bool aligned = random_.one_in(2);
     const auto extent = [&](int64_t most) {
       const int64_t value = random_.one_in(6) ? 1 : random_.between(1, most);
-      return aligned ? (value + 3) / 4 * 4 : value;
+      return aligned ? (value + 7) / 8 * 8 : value;
     };
     Shape batch(random_.pick({0, 0, 0, 1, 2, 4}));
     for (int64_t& count : batch) count = random_.between(1, batch.size() > 2 ? 2 : 3);
@@ -51,6 +51,7 @@ class Gemm : public OnTarget {
     product.beta = random_.pick({0.0F, 0.0F, 1.0F, -0.5F});
     product.activation = random_.pick({"none", "none", "clamp", "gelu"});
     product.high = random_.pick({HUGE_VALF, 0.5F});
+    if (type.bits == 32 && random_.one_in(2)) product.use_tf32();
     return product;
   }
 
@@ -58,7 +59,7 @@ class Gemm : public OnTarget {
 };
 
 TEST_P(Gemm, MatchesTheReferenceForAnyShapeLayoutAndPostOp) {
-  for (int round = 0; round < 350 && !HasFailure(); ++round) check_product(random_product());
+  for (int round = 0; round < 450 && !HasFailure(); ++round) check_product(random_product());
   expect_every_kernel_ran(ak_gemm_op());
 }
 
@@ -85,6 +86,37 @@ TEST_P(Gemm, IsRightAcrossSeveralTasksAndDepthBlocks) {
   check_product(product);
 }
 
+TEST_P(Gemm, IsRightAcrossSeveralTensorCoreTilesForEveryTranspose) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "only CUDA has tensor-core kernels";
+  for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
+    for (int layout = 0; layout < 5; ++layout) {
+      const bool transpose_a = layout / 2 == 1, transpose_b = layout % 2 == 1;
+      const int64_t ragged = layout == 4 ? 3 : 0, m = 136 + ragged, n = 264 + ragged, k = 456 + ragged;
+      const auto matrix = [&](int64_t rows, int64_t columns, bool transposed) {
+        return Operand(type, transposed ? Shape{columns, rows} : Shape{rows, columns}, Layout::kDense, random_).fill(random_);
+      };
+      Product product{matrix(m, k, transpose_a), matrix(k, n, transpose_b), matrix(m, n, false), matrix(1, n, false),
+                      matrix(m, n, false), transpose_a, transpose_b, 0.5F, -1, "gelu"};
+      if (type.bits == 32) product.use_tf32();
+      check_product(product);
+    }
+  }
+}
+
+TEST_P(Gemm, UsesTensorCoresForHalvesAndForF32OnlyOnRequest) {
+  const bool has_them = context().device().capability >= 80;
+  const auto uses_them = [&](DLDataType type, bool allow_tf32) {
+    const Product product = plain_product(type, 256, 256, has_them ? 2048 : 16, random_);
+    GemmOptions options;
+    options.allow_tf32 = allow_tf32 ? 1 : 0;
+    return std::strstr(gemm(context(), product.a.view, product.b.view, product.c.view, options).variant, "mma") != nullptr;
+  };
+  EXPECT_EQ(uses_them(AK_F16, false), has_them);
+  EXPECT_EQ(uses_them(AK_BF16, false), has_them);
+  EXPECT_EQ(uses_them(AK_F32, true), has_them);
+  EXPECT_FALSE(uses_them(AK_F32, false));
+}
+
 TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
   const Product product = plain_product(AK_F32, 1, 1000, 1024, random_);
   check_product(product);
@@ -107,7 +139,7 @@ TEST_P(Gemm, ReadsBOnceForEightRows) {
 }
 
 TEST_P(Gemm, IgnoresNaNInWhatAZeroBetaOrAlphaLeavesOut) {
-  for (const DLDataType type : {AK_F32, AK_F16}) {
+  for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
     Product product = plain_product(type, 20, 36, 12, random_);
     product.c.fill([] { return NAN; });
     check_product(product);
@@ -120,13 +152,13 @@ TEST_P(Gemm, IgnoresNaNInWhatAZeroBetaOrAlphaLeavesOut) {
 }
 
 TEST_P(Gemm, KeepsNaNAndInfinityInTheirOwnRowsAndColumns) {
-  for (const DLDataType type : {AK_F32, AK_F16}) {
+  for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
     for (const char* activation : {"none", "clamp", "gelu"}) {
       // The last row, column and step are the ones that a padded tile repeats.
-      Product product = plain_product(type, 20, 36, 20, random_);
+      Product product = plain_product(type, 20, 40, 24, random_);
       product.activation = activation;
-      product.a.set({19, 19}, HUGE_VAL);
-      product.b.set({19, 35}, NAN);
+      product.a.set({19, 23}, HUGE_VAL);
+      product.b.set({23, 39}, NAN);
       check_product(product);
     }
   }

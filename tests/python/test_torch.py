@@ -34,6 +34,7 @@ def cases(torch, device):
     return [
         ("add", (real(3, 1, 33), real(5, 33)), {}, torch.add),
         ("add", (byte(7, 9).T, byte(9, 14)[:, ::2]), {}, torch.add),
+        ("add", (real(9).detach().bfloat16(), real(9).detach().bfloat16()), {}, torch.add),
         ("lut", (byte(4, 5), real(256)), {}, lambda x, table: table[x.long()]),
         (
             "lut",

@@ -139,6 +139,7 @@ TEST_P(Contexts, CopyAnyLayoutToAnyOtherAndLeaveTheGaps) {
 TEST_P(Contexts, PassTheSelfCheck) {
   for (const ak_op* op : Registry::with_builtins().ops()) {
     const auto expect_passed = [](const ak_verdict* verdict, void*) {
+      if (std::strstr(verdict->message, " is for sm_") != nullptr) return;
       EXPECT_EQ(verdict->status, AK_OK) << verdict->kernel << ": " << verdict->message;
     };
     EXPECT_EQ(ak_verify(context().get(), op, expect_passed, nullptr), AK_OK) << ak_last_error();

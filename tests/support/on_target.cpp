@@ -182,6 +182,8 @@ void OnTarget::expect_every_kernel_ran(const ak_op* op) const {
   // Where a variant is built for several levels, the highest must be the one that ran.
   std::map<std::string, const ak_kernel*> best;
   for (const ak_kernel* kernel : kernels_for(op, GetParam())) {
+    const int capability = context().device().capability;
+    if (capability < kernel->lowest_capability || (kernel->highest_capability > 0 && capability > kernel->highest_capability)) continue;
     const ak_kernel*& entry = best[concat(kernel->types, ".", kernel->variant)];
     if (entry == nullptr || kernel->cpu_level > entry->cpu_level) entry = kernel;
   }

@@ -11,11 +11,33 @@ namespace {
 // As a float of either size it is NaN, so reading it spoils a result.
 constexpr uint8_t kCanary = 0xff;
 
+struct UpperHalf {
+  explicit UpperHalf(double value) {
+    const auto single = static_cast<float>(value);
+    uint32_t word = 0;
+    std::memcpy(&word, &single, sizeof word);
+    const uint32_t rest = word & 0xffff;
+    bits = word >> 16;
+    if (rest > 0x8000 || (rest == 0x8000 && bits % 2 == 1)) ++bits;
+    if (std::isnan(value)) bits = 0x7fff;
+  }
+
+  explicit operator double() const {
+    const std::array<uint16_t, 2> halves{0, bits};
+    float single = 0;
+    std::memcpy(&single, halves.data(), sizeof single);
+    return single;
+  }
+
+  uint16_t bits;
+};
+
 template <class Visit>
 auto with_element(const Tensor& view, const Index& index, Visit&& visit) {
   void* address = element_address(view, offset_of(view, index));
   if (same_type(view.dtype, AK_F32)) return visit(*static_cast<float*>(address));
   if (same_type(view.dtype, AK_F16)) return visit(*static_cast<_Float16*>(address));
+  if (same_type(view.dtype, AK_BF16)) return visit(*static_cast<UpperHalf*>(address));
   if (same_type(view.dtype, AK_I32)) return visit(*static_cast<int32_t*>(address));
   if (same_type(view.dtype, AK_U16)) return visit(*static_cast<uint16_t*>(address));
   return visit(*static_cast<uint8_t*>(address));
@@ -88,7 +110,7 @@ const Operand& Operand::fill(Random& random) const {
   const int64_t count = int64_t{1} << view.dtype.bits;
   const int64_t low = view.dtype.code == kDLInt ? -count / 2 : 0;
   return fill([&] {
-    return view.dtype.code == kDLFloat ? random.real()
+    return is_real(view.dtype) ? random.real()
                                        : static_cast<double>(random.between(low, low + count - 1));
   });
 }
@@ -98,6 +120,8 @@ std::string Operand::describe() const {
                 shape_text(Shape(view.strides, view.strides + view.rank)), " offset ",
                 view.byte_offset);
 }
+
+double rounded_to_bf16(double value) { return static_cast<double>(UpperHalf(value)); }
 
 double rounded_to_half(double value) { return static_cast<double>(static_cast<_Float16>(value)); }
 

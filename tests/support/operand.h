@@ -84,5 +84,6 @@ struct Operand {
 inline Layout any_layout(Random& random) { return static_cast<Layout>(random.between(0, 3)); }
 
 double rounded_to_half(double value);
+double rounded_to_bf16(double value);
 
 }  // namespace autokernel::testing

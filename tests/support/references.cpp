@@ -17,6 +17,7 @@ Reference sum_of(const Operand& x, const Operand& y, int rank) {
     const DLDataType type = x.view.dtype;
     if (same_type(type, AK_F32)) return {static_cast<float>(a) + static_cast<float>(b)};
     if (same_type(type, AK_F16)) return {rounded_to_half(a + b)};
+    if (same_type(type, AK_BF16)) return {rounded_to_bf16(a + b)};
     const double range = std::ldexp(1, type.bits);
     const double lowest = type.code == kDLInt ? -range / 2 : 0;
     return {a + b - range * std::floor((a + b - lowest) / range)};
@@ -55,7 +56,7 @@ Call Product::call() const {
           {int_attribute("transpose_a", transpose_a ? 1 : 0),
            int_attribute("transpose_b", transpose_b ? 1 : 0), float_attribute("alpha", alpha),
            float_attribute("beta", beta), string_attribute("activation", activation),
-           float_attribute("clamp_min", low), float_attribute("clamp_max", high)},
+           float_attribute("clamp_min", low), float_attribute("clamp_max", high), int_attribute("allow_tf32", allow_tf32 ? 1 : 0)},
           packed};
 }
 
@@ -91,8 +92,16 @@ Expected Product::operator()(const Index& index) const {
   } else if (std::string_view(activation) == "clamp" && !std::isnan(sum)) {
     sum = std::fmin(std::fmax(sum, low), high);
   }
-  if (c.view.dtype.bits == 16) tolerance += 0x1p-11 * (std::fabs(sum) + tolerance) + 0x1p-25;
+  if (same_type(c.view.dtype, AK_BF16)) tolerance += 0x1p-8 * (std::fabs(sum) + tolerance);
+  if (same_type(c.view.dtype, AK_F16)) tolerance += 0x1p-11 * (std::fabs(sum) + tolerance) + 0x1p-25;
   return {sum, tolerance};
+}
+
+void Product::use_tf32() {
+  allow_tf32 = true;
+  for (const Operand* factor : {&a, &b}) {
+    for_each_index(factor->view, [&](const Index& at) { factor->set(at, rounded_to_bf16(factor->at(at))); });
+  }
 }
 
 Product plain_product(DLDataType type, int64_t m, int64_t n, int64_t k, Random& random) {

@@ -29,6 +29,10 @@ struct Product {
   float low = 0;
   float high = HUGE_VALF;
   bool packed = false;
+  bool allow_tf32 = false;
+
+  // Allows TF32, and cuts the factors so that it loses nothing and the tolerance can stay.
+  void use_tf32();
 
   Call call() const;
   Expected operator()(const Index& index) const;

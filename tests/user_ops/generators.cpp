@@ -2,7 +2,8 @@
 #include "Halide.h"
 #include "schedules/elements.h"
 #include "schedules/elementwise.h"
-#include "schedules/passes/ir.h"
+#include "schedules/passes/async_staging.h"
+#include "schedules/passes/registers.h"
 
 namespace {
 
@@ -99,6 +100,31 @@ struct Square : Generator<Square> {
   void schedule() { steps::schedule_elementwise(get_pipeline(), {y, {x}}, get_target()); }
 };
 
+// Asynchronous staging, read by ordinary loads.
+struct ColumnSums : Generator<ColumnSums> {
+  Input<Buffer<float, 2>> matrix{"matrix"};
+  Output<Buffer<float, 1>> sums{"sums"};
+
+  void generate() {
+    const Var x("x"), y("y"), block("block"), thread("thread"), lane("lane");
+    const RDom row(0, 4, 0, (matrix.height() + 3) / 4, "row");
+    Func rows("rows"), total("total");
+    rows(x, y) = select(y < matrix.height(), matrix(x, clamp(y, 0, matrix.height() - 1)), 0.0F);
+    total(x) += rows(x, row.y * 4 + row.x);
+    sums(x) = total(x);
+    if (!get_target().has_feature(Target::CUDA)) return;
+
+    steps::any_strides({matrix, sums});
+    steps::whole_vectors(matrix, 0, 4);
+    sums.gpu_tile(x, block, thread, 64, TailStrategy::RoundUp);
+    total.compute_at(sums, block).store_in(MemoryType::Register).gpu_threads(x);
+    total.update().reorder(row.x, x, row.y).gpu_threads(x);
+    rows.compute_at(total, row.y).store_in(MemoryType::Register).split(x, x, lane, 4).vectorize(lane).fuse(x, y, thread).gpu_threads(thread);
+    steps::keep_each_threads_share(get_pipeline(), total.name());
+    steps::stage_asynchronously(get_pipeline(), {{rows.name()}, row.y.name(), 3, true});
+  }
+};
+
 // Its schedule has a pass that changes the result.
 struct Miscompiled : Generator<Miscompiled> {
   Input<Buffer<float, 1>> x{"x"};
@@ -121,4 +147,5 @@ HALIDE_REGISTER_GENERATOR(Product, product)
 HALIDE_REGISTER_GENERATOR(Census, census)
 HALIDE_REGISTER_GENERATOR(Slope, slope)
 HALIDE_REGISTER_GENERATOR(Square, square)
+HALIDE_REGISTER_GENERATOR(ColumnSums, column_sums)
 HALIDE_REGISTER_GENERATOR(Miscompiled, miscompiled)

@@ -4,6 +4,7 @@
 #include "tests/support/on_target.h"
 #include "tests/support/shapes.h"
 #include "user_census.h"
+#include "user_column_sums.h"
 #include "user_miscompiled.h"
 #include "user_mix.h"
 #include "user_product.h"
@@ -106,6 +107,19 @@ TEST_P(UserOps, ReuseOurScheduleStepsAndHalfPrecision) {
   expect_every_kernel_ran(user_square_op());
 }
 
+TEST_P(UserOps, CanStageAsynchronously) {
+  Random random(45);
+  for (const int64_t rows : {1, 4, 9, 12, 13, 101}) {
+    const Operand matrix = Operand(AK_F32, {rows, 192}, Layout::kDense, random).fill(random);
+    check_call({user_column_sums_op(), {matrix}, Operand(AK_F32, {192}, Layout::kDense, random)}, [&](const Index& at) {
+      double sum = 0;
+      for (int64_t row = 0; row < rows; ++row) sum += matrix.at({row, at[0]});
+      return Expected{sum, 1e-4};
+    });
+  }
+  expect_every_kernel_ran(user_column_sums_op());
+}
+
 TEST_P(UserOps, HaveATypedFunctionWithEveryOutput) {
   std::vector<uint8_t> values(40);
   std::iota(values.begin(), values.end(), 0);
@@ -206,7 +220,7 @@ TEST(OpLibraries, LoadByPathWithTheirTextIntact) {
   const Registry registry = Registry::with_builtins();
   registry.load(USER_OPS_PATH);
   registry.load(USER_OPS_PATH);
-  EXPECT_EQ(registry.ops().size(), Registry::with_builtins().ops().size() + 7);
+  EXPECT_EQ(registry.ops().size(), Registry::with_builtins().ops().size() + 8);
   EXPECT_STREQ(registry.find("mix")->summary, R"(x "and" y; $(not) 100% \n */ @code@)");
 }
 

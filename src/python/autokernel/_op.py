@@ -103,6 +103,8 @@ class Op:
             results = [DeviceArray(context, dtype, shape) for dtype, shape in wanted]
         else:
             wanted = self._definition.outputs_for(sources, values)
+            if any(type_name(dtype) == "bfloat16" for dtype, _ in wanted):
+                raise ValueError(f"{self.name}: NumPy has no bfloat16, so give an out")
             results = [np.empty(shape, type_name(dtype)) for dtype, shape in wanted]
         targets = [see("out", result, writable=True) for result in results]
 

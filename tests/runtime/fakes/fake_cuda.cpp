@@ -69,7 +69,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   return call(__func__, [&] {
     *value = 8;  // Multiprocessors, and both parts of the compute capability.
     if (attribute == 1) *value = driver.max_group_size;
-    if (attribute == 8) *value = driver.shared_bytes;
+    if (attribute == 8 || attribute == 97) *value = driver.shared_bytes;
   });
 }
 int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
@@ -145,6 +145,9 @@ int cuModuleGetFunction(void** function, void* /*module*/, const char* /*name*/)
 }
 int cuFuncGetAttribute(int* value, int /*attribute*/, void* /*function*/) {
   return call(__func__, [&] { *value = driver.max_kernel_group_size; });
+}
+int cuFuncSetAttribute(void* /*function*/, int /*attribute*/, int /*value*/) {
+  return call(__func__, [] {});
 }
 int cuLaunchKernel(void* /*function*/, unsigned /*grid_x*/, unsigned grid_y, unsigned grid_z,
                    unsigned /*group_x*/, unsigned /*group_y*/, unsigned /*group_z*/,

@@ -50,7 +50,7 @@ def _keep_for_gemm(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 def _gemm(ctx: Any, gradient: Tensor) -> Gradients:
     gemm = torch.ops.autokernel.gemm
     a, b, bias, residual = ctx.saved_tensors
-    alpha, _, transpose_a, transpose_b, activation, low, high = ctx.attributes
+    alpha, _, transpose_a, transpose_b, activation, low, high, _ = ctx.attributes
     left, right = a.mT if transpose_a else a, b.mT if transpose_b else b
     if activation != "none":
         before = gemm(left, right, bias, residual, alpha)

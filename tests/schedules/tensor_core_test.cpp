@@ -1,0 +1,111 @@
+// gemm's tests show that these steps keep results on a GPU. These show what they emit, and that they
+// stop the build where their pattern is missing.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "schedules/layouts.h"
+#include "schedules/passes/async_staging.h"
+#include "schedules/passes/inline_ptx.h"
+#include "schedules/passes/matrix_instructions.h"
+
+namespace autokernel::schedules {
+namespace {
+
+using namespace Halide;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// One block's product of two 64 by 128 matrices of bf16, with one thing at a time done wrong.
+struct TensorCores : ::testing::Test {
+  // The PTX, or why the build stopped.
+  std::string build() const {
+    const Target target("x86-64-linux-cuda-cuda_capability_50-no_runtime");
+    const Element element = Element::named("bf16");
+    const Var x("x"), y("y"), k("k"), block("block"), thread("thread"), lane("lane");
+    const RDom r(0, 64, 0, 2, "r");
+    Func left("left"), right("right"), sums("sums"), output("output");
+    ImageParam a(UInt(16), 2, "a"), b(UInt(16), 2, "b");
+    left(k, y) = a(k, y) + cast<uint16_t>(added_to_a);
+    right(k, x) = b(k, x);
+    const auto factor = [&](const Func& tile, const Var& at) { return element.widened(tile(r.y * 64 + r.x, at), target); };
+    sums(x, y) = start;
+    sums(x, y) += factor(left, y) * factor(right, x) * scale;
+    output(x, y) = sums(x, y);
+
+    const MatrixTile tile{by_warp_groups, 64, 64, 16, 64};
+    output.bound(x, 0, 128).bound(y, 0, 64).split(x, block, x, 64).reorder(x, y, block).gpu_blocks(block);
+    hold_as_fragments(output, x, y, thread, reads_fragments ? tile : MatrixTile{false, 64, 64, 32, 32});
+    sums.compute_at(output, block).store_in(MemoryType::Register);
+    for (Stage stage : {Stage(sums), sums.update()}) {
+      stage.fuse(x, y, x).split(x, x, thread, 128, TailStrategy::RoundUp).reorder(x, thread).gpu_threads(thread);
+    }
+    sums.update().reorder(r.x, x, thread, r.y);
+    for (const ImageParam& input : {a, b}) {
+      any_strides({input});
+      if (aligned) whole_vectors(input, 0, 8);
+    }
+    for (Func tile_of : {left, right}) {
+      const Var across = tile_of.args()[1];
+      tile_of.compute_at(sums, r.y).store_in(MemoryType::Register).split(k, k, lane, 8).vectorize(lane).fuse(k, across, k).split(k, k, thread, 128).reorder(k, thread).unroll(k).gpu_threads(thread);
+    }
+    Pipeline pipeline(output);
+    try {
+      use_matrix_instructions(pipeline, {tile, element, sums.name(), {left.name(), true}, {right.name(), b_along_k}}, r.y.name(), target);
+      stage_asynchronously(pipeline, {{left.name(), right.name()}, r.y.name(), slots, true, by_warp_groups});
+      const Buffer<> code = pipeline.compile_to_module({a, b}, "f", target).get_device_code_buffer();
+      return with_inline_ptx_expanded(static_cast<const char*>(code.data()));
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+  }
+
+  bool by_warp_groups = true;
+  bool reads_fragments = true;
+  bool aligned = true;
+  bool b_along_k = true;
+  int added_to_a = 0;
+  int slots = 3;
+  float start = 0;
+  float scale = 1;
+};
+
+TEST_F(TensorCores, EmitWgmmaForHopperAndMmaForOthers) {
+  EXPECT_THAT(build(), AllOf(HasSubstr(".target sm_90a"), HasSubstr("m64n64k16.f32.bf16.bf16"), HasSubstr("cp.async.cg"),
+                             Not(HasSubstr("ak_ptx_")), Not(HasSubstr("fma."))));
+  by_warp_groups = false;
+  EXPECT_THAT(build(), AllOf(HasSubstr(".target sm_80"), HasSubstr("mma.sync.aligned.m16n8k16"), Not(HasSubstr("wgmma"))));
+}
+
+TEST_F(TensorCores, NeedAPlainProduct) {
+  scale = 3;
+  EXPECT_THAT(build(), HasSubstr("the update is not sum + a * b"));
+}
+
+TEST_F(TensorCores, NeedSumsThatStartAtZero) {
+  start = 1;
+  EXPECT_THAT(build(), HasSubstr("the sums must start at zero"));
+}
+
+TEST_F(TensorCores, NeedTilesInTheStatedLayout) {
+  b_along_k = false;
+  EXPECT_THAT(build(), HasSubstr("not laid out as the instructions need"));
+}
+
+TEST_F(TensorCores, NeedEachThreadToReadItsOwnSums) {
+  reads_fragments = false;
+  EXPECT_THAT(build(), HasSubstr("a thread reads a sum that it does not hold"));
+}
+
+TEST_F(TensorCores, StageOnlyPlainAlignedCopiesThroughEnoughSlots) {
+  slots = 2;
+  EXPECT_THAT(build(), HasSubstr("too few slots"));
+  slots = 3;
+  aligned = false;
+  EXPECT_THAT(build(), HasSubstr("may not start on 16 bytes"));
+  aligned = true;
+  added_to_a = 1;
+  EXPECT_THAT(build(), HasSubstr("is not a plain copy"));
+}
+
+}  // namespace
+}  // namespace autokernel::schedules
