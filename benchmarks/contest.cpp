@@ -18,7 +18,8 @@ struct Session {
   std::string json_path;
   int rounds = 7;
   double turn_seconds = 0.05;
-  double rest_seconds = 0.03;  // Long enough for the last contender's idle threads to stop spinning.
+  double rest_seconds =
+      0.03;  // Long enough for the last contender's idle threads to stop spinning.
   Json notes = Json::object();
   Json results = Json::array();
 };
@@ -47,14 +48,17 @@ std::vector<std::vector<double>> take_turns(const std::vector<Contender>& conten
     int count = 1;
     seconds_per_run(contender, 1);
     double seconds = 0;
-    while ((seconds = seconds_per_run(contender, count)) * count < session().turn_seconds / 8) count *= 4;
+    while ((seconds = seconds_per_run(contender, count)) * count < session().turn_seconds / 8)
+      count *= 4;
     runs.push_back(static_cast<int>(std::ceil(session().turn_seconds / seconds)));
   }
   std::vector<std::vector<double>> times(contenders.size());
   for (int round = 0; round < session().rounds; ++round) {
     for (size_t i = 0; i < contenders.size(); ++i) {
-      if (!contenders[i].wait) std::this_thread::sleep_for(std::chrono::duration<double>(session().rest_seconds));
-      if (runs[i] > 1) seconds_per_run(contenders[i], runs[i] / 4 + 1);  // Caches, clocks and sleeping threads.
+      if (!contenders[i].wait)
+        std::this_thread::sleep_for(std::chrono::duration<double>(session().rest_seconds));
+      if (runs[i] > 1)
+        seconds_per_run(contenders[i], runs[i] / 4 + 1);  // Caches, clocks and sleeping threads.
       times[i].push_back(seconds_per_run(contenders[i], runs[i]));
     }
   }
@@ -73,13 +77,18 @@ Json summarise() {
     if (!result.contains("ratio")) continue;
     groups[result["group"].get<std::string>()]["ratios"].push_back(result["ratio"]);
   }
-  std::printf("\n%-52s %6s %6s %6s\n", "Our speed over the fastest peer's", "mean", "least", "most");
+  std::printf("\n%-52s %6s %6s %6s\n", "Our speed over the fastest peer's", "mean", "least",
+              "most");
   for (const auto& [name, group] : groups.items()) {
     const std::vector<double> ratios = group["ratios"];
     double logarithm = 0;
-    for (const double each : ratios) logarithm += std::log(each) / static_cast<double>(ratios.size());
+    for (const double each : ratios)
+      logarithm += std::log(each) / static_cast<double>(ratios.size());
     const auto [least, most] = std::minmax_element(ratios.begin(), ratios.end());
-    group = {{"mean", std::exp(logarithm)}, {"least", *least}, {"most", *most}, {"count", ratios.size()}};
+    group = {{"mean", std::exp(logarithm)},
+             {"least", *least},
+             {"most", *most},
+             {"count", ratios.size()}};
     std::printf("%-52s %6.2f %6.2f %6.2f\n", name.c_str(), std::exp(logarithm), *least, *most);
   }
   return groups;
@@ -87,24 +96,31 @@ Json summarise() {
 
 void save(const Json& groups) {
   const std::string temporary = session().json_path + ".tmp";
-  const Json document{{"format", 1}, {"notes", session().notes}, {"groups", groups}, {"results", session().results}};
-  if (!(std::ofstream(temporary) << document.dump(1) << '\n' << std::flush)) reject("cannot write ", temporary);
+  const Json document{{"format", 1},
+                      {"notes", session().notes},
+                      {"groups", groups},
+                      {"results", session().results}};
+  if (!(std::ofstream(temporary) << document.dump(1) << '\n' << std::flush))
+    reject("cannot write ", temporary);
   std::filesystem::rename(temporary, session().json_path);
 }
 
 std::vector<int> extents_in(const std::string& text, size_t fewest, size_t most) {
   std::vector<int> extents;
   for (const std::string& part : CLI::detail::split(text, 'x')) {
-    if (!CLI::detail::lexical_cast(part, extents.emplace_back()) || extents.back() < 1) extents.resize(most + 1);
+    if (!CLI::detail::lexical_cast(part, extents.emplace_back()) || extents.back() < 1)
+      extents.resize(most + 1);
   }
-  if (extents.size() < fewest || extents.size() > most) reject("\"", text, "\" is not a shape; see --help");
+  if (extents.size() < fewest || extents.size() > most)
+    reject("\"", text, "\" is not a shape; see --help");
   return extents;
 }
 
 int run(int argc, char** argv) {
-  std::vector<std::string> products{"64x64x64",     "256x256x256",    "640x640x640",  "1024x1024x1024", "2048x2048x2048",
-                                    "4096x4096x4096", "1000x1001x999", "128x3072x768", "128x768x3072",   "3136x64x576",
-                                    "49x512x4608",  "1x4096x4096",    "8x3200x3200",  "128x128x64x12"};
+  std::vector<std::string> products{
+      "64x64x64",       "256x256x256",   "640x640x640",  "1024x1024x1024", "2048x2048x2048",
+      "4096x4096x4096", "1000x1001x999", "128x3072x768", "128x768x3072",   "3136x64x576",
+      "49x512x4608",    "1x4096x4096",   "8x3200x3200",  "128x128x64x12"};
   std::vector<std::string> images{"768x1280", "1920x1080", "3840x2160", "7680x4320"};
   std::vector<std::string> more_products;
   std::vector<std::string> more_images;
@@ -115,10 +131,14 @@ int run(int argc, char** argv) {
   app.add_option("--shape", more_products, "Another product, as MxNxK or MxNxKxBATCH");
   app.add_option("--image", more_images, "Another RGB image, as WIDTHxHEIGHT");
   app.add_flag("--only", only, "Leave the usual shapes and images out");
-  app.add_option("--threads", settings.threads, "CPU thread counts; default: 1 and all")->check(CLI::Range(1, AK_MAX_THREADS));
-  app.add_flag("--variants", settings.every_variant, "Also time each gemm variant that accepts a shape");
+  app.add_option("--threads", settings.threads, "CPU thread counts; default: 1 and all")
+      ->check(CLI::Range(1, AK_MAX_THREADS));
+  app.add_flag("--variants", settings.every_variant,
+               "Also time each gemm variant that accepts a shape");
   app.add_option("--rounds", session().rounds)->check(CLI::PositiveNumber)->capture_default_str();
-  app.add_option("--turn", session().turn_seconds, "Seconds")->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_option("--turn", session().turn_seconds, "Seconds")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
   app.add_option("--json", session().json_path, "A file for the results");
   CLI11_PARSE(app, argc, argv);
 
@@ -148,10 +168,13 @@ int run(int argc, char** argv) {
 }  // namespace
 
 std::string ProductShape::name() const {
-  return concat(m, "x", n, "x", k, batch > 1 ? concat("x", batch) : "", transpose_b ? " nt" : " nn");
+  return concat(m, "x", n, "x", k, batch > 1 ? concat("x", batch) : "",
+                transpose_b ? " nt" : " nn");
 }
 
-std::string ImageShape::name() const { return concat(width, "x", height, planar ? " planar" : " interleaved"); }
+std::string ImageShape::name() const {
+  return concat(width, "x", height, planar ? " planar" : " interleaved");
+}
 
 bool wanted(const std::string& group, const std::string& name) {
   return std::regex_search(group + " " + name, std::regex(session().filter));
@@ -159,13 +182,17 @@ bool wanted(const std::string& group, const std::string& name) {
 
 void hold(const Contest& contest) {
   const std::vector<std::vector<double>> times = take_turns(contest.contenders);
-  Json result{{"group", contest.group}, {"name", contest.name}, {"kernel", contest.kernel}, {"unit", contest.unit}};
+  Json result{{"group", contest.group},
+              {"name", contest.name},
+              {"kernel", contest.kernel},
+              {"unit", contest.unit}};
   std::string rates;
   const std::vector<double>* fastest_peer = nullptr;
   for (size_t i = 0; i < times.size(); ++i) {
     const Contender& contender = contest.contenders[i];
     const double seconds = median(times[i]);
-    const double rate = std::string_view(contest.unit) == "ns" ? seconds * 1e9 : contest.work / seconds / 1e9;
+    const double rate =
+        std::string_view(contest.unit) == "ns" ? seconds * 1e9 : contest.work / seconds / 1e9;
     result["rates"][contender.name] = rate;
     std::array<char, 32> digits{};
     std::snprintf(digits.data(), digits.size(), rate < 100 ? " %.1f" : " %.0f", rate);
@@ -202,7 +229,8 @@ std::optional<Context> open_or_skip(const ContextOptions& options) {
 int main(int argc, char** argv) {
   std::array<char, AK_MESSAGE_SIZE> message{};
   int result = 1;
-  if (autokernel::capture(message.data(), [&] { result = autokernel::benchmarks::run(argc, argv); }) != AK_OK) {
+  if (autokernel::capture(message.data(),
+                          [&] { result = autokernel::benchmarks::run(argc, argv); }) != AK_OK) {
     std::fprintf(stderr, "%s\n", message.data());
   }
   return result;

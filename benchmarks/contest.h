@@ -21,7 +21,7 @@ struct Contender {
 struct Contest {
   std::string group;  // Contests whose ratios are averaged together.
   std::string name;
-  const char* unit;   // Billions of `work` a second; or "ns" for the time of a run.
+  const char* unit;  // Billions of `work` a second; or "ns" for the time of a run.
   double work;
   std::vector<Contender> contenders;  // The first is ours.
   std::string kernel{};

@@ -51,7 +51,9 @@ EVERY_LEVEL void add_row(const float* x, const float* y, float* z, int64_t count
 class Cpu {
  public:
   Cpu(Context context, const Settings& settings)
-      : context_(std::move(context)), settings_(settings), threads_(context_.device().compute_units),
+      : context_(std::move(context)),
+        settings_(settings),
+        threads_(context_.device().compute_units),
         prefix_(concat("cpu ", ak_cpu_level_name(context_.device().cpu_level), " x", threads_)) {
     omp_set_num_threads(threads_);
     give_peers_threads(threads_);
@@ -74,9 +76,11 @@ class Cpu {
     for (const ProductShape& shape : settings_.products) {
       if (const std::string group = prefix_ + " gemm f32"; wanted(group, shape.name())) {
         Product product(context_, AK_F32, shape);
-        product.compete(group, product.arguments(), product_peers(product), settings_.every_variant);
+        product.compete(group, product.arguments(), product_peers(product),
+                        settings_.every_variant);
       }
-      if (const std::string group = prefix_ + " gemm packed, bias, relu"; shape.batch == 1 && !shape.transpose_b && wanted(group, shape.name())) {
+      if (const std::string group = prefix_ + " gemm packed, bias, relu";
+          shape.batch == 1 && !shape.transpose_b && wanted(group, shape.name())) {
         Product product(context_, AK_F32, shape, true);
         Arguments arguments = product.arguments();
         const PackedWeights packed(context_, ak_gemm_op(), product.b.device);
@@ -87,10 +91,16 @@ class Cpu {
         const std::string group = concat(prefix_, " gemm ", type_name(type), " vs our f32");
         if (shape.transpose_b || !wanted(group, shape.name())) continue;
         Product narrow(context_, type, shape), wide(context_, AK_F32, shape);
-        const Ours ours(context_, ak_gemm_op(), narrow.arguments()), single(context_, ak_gemm_op(), wide.arguments());
+        const Ours ours(context_, ak_gemm_op(), narrow.arguments()),
+            single(context_, ak_gemm_op(), wide.arguments());
         narrow.check(ours.contender());
         wide.check(single.contender());
-        hold({group, shape.name(), "GFLOP/s", shape.operations(), {ours.contender(), single.contender("f32")}, ours.kernel()});
+        hold({group,
+              shape.name(),
+              "GFLOP/s",
+              shape.operations(),
+              {ours.contender(), single.contender("f32")},
+              ours.kernel()});
       }
     }
     compete_with_row_by_row(prefix_, context_);
@@ -108,7 +118,8 @@ class Cpu {
         auto* z = static_cast<float*>(sum.z.device.data);
         const auto loop = [=] {
 #pragma omp parallel for
-          for (int64_t row = 0; row < rows; ++row) add_row(x + row * 1024, y + (broadcast ? 0 : row * 1024), z + row * 1024, 1024);
+          for (int64_t row = 0; row < rows; ++row)
+            add_row(x + row * 1024, y + (broadcast ? 0 : row * 1024), z + row * 1024, 1024);
         };
         sum.compete(group, name, {"loop", loop}, true);
       }
@@ -123,7 +134,8 @@ class Cpu {
         if (!wanted(group, shape.name())) continue;
         if (!picture) picture.emplace(context_, shape);
         std::vector<Contender> peers = picture_peers(*picture, work);
-        peers.push_back(copy(picture->input.device.data, picture->output.device.data, picture->bytes()));
+        peers.push_back(
+            copy(picture->input.device.data, picture->output.device.data, picture->bytes()));
         peers.back().is_ceiling = true;
         picture->compete(group, work, peers);
       }
@@ -144,7 +156,8 @@ class Cpu {
     return {"copy", [=] {
 #pragma omp parallel for
               for (int64_t start = 0; start < bytes; start += share) {
-                std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start, std::min(share, bytes - start));
+                std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
+                            std::min(share, bytes - start));
               }
             }};
   }

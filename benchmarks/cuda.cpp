@@ -18,10 +18,12 @@ void require(int status, const char* call) {
 // Every contender works on our context's stream.
 class Cuda {
  public:
-  explicit Cuda(Context context) : context_(std::move(context)), stream_(static_cast<cudaStream_t>(context_.handles().queue)) {
+  explicit Cuda(Context context)
+      : context_(std::move(context)), stream_(static_cast<cudaStream_t>(context_.handles().queue)) {
     require(cublasCreate(&blas_), "cublasCreate");
     require(cublasSetStream(blas_, stream_), "cublasSetStream");
-    require(cublasSetMathMode(blas_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
+    require(cublasSetMathMode(blas_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+            "cublasSetMathMode");
     int version = 0;
     require(cublasGetVersion(blas_, &version), "cublasGetVersion");
     note("device", context_.device().name);
@@ -37,17 +39,24 @@ class Cuda {
   void ceilings() const {
     if (!wanted("cuda ceiling", "")) return;
     const DeviceTensor memory(context_, AK_U8, {2, 1 << 29});
-    hold({"cuda ceiling", "copy", "GB/s", 1 << 30, {copy(memory.data, static_cast<char*>(memory.data) + (1 << 29), 1 << 29)}});
+    hold({"cuda ceiling",
+          "copy",
+          "GB/s",
+          1 << 30,
+          {copy(memory.data, static_cast<char*>(memory.data) + (1 << 29), 1 << 29)}});
     double operations = 0;
-    const Contender fma = peer("fma", [&] { operations = launch_fma_loop(stream_, context_.device().compute_units, memory.data); });
+    const Contender fma = peer("fma", [&] {
+      operations = launch_fma_loop(stream_, context_.device().compute_units, memory.data);
+    });
     fma.run();
     hold({"cuda ceiling", "f32 FMA", "GFLOP/s", operations, {fma}});
   }
 
   // `variant`, if it is not null, takes the place of our choice.
-  void products(const std::string& precision, const std::vector<ProductShape>& shapes, bool every_variant,
-                const char* variant = nullptr) const {
-    const std::string group = concat("cuda gemm ", precision, variant != nullptr ? " without wgmma" : "");
+  void products(const std::string& precision, const std::vector<ProductShape>& shapes,
+                bool every_variant, const char* variant = nullptr) const {
+    const std::string group =
+        concat("cuda gemm ", precision, variant != nullptr ? " without wgmma" : "");
     const DLDataType type = precision == "f16" ? AK_F16 : precision == "bf16" ? AK_BF16 : AK_F32;
     for (const ProductShape& shape : shapes) {
       if (!wanted(group, shape.name())) continue;
@@ -56,7 +65,8 @@ class Cuda {
       Arguments arguments = product.arguments();
       arguments.variant = variant;
       if (!supports(context_, ak_gemm_op(), arguments)) continue;
-      product.compete(group, arguments, {peer("cuBLAS", [&] { multiply(product); })}, every_variant);
+      product.compete(group, arguments, {peer("cuBLAS", [&] { multiply(product); })},
+                      every_variant);
     }
   }
 
@@ -67,7 +77,8 @@ class Cuda {
       Sum sum(context_, type, 1, (int64_t{8} << 29) / type.bits);
       const Data from(context_, AK_U8, {sum.bytes() / 2}, 4);
       const DeviceTensor to(context_, AK_U8, {sum.bytes() / 2});
-      sum.compete("cuda add vs a copy", name, copy(from.device.data, to.data, sum.bytes() / 2), false);
+      sum.compete("cuda add vs a copy", name, copy(from.device.data, to.data, sum.bytes() / 2),
+                  false);
     }
   }
 
@@ -81,7 +92,8 @@ class Cuda {
         if (!wanted(group, shape.name())) continue;
         if (!picture) picture.emplace(context_, shape);
         const DeviceTensor between(context_, AK_U8, {picture->bytes()});
-        std::vector<Contender> peers{copy(picture->input.device.data, between.data, picture->bytes())};
+        std::vector<Contender> peers{
+            copy(picture->input.device.data, between.data, picture->bytes())};
         peers[0].is_ceiling = true;
 #ifdef WITH_NPP
         peers.push_back(peer("NPP", [&] { process(*picture, work, filter, between); }));
@@ -94,32 +106,48 @@ class Cuda {
   void overhead() const {
     if (!wanted("cuda prepared call", "")) return;
     const DeviceTensor tiny(context_, AK_F32, {3, 16});
-    const Ours ours(context_, ak_add_op(), {{tiny.sliced(0, 0, 1), tiny.sliced(0, 1, 1)}, {tiny.sliced(0, 2, 1)}});
-    hold({"cuda prepared call", "add 16", "ns", 1, {ours.contender(), peer("bare_launch", [&] { launch_nothing(stream_); })}, ours.kernel()});
+    const Ours ours(context_, ak_add_op(),
+                    {{tiny.sliced(0, 0, 1), tiny.sliced(0, 1, 1)}, {tiny.sliced(0, 2, 1)}});
+    hold({"cuda prepared call",
+          "add 16",
+          "ns",
+          1,
+          {ours.contender(), peer("bare_launch", [&] { launch_nothing(stream_); })},
+          ours.kernel()});
   }
 
  private:
   Contender peer(const char* name, std::function<void()> run) const {
-    return {name, std::move(run), [this] { require(cudaStreamSynchronize(stream_), "cudaStreamSynchronize"); }};
+    return {name, std::move(run),
+            [this] { require(cudaStreamSynchronize(stream_), "cudaStreamSynchronize"); }};
   }
 
   Contender copy(const void* from, void* to, size_t bytes) const {
-    return peer("copy", [=] { require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_), "cudaMemcpyAsync"); });
+    return peer("copy", [=] {
+      require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_),
+              "cudaMemcpyAsync");
+    });
   }
 
   // cuBLAS is column-major, so it computes B A.
   void multiply(const Product& product) const {
     const auto [m, n, k, batch, transpose_b] = product.shape;
     const DLDataType given = product.a.host.dtype;
-    const cudaDataType type = given.bits == 32 ? CUDA_R_32F : given.code == kDLBfloat ? CUDA_R_16BF : CUDA_R_16F;
-    const cublasComputeType_t precision = product.allows_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    const cudaDataType type = given.bits == 32          ? CUDA_R_32F
+                              : given.code == kDLBfloat ? CUDA_R_16BF
+                                                        : CUDA_R_16F;
+    const cublasComputeType_t precision =
+        product.allows_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     const cublasOperation_t first = transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N;
     const int pitch = transpose_b ? k : n;
     const float one = 1, zero = 0;
     void *a = product.a.device.data, *b = product.b.device.data, *c = product.c.device.data;
-    require(batch == 1 ? cublasGemmEx(blas_, first, CUBLAS_OP_N, n, m, k, &one, b, type, pitch, a, type, k, &zero, c, type, n, precision, CUBLAS_GEMM_DEFAULT)
-                       : cublasGemmStridedBatchedEx(blas_, first, CUBLAS_OP_N, n, m, k, &one, b, type, pitch, int64_t{n} * k, a, type, k, int64_t{m} * k,
-                                                    &zero, c, type, n, int64_t{m} * n, batch, precision, CUBLAS_GEMM_DEFAULT),
+    require(batch == 1 ? cublasGemmEx(blas_, first, CUBLAS_OP_N, n, m, k, &one, b, type, pitch, a,
+                                      type, k, &zero, c, type, n, precision, CUBLAS_GEMM_DEFAULT)
+                       : cublasGemmStridedBatchedEx(
+                             blas_, first, CUBLAS_OP_N, n, m, k, &one, b, type, pitch,
+                             int64_t{n} * k, a, type, k, int64_t{m} * k, &zero, c, type, n,
+                             int64_t{m} * n, batch, precision, CUBLAS_GEMM_DEFAULT),
             "cublasGemmEx");
   }
 
@@ -130,11 +158,20 @@ class Cuda {
       require(cudaGetDeviceProperties(&properties, 0), "cudaGetDeviceProperties");
       return properties;
     }();
-    return {stream_, 0, device.multiProcessorCount, device.maxThreadsPerMultiProcessor, device.maxThreadsPerBlock,
-            device.sharedMemPerBlock, device.major, device.minor, cudaStreamNonBlocking, 0};
+    return {stream_,
+            0,
+            device.multiProcessorCount,
+            device.maxThreadsPerMultiProcessor,
+            device.maxThreadsPerBlock,
+            device.sharedMemPerBlock,
+            device.major,
+            device.minor,
+            cudaStreamNonBlocking,
+            0};
   }
 
-  void process(const Picture& picture, Picture::Work work, const Tensor& filter, const Tensor& between) const {
+  void process(const Picture& picture, Picture::Work work, const Tensor& filter,
+               const Tensor& between) const {
     const auto [width, height, planar] = picture.shape;
     const int pitch = planar ? width : 3 * width;
     const auto* from = static_cast<const Npp8u*>(picture.input.device.data);
@@ -143,15 +180,17 @@ class Cuda {
       auto* to = work == Picture::kSharpen ? result : static_cast<Npp8u*>(between.data);
       for (int64_t start = 0; start < picture.bytes(); start += int64_t{pitch} * height) {
         require((planar ? nppiFilterBorder32f_8u_C1R_Ctx : nppiFilterBorder32f_8u_C3R_Ctx)(
-                    from + start, pitch, {width, height}, {0, 0}, to + start, pitch, {width, height},
-                    static_cast<const float*>(filter.data), {3, 3}, {1, 1}, NPP_BORDER_REPLICATE, npp_context()),
+                    from + start, pitch, {width, height}, {0, 0}, to + start, pitch,
+                    {width, height}, static_cast<const float*>(filter.data), {3, 3}, {1, 1},
+                    NPP_BORDER_REPLICATE, npp_context()),
                 "nppiFilterBorder32f");
       }
       from = to;
     }
     if (work == Picture::kSharpen) return;
-    require(nppiLUTPalette_8u_C1R_Ctx(from, pitch, result, pitch, {pitch, planar ? 3 * height : height},
-                                      static_cast<const Npp8u*>(picture.table.device.data), 8, npp_context()),
+    require(nppiLUTPalette_8u_C1R_Ctx(
+                from, pitch, result, pitch, {pitch, planar ? 3 * height : height},
+                static_cast<const Npp8u*>(picture.table.device.data), 8, npp_context()),
             "nppiLUTPalette");
   }
 #endif

@@ -6,7 +6,8 @@ namespace autokernel::benchmarks {
 namespace {
 
 // Floats are from -1 to 1.
-Tensor random_in(std::vector<uint32_t>& memory, DLDataType type, const Shape& shape, unsigned seed) {
+Tensor random_in(std::vector<uint32_t>& memory, DLDataType type, const Shape& shape,
+                 unsigned seed) {
   const int64_t count = element_count(Samples::dense(type, shape));
   memory.resize((count * type.bits + 31) / 32);
   std::mt19937 random(seed);
@@ -32,7 +33,10 @@ Tensor random_in(std::vector<uint32_t>& memory, DLDataType type, const Shape& sh
 }  // namespace
 
 Ours::Ours(const Context& context, const ak_op* op, const Arguments& arguments)
-    : context_(context), plan_(context, op, arguments), addresses_(arguments.addresses()), scratch_(plan_.scratch_bytes()) {}
+    : context_(context),
+      plan_(context, op, arguments),
+      addresses_(arguments.addresses()),
+      scratch_(plan_.scratch_bytes()) {}
 
 Contender Ours::contender(const std::string& name) const {
   Contender result{name, [this] { plan_.run(addresses_, scratch_.data()); }};

@@ -15,11 +15,15 @@ void require(int status, const char* call) {
 }
 
 cl_mem buffer_of(const Tensor& tensor) { return static_cast<cl_mem>(tensor.data); }
-cl_command_queue queue_of(const Context& context) { return static_cast<cl_command_queue>(context.handles().queue); }
+cl_command_queue queue_of(const Context& context) {
+  return static_cast<cl_command_queue>(context.handles().queue);
+}
 
 Contender copy(const Context& context, const Tensor& from, const Tensor& to, size_t bytes) {
   const auto run = [=] {
-    require(clEnqueueCopyBuffer(queue_of(context), buffer_of(from), buffer_of(to), 0, 0, bytes, 0, nullptr, nullptr), "clEnqueueCopyBuffer");
+    require(clEnqueueCopyBuffer(queue_of(context), buffer_of(from), buffer_of(to), 0, 0, bytes, 0,
+                                nullptr, nullptr),
+            "clEnqueueCopyBuffer");
   };
   return {"copy", run, [context] { context.synchronize(); }};
 }
@@ -31,10 +35,14 @@ std::vector<Contender> product_peers([[maybe_unused]] const Product& product) {
     const size_t m = rows, n = columns, k = depth;
     const CLBlastTranspose second = transpose_b ? CLBlastTransposeYes : CLBlastTransposeNo;
     cl_command_queue queue = queue_of(product.a.context);
-    cl_mem a = buffer_of(product.a.device), b = buffer_of(product.b.device), c = buffer_of(product.c.device);
-    require(batch == 1 ? CLBlastSgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, second, m, n, k, 1, a, 0, k, b, 0, transpose_b ? k : n, 0, c, 0, n, &queue, nullptr)
-                       : CLBlastSgemmStridedBatched(CLBlastLayoutRowMajor, CLBlastTransposeNo, second, m, n, k, 1, a, 0, k, m * k, b, 0,
-                                                    transpose_b ? k : n, n * k, 0, c, 0, n, m * n, batch, &queue, nullptr),
+    cl_mem a = buffer_of(product.a.device), b = buffer_of(product.b.device),
+           c = buffer_of(product.c.device);
+    require(batch == 1
+                ? CLBlastSgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, second, m, n, k, 1, a, 0,
+                               k, b, 0, transpose_b ? k : n, 0, c, 0, n, &queue, nullptr)
+                : CLBlastSgemmStridedBatched(CLBlastLayoutRowMajor, CLBlastTransposeNo, second, m,
+                                             n, k, 1, a, 0, k, m * k, b, 0, transpose_b ? k : n,
+                                             n * k, 0, c, 0, n, m * n, batch, &queue, nullptr),
             "CLBlastSgemm");
   };
   return {{"CLBlast", run, [&product] { product.a.context.synchronize(); }}};
@@ -46,7 +54,8 @@ std::vector<Contender> product_peers([[maybe_unused]] const Product& product) {
 }  // namespace
 
 void run_benchmarks(const Settings& settings) {
-  const std::optional<Context> context = open_or_skip(ContextOptions(AK_BACKEND_OPENCL, AK_FALLBACK_NEVER));
+  const std::optional<Context> context =
+      open_or_skip(ContextOptions(AK_BACKEND_OPENCL, AK_FALLBACK_NEVER));
   if (!context) return;
   note("device", context->device().name);
   note("platform", context->device().platform);
@@ -55,7 +64,8 @@ void run_benchmarks(const Settings& settings) {
     // The largest would take a CPU driver minutes.
     if (!wanted("opencl gemm f32", shape.name()) || (!on_gpu && shape.operations() > 1e9)) continue;
     Product product(*context, AK_F32, shape);
-    product.compete("opencl gemm f32", product.arguments(), product_peers(product), settings.every_variant);
+    product.compete("opencl gemm f32", product.arguments(), product_peers(product),
+                    settings.every_variant);
   }
   compete_with_row_by_row("opencl", *context);
   for (const DLDataType type : {AK_F32, AK_F16}) {
@@ -64,14 +74,17 @@ void run_benchmarks(const Settings& settings) {
     Sum sum(*context, type, 1, (int64_t{8} << 29) / type.bits);
     const Data from(*context, AK_U8, {sum.bytes() / 2}, 4);
     const DeviceTensor to(*context, AK_U8, {sum.bytes() / 2});
-    sum.compete("opencl add vs a copy", name, copy(*context, from.device, to, sum.bytes() / 2), false);
+    sum.compete("opencl add vs a copy", name, copy(*context, from.device, to, sum.bytes() / 2),
+                false);
   }
   for (const ImageShape& shape : settings.images) {
     for (const Picture::Work work : Picture::kAll) {
       const std::string group = concat("opencl ", Picture::op(work)->name, " vs a copy");
       if (!wanted(group, shape.name())) continue;
       Picture picture(*context, shape);
-      picture.compete(group, work, {copy(*context, picture.input.device, picture.output.device, picture.bytes())});
+      picture.compete(
+          group, work,
+          {copy(*context, picture.input.device, picture.output.device, picture.bytes())});
     }
   }
 }

@@ -1,4 +1,5 @@
-// The work that every back end's contests share: its data, and the check of each contender's result.
+// The work that every back end's contests share: its data, and the check of each contender's
+// result.
 #pragma once
 
 #include "benchmarks/contest.h"
@@ -7,7 +8,8 @@ namespace autokernel::benchmarks {
 
 struct Product {
   // With `dense_layer`, a bias is added and the result goes through ReLU.
-  Product(const Context& context, DLDataType type, const ProductShape& extents, bool dense_layer = false);
+  Product(const Context& context, DLDataType type, const ProductShape& extents,
+          bool dense_layer = false);
 
   Arguments arguments() const;
 
@@ -57,7 +59,8 @@ struct Picture {
 
 // z = x + y, where `y` has one row if it is `broadcast`.
 struct Sum {
-  Sum(const Context& context, DLDataType type, int64_t rows, int64_t columns, bool broadcast = false);
+  Sum(const Context& context, DLDataType type, int64_t rows, int64_t columns,
+      bool broadcast = false);
 
   // In bytes read and written. Only contenders that `add` are checked.
   void compete(const std::string& group, const std::string& name, const Contender& peer, bool adds);

@@ -74,6 +74,7 @@ autokernel_add_op(gemm TARGET autokernel PREFIX ak_
   VARIANT shallow ON cpu PARAMS kind=shallow
   VARIANT blocked_packed ON cpu PARAMS packed=true
   VARIANT shallow_packed ON cpu PARAMS kind=shallow packed=true
+  VARIANT row_packed ON cpu TYPES f32 PARAMS packed=true tile_rows=1 tile_columns=64 tile_depth=1024
   VARIANT pack ON cpu GENERATOR gemm_pack
   VARIANT huge_nn ON cuda TYPES f32 PARAMS wide=nn ${huge_tile}
   VARIANT huge_nt ON cuda TYPES f32 PARAMS wide=nt ${huge_tile}

@@ -9,9 +9,18 @@ set(AUTOKERNEL_HOST_BUILD "" CACHE PATH "A build folder whose generators this bu
 set(AUTOKERNEL_TOOLCHAIN_DIR "${PROJECT_BINARY_DIR}/toolchain" CACHE PATH
     "Where Halide's wheel and missing packages are put")
 
-# A list that is all of its choices by default.
+# A list of some of the choices that follow. The cache keeps "all", so that new ops and types reach
+# existing build folders.
 function(autokernel_selection name help)
-  set(${name} "${ARGN}" CACHE STRING "${help}")
+  if(name MATCHES "OPS|TYPES")
+    set(${name} all CACHE STRING "${help}")
+  else()  # Other folders' autokernel_add_op() reads these from the cache.
+    set(${name} "${ARGN}" CACHE STRING "${help}")
+  endif()
+  if(name MATCHES "OPS|TYPES" AND ${name} STREQUAL "all")
+    set(${name} ${ARGN})
+    set(${name} ${ARGN} PARENT_SCOPE)
+  endif()
   _autokernel_require_choice(${name} "${${name}}" ${ARGN})
   foreach(choice IN LISTS ARGN)
     if(AUTOKERNEL_TESTS AND NOT choice IN_LIST ${name})

@@ -30,7 +30,8 @@ class SharpenLut : public Generator<SharpenLut> {
     sharpened_ = sharpened(*plan_, step);
     // at[0] % step, without a division.
     const Expr channel = select(step == 3, at[0] % 3, at[0] & (step - 1));
-    looked_up_(at) = table(cast<int>(sharpened_(at)), unsafe_promise_clamped(channel, 0, step - 1), at[2]);
+    looked_up_(at) =
+        table(cast<int>(sharpened_(at)), unsafe_promise_clamped(channel, 0, step - 1), at[2]);
     output(at) = looked_up_(at);
   }
 

@@ -56,8 +56,8 @@ class ProgramPlanner : public ak_planner {
  public:
   ProgramPlanner(Context& context, const BoundCall& call, const PlanRequest& request)
       : ak_planner{request.on_device ? context.info().backend : AK_BACKEND_CPU,
-                   request.on_device ? context.info().compute_units : context.threads().size(), request.on_device ? context.info().capability : 0, 0,
-                   &try_launch_from_op},
+                   request.on_device ? context.info().compute_units : context.threads().size(),
+                   request.on_device ? context.info().capability : 0, 0, &try_launch_from_op},
         context_(context),
         call_(call),
         request_(request) {}

@@ -20,9 +20,9 @@ bool converts_halves(const Target& target) {
 
 Element Element::named(const std::string& types, size_t which) {
   const std::map<std::string, Halide::Type> known{
-      {"f32", Float(32)},       {"f16", Float(16)}, {"bf16", Halide::BFloat(16)},     {"i32", Halide::Int(32)},
-      {"i16", Halide::Int(16)}, {"i8", Halide::Int(8)}, {"u32", UInt(32)},
-      {"u16", UInt(16)},        {"u8", UInt(8)}};
+      {"f32", Float(32)},       {"f16", Float(16)},       {"bf16", Halide::BFloat(16)},
+      {"i32", Halide::Int(32)}, {"i16", Halide::Int(16)}, {"i8", Halide::Int(8)},
+      {"u32", UInt(32)},        {"u16", UInt(16)},        {"u8", UInt(8)}};
   const std::vector<std::string> names = Halide::Internal::split_string(types, "_");
   const auto found = known.find(names[std::min(which, names.size() - 1)]);
   if (found == known.end()) throw std::runtime_error("\"" + types + "\" names an unknown type");

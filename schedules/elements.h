@@ -12,7 +12,9 @@ struct Element {
   static Element named(const std::string& types, size_t which = 0);
 
   // A buffer's type. Half precision is carried as its bits, which every back end can load.
-  Halide::Type stored() const { return type.is_float() && type.bits() == 16 ? Halide::UInt(16) : type; }
+  Halide::Type stored() const {
+    return type.is_float() && type.bits() == 16 ? Halide::UInt(16) : type;
+  }
 
   // Between a stored value and one to compute with, which is f32 for f16 and bf16.
   Halide::Expr widened(const Halide::Expr& stored, const Halide::Target& target) const;

@@ -13,7 +13,8 @@ std::unique_ptr<GemmSchedule> GemmSchedule::make(const GemmBuffers& buffers,
     throw std::runtime_error("only the CPU's tiled schedules read packed weights");
   }
   if (tuning.kind >= GemmKind::kMma) {
-    if (!target.has_feature(Halide::Target::CUDA)) throw std::runtime_error("tensor cores need CUDA");
+    if (!target.has_feature(Halide::Target::CUDA))
+      throw std::runtime_error("tensor cores need CUDA");
     return matrix_tiles(buffers, tuning, target);
   }
   if (tuning.kind > GemmKind::kShallow) return matrix_vector(buffers, tuning, target);
@@ -90,12 +91,13 @@ Halide::Func GemmSchedule::operand(const Halide::ImageParam& buffer, int k_axis,
                                    Padding across) const {
   const std::vector<Halide::Var> at = coordinates(4);
   Halide::Func widened(buffer.name() + "_tile");
-  widened(at) = buffers_.element.widened(stored_operand(buffer, k_axis, along_k, across)(at), target_);
+  widened(at) =
+      buffers_.element.widened(stored_operand(buffer, k_axis, along_k, across)(at), target_);
   return widened;
 }
 
-Halide::Func GemmSchedule::stored_operand(const Halide::ImageParam& buffer, int k_axis, Padding along_k,
-                                   Padding across) const {
+Halide::Func GemmSchedule::stored_operand(const Halide::ImageParam& buffer, int k_axis,
+                                          Padding along_k, Padding across) const {
   const std::vector<Halide::Var> at = coordinates(4);
   std::vector<Expr> from(at.begin(), at.end());
   for (int axis = 0; axis < 2; ++axis) {

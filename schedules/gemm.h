@@ -30,7 +30,7 @@ struct GemmTuning {
   // operand of any layout, which they first repack, and with "xx" any C as well.
   std::string wide;
 
-  int tile_rows = 0;    // CPU: the register tile. GPU: the block's tile.
+  int tile_rows = 0;  // CPU: the register tile. GPU: the block's tile.
   int tile_columns = 0;
   int tile_depth = 0;
   int thread_rows = 0;  // GPU: each thread's outputs, or with mma.sync each warp's.
@@ -46,7 +46,9 @@ struct GemmParameters {
                                         {{"tiled", GemmKind::kTiled},
                                          {"shallow", GemmKind::kShallow},
                                          {"dots", GemmKind::kDots},
-                                         {"columns", GemmKind::kColumns}, {"mma", GemmKind::kMma}, {"wgmma", GemmKind::kWgmma}}};
+                                         {"columns", GemmKind::kColumns},
+                                         {"mma", GemmKind::kMma},
+                                         {"wgmma", GemmKind::kWgmma}}};
   Halide::GeneratorParam<bool> packed{"packed", false};
   Halide::GeneratorParam<bool> sliced{"sliced", false};
   Halide::GeneratorParam<std::string> wide{"wide", ""};
@@ -59,7 +61,8 @@ struct GemmParameters {
   Halide::GeneratorParam<int> resident_blocks{"resident_blocks", 2};
 
   GemmTuning tuning() const {
-    return {kind, packed, sliced, wide, tile_rows, tile_columns, tile_depth, thread_rows, thread_columns, slots, resident_blocks};
+    return {kind,       packed,      sliced,         wide,  tile_rows,      tile_columns,
+            tile_depth, thread_rows, thread_columns, slots, resident_blocks};
   }
 };
 
@@ -116,7 +119,8 @@ class GemmSchedule {
                        Padding across) const;
 
   // The same in the buffer's own type.
-  Halide::Func stored_operand(const Halide::ImageParam& buffer, int k_axis, Padding along_k, Padding across) const;
+  Halide::Func stored_operand(const Halide::ImageParam& buffer, int k_axis, Padding along_k,
+                              Padding across) const;
 
   // Pads K to whole steps of `multiple`.
   void pad_depth(int multiple);
@@ -149,7 +153,8 @@ std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers&, const GemmTuning&,
                                         const Halide::Target&);
 std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, const GemmTuning&,
                                         const Halide::Target&);
-std::unique_ptr<GemmSchedule> matrix_tiles(const GemmBuffers&, const GemmTuning&, const Halide::Target&);
+std::unique_ptr<GemmSchedule> matrix_tiles(const GemmBuffers&, const GemmTuning&,
+                                           const Halide::Target&);
 std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, const GemmTuning&,
                                             const Halide::Target&);
 

@@ -53,7 +53,8 @@ class GpuTiles final : public GemmSchedule {
   void arrange(const Halide::Pipeline& pipeline, GemmStages stages) override {
     if (wide_) require_whole_vectors(stages, kLanes);
     if (tuning_.sliced) {
-      Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0, "there is nothing to share out");
+      Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0,
+                                                 "there is nothing to share out");
       stages.product = sum_slices_apart(stages, wide_ ? kLanes : 1);
       stages.output = stages.product.in().compute_root();
       stages.output.align_storage(stages.output.args()[0], kLanes);

@@ -1,5 +1,5 @@
-// Tensor cores. A block owns a tile of C, and a ring of steps in shared memory. Its sums leave their
-// registers through shared memory too, so that C is written in wide rows by a short loop.
+// Tensor cores. A block owns a tile of C, and a ring of steps in shared memory. Its sums leave
+// their registers through shared memory too, so that C is written in wide rows by a short loop.
 #include "schedules/gemm.h"
 #include "schedules/passes/async_staging.h"
 #include "schedules/passes/inline_ptx.h"
@@ -17,7 +17,8 @@ using Halide::Var;
 constexpr int kPanel = 64;
 
 MatrixTile tile_for(const GemmTuning& tuning) {
-  if (tuning.kind == GemmKind::kWgmma) return {true, tuning.tile_rows, tuning.tile_columns, 16, tuning.tile_columns};
+  if (tuning.kind == GemmKind::kWgmma)
+    return {true, tuning.tile_rows, tuning.tile_columns, 16, tuning.tile_columns};
   return {false, tuning.tile_rows, tuning.tile_columns, tuning.thread_rows, tuning.thread_columns};
 }
 
@@ -36,10 +37,12 @@ class MatrixTiles final : public GemmSchedule {
 
   void arrange(const Halide::Pipeline& pipeline, GemmStages stages) override {
     Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0, "there is nothing to multiply");
-    Halide::Pipeline(pipeline).add_requirement(buffers_.depth == buffers_.a.dim(0).extent(), "the depth is not A's");
+    Halide::Pipeline(pipeline).add_requirement(buffers_.depth == buffers_.a.dim(0).extent(),
+                                               "the depth is not A's");
     const int output_lanes = tuning_.wide == "xx" ? 1 : lanes_;
     if (output_lanes > 1) require_whole_vectors(stages, output_lanes);
-    Func product = tuning_.sliced ? sum_slices_apart(stages, std::min(output_lanes, 4)) : stages.product;
+    Func product =
+        tuning_.sliced ? sum_slices_apart(stages, std::min(output_lanes, 4)) : stages.product;
     Func sums = product.in();
     if (tuning_.sliced) {
       write_slices(sums);
@@ -51,8 +54,12 @@ class MatrixTiles final : public GemmSchedule {
     copy_in_vectors(right_, product, tile_.columns);
 
     const std::string step = k_[1].name();
-    use_matrix_instructions(pipeline, {tile_, buffers_.element, product.name(), left_.operand, right_.operand}, step, target_);
-    stage_asynchronously(pipeline, {{left_.func.name(), right_.func.name()}, step, tuning_.slots, true, tile_.by_warp_groups});
+    use_matrix_instructions(
+        pipeline, {tile_, buffers_.element, product.name(), left_.operand, right_.operand}, step,
+        target_);
+    stage_asynchronously(
+        pipeline,
+        {{left_.func.name(), right_.func.name()}, step, tuning_.slots, true, tile_.by_warp_groups});
     keep_blocks_resident(pipeline, step, tuning_.resident_blocks, target_);
   }
 
@@ -67,7 +74,9 @@ class MatrixTiles final : public GemmSchedule {
     const bool repacked = layout == 'x';
     const bool along_k = repacked || (layout == 'n') == (k_axis == 0);
     const std::vector<Var> at = coordinates(4);
-    const auto oriented = [&](const Func& func) { return func(at[k_axis], at[1 - k_axis], at[2], at[3]); };
+    const auto oriented = [&](const Func& func) {
+      return func(at[k_axis], at[1 - k_axis], at[2], at[3]);
+    };
     const Expr extent = buffer.dim(1 - k_axis).extent();
     Func source(buffer.name() + "_by_k");  // (k, row or column, batch, batch)
     Expr depth = buffers_.depth;
@@ -83,8 +92,10 @@ class MatrixTiles final : public GemmSchedule {
       const auto inside = [&](const Expr& index, const Expr& end, bool dense) {
         return (dense ? index / lanes_ * lanes_ : index) < end;
       };
-      const Expr value = source(unsafe_promise_clamped(k, 0, depth - 1), unsafe_promise_clamped(across, 0, extent - 1), at[2], at[3]);
-      return select(inside(k, depth, along_k) && inside(across, extent, !along_k), value, cast(value.type(), 0));
+      const Expr value = source(unsafe_promise_clamped(k, 0, depth - 1),
+                                unsafe_promise_clamped(across, 0, extent - 1), at[2], at[3]);
+      return select(inside(k, depth, along_k) && inside(across, extent, !along_k), value,
+                    cast(value.type(), 0));
     };
     Func copy(buffer.name() + "_tile");
     Expr value;
@@ -124,7 +135,8 @@ class MatrixTiles final : public GemmSchedule {
     source.reorder(across, along).gpu_threads(across, along);
   }
 
-  void tile_blocks(Func owner, const Var& columns, const Var& rows, int lanes, TailStrategy tail) const {
+  void tile_blocks(Func owner, const Var& columns, const Var& rows, int lanes,
+                   TailStrategy tail) const {
     const std::vector<Var> at = owner.args();
     owner.split(at[0], block_, columns, tile_.columns / lanes, tail)
         .split(at[1], at[1], rows, tile_.rows, tail)
@@ -141,9 +153,14 @@ class MatrixTiles final : public GemmSchedule {
 
   void write_through_shared_memory(Func sums, Func output, int lanes) const {
     const Var lane("lane"), columns("columns"), rows("rows"), round("round");
-    output.split(output.args()[0], output.args()[0], lane, lanes, TailStrategy::RoundUp).vectorize(lane);
+    output.split(output.args()[0], output.args()[0], lane, lanes, TailStrategy::RoundUp)
+        .vectorize(lane);
     tile_blocks(output, columns, rows, lanes, TailStrategy::GuardWithIf);
-    output.fuse(columns, rows, round).split(round, round, thread_, tile_.threads()).reorder(round, thread_).gpu_threads(thread_).never_partition_all();
+    output.fuse(columns, rows, round)
+        .split(round, round, thread_, tile_.threads())
+        .reorder(round, thread_)
+        .gpu_threads(thread_)
+        .never_partition_all();
 
     const std::vector<Var> at = sums.args();
     single_point(sums, 2);
@@ -166,7 +183,10 @@ class MatrixTiles final : public GemmSchedule {
         .bound_extent(at[0], tile_.columns)
         .bound_extent(at[1], tile_.rows);
     for (Halide::Stage stage : {Halide::Stage(product), product.update()}) {
-      stage.fuse(at[0], at[1], point).split(point, point, thread_, tile_.threads(), TailStrategy::RoundUp).reorder(point, thread_).gpu_threads(thread_);
+      stage.fuse(at[0], at[1], point)
+          .split(point, point, thread_, tile_.threads(), TailStrategy::RoundUp)
+          .reorder(point, thread_)
+          .gpu_threads(thread_);
     }
     product.update().reorder(k_[0], point, thread_, k_[1]).never_partition_all();
   }
@@ -179,7 +199,9 @@ class MatrixTiles final : public GemmSchedule {
     if (staged.operand.dense_along_k) {
       staged.func.bound_extent(at[0], depth_).bound_extent(at[1], extent);
     } else {
-      staged.func.bound(at[0], 0, kPanel).bound_extent(at[1], depth_).bound_extent(at[2], extent / kPanel);
+      staged.func.bound(at[0], 0, kPanel)
+          .bound_extent(at[1], depth_)
+          .bound_extent(at[2], extent / kPanel);
       loops.push_back(at[2]);
     }
     single_point(staged.func, static_cast<int>(loops.size()));

@@ -25,7 +25,8 @@ constexpr int kManyLanes = 8;
 
 }  // namespace
 
-SharpenSchedule::SharpenSchedule(Halide::ImageParam input, Expr step, Patch patch, Halide::Target target)
+SharpenSchedule::SharpenSchedule(Halide::ImageParam input, Expr step, Patch patch,
+                                 Halide::Target target)
     : input_(std::move(input)), step_(std::move(step)), patch_(patch), target_(target) {
   if (!target.has_gpu_feature()) patch_.lanes = 1;
   any_strides({input_});
@@ -99,7 +100,10 @@ void SharpenSchedule::apply_on_gpu(Func output, Func values) const {
   if (patch_.lanes >= kManyLanes) {
     // As scalars, each lane's edge tests and channel are settled when the kernel is built.
     single_point(values, 1);
-    values.compute_at(output, row).store_in(Halide::MemoryType::Register).bound_extent(values.args()[0], patch_.lanes).unroll(values.args()[0]);
+    values.compute_at(output, row)
+        .store_in(Halide::MemoryType::Register)
+        .bound_extent(values.args()[0], patch_.lanes)
+        .unroll(values.args()[0]);
   }
 }
 
@@ -119,13 +123,15 @@ void SharpenSchedule::share_table(Halide::ImageParam table, const Func& output) 
       .gpu_threads(thread, thread_row);
 }
 
-void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, const Func& sharpened) const {
+void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output,
+                            const Func& sharpened) const {
   any_strides({output.output_buffer()});
   if (target_.has_gpu_feature()) return apply_on_gpu(output, sharpened);
   vectorize_rows(pipeline, parallel_rows(pipeline, output, kLongestCpuRow).element);
 }
 
-void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, Func sharpened, const Func& looked_up, Halide::ImageParam table) const {
+void SharpenSchedule::apply(const Pipeline& pipeline, const Func& output, Func sharpened,
+                            const Func& looked_up, Halide::ImageParam table) const {
   any_strides({table, output.output_buffer()});
   if (target_.has_gpu_feature()) {
     if (patch_.lanes >= kManyLanes && input_.type().bytes() == 1) share_table(table, output);

@@ -4,8 +4,8 @@
 
 namespace autokernel::schedules {
 
-// A GPU thread's outputs, whose rows share their loads. With more than one lane, an image's rows must
-// be whole, aligned vectors.
+// A GPU thread's outputs, whose rows share their loads. With more than one lane, an image's rows
+// must be whole, aligned vectors.
 struct Patch {
   int lanes;
   int rows;
@@ -29,7 +29,8 @@ class SharpenSchedule {
   Halide::Type sum_type() const;
 
   // For an output that is `sharpened`.
-  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output, const Halide::Func& sharpened) const;
+  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output,
+             const Halide::Func& sharpened) const;
 
   // For one that is `sharpened`, `looked_up` in `table`, which is (entry, channel, plane).
   void apply(const Halide::Pipeline& pipeline, const Halide::Func& output, Halide::Func sharpened,

@@ -50,7 +50,7 @@ typedef struct ak_device_info {
   uint64_t shared_memory_bytes;
   uint64_t memory_bytes;
   ak_cpu_level cpu_level; /* For the CPU. */
-  int32_t capability; /* For CUDA: 90 is compute capability 9.0. */
+  int32_t capability;     /* For CUDA: 90 is compute capability 9.0. */
   char platform[128];
   char name[128];
   char driver_version[128];

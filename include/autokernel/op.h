@@ -36,7 +36,7 @@ typedef struct ak_kernel {
   int32_t buffer_count;
   int32_t scalar_count;
   const char* loop_nest;
-  const char* source; /* OpenCL C, PTX or Metal; empty for the CPU. */
+  const char* source;        /* OpenCL C, PTX or Metal; empty for the CPU. */
   int32_t lowest_capability; /* For CUDA, as in ak_device_info; 0 for no limit. */
   int32_t highest_capability;
 } ak_kernel;
@@ -111,7 +111,7 @@ typedef struct ak_launch {
 typedef struct ak_planner {
   ak_backend backend;
   int32_t parallelism;   /* The CPU's threads, or the device's compute units. */
-  int32_t capability; /* As in ak_device_info. */
+  int32_t capability;    /* As in ak_device_info. */
   uint32_t outputs_read; /* The op sets bit i if it reads output i's old values. */
 
   /* Appends a launch and returns 1, or returns 0 when the variant is not built for this device,

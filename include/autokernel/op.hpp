@@ -99,7 +99,9 @@ class Planner {
   }
 
   // After the last variant has been turned down. The runtime adds the reason.
-  [[noreturn]] static void give_up() { fail(AK_UNSUPPORTED, "no kernel variant can run this call"); }
+  [[noreturn]] static void give_up() {
+    fail(AK_UNSUPPORTED, "no kernel variant can run this call");
+  }
 
  private:
   ak_planner& planner_;

@@ -55,7 +55,7 @@ typedef struct ak_gemm_options {
   float clamp_max;
   const ak_tensor* bias;     /* (N), (1, N) or (M, 1); may be null. */
   const ak_tensor* residual; /* Broadcasts to C; may be null. */
-  int32_t allow_tf32; /* Nonzero lets tensor cores cut f32 factors to 11 bits. */
+  int32_t allow_tf32;        /* Nonzero lets tensor cores cut f32 factors to 11 bits. */
 } ak_gemm_options;
 
 /* alpha 1, beta 0, clamp bounds 0 and infinity, and nothing else. */

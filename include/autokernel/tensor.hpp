@@ -55,8 +55,10 @@ struct BFloat16 {
   static BFloat16 from(double value) {
     if (std::isnan(value)) return {0x7fc0};
     const int exponent = std::clamp(std::ilogb(value), -126, 128);
-    const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, 7 - exponent)), exponent - 7);
-    const auto single = static_cast<float>(std::fabs(rounded) < 0x1p128 ? rounded : value * HUGE_VAL);
+    const double rounded =
+        std::ldexp(std::nearbyint(std::ldexp(value, 7 - exponent)), exponent - 7);
+    const auto single =
+        static_cast<float>(std::fabs(rounded) < 0x1p128 ? rounded : value * HUGE_VAL);
     uint32_t word = 0;
     std::memcpy(&word, &single, sizeof word);
     return {static_cast<uint16_t>(word >> 16)};
@@ -83,7 +85,8 @@ T element_from(double value) {
 template <class T>
 DLDataType dtype_of() {
   if constexpr (std::is_same_v<T, BFloat16>) return AK_BF16;
-  constexpr bool is_float = std::is_floating_point_v<T> || std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+  constexpr bool is_float =
+      std::is_floating_point_v<T> || std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
   static_assert(is_float || std::is_integral_v<T>, "not an element type");
   constexpr DLDataTypeCode integer_code = std::is_signed_v<T> ? kDLInt : kDLUInt;
   return ak_dtype(is_float ? kDLFloat : integer_code, 8 * sizeof(T));

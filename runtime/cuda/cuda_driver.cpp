@@ -71,7 +71,8 @@ class CudaDriver final : public Driver {
     info.memory_bytes = memory;
     info.compute_units = attribute(kDeviceMultiprocessorCount);
     info.max_group_size = attribute(kDeviceMaxThreadsPerBlock);
-    info.shared_memory_bytes = std::max(attribute(kDeviceMaxSharedMemoryPerBlock), attribute(kDeviceMaxSharedMemoryOptIn));
+    info.shared_memory_bytes =
+        std::max(attribute(kDeviceMaxSharedMemoryPerBlock), attribute(kDeviceMaxSharedMemoryOptIn));
     info.capability = 10 * major + attribute(kDeviceCapabilityMinor);
     set_text(info.platform, concat("CUDA sm_", info.capability));
     set_text(info.driver_version, concat(version / 1000, ".", version % 1000 / 10));

@@ -2,10 +2,12 @@
 
 namespace autokernel::runtime::cuda {
 
-DriverContext::DriverContext(const Api& api, int device, Handle borrowed, int shared_bytes, const Tracer& tracer)
+DriverContext::DriverContext(const Api& api, int device, Handle borrowed, int shared_bytes,
+                             const Tracer& tracer)
     : api_(api),
       tracer_(tracer),
-      device_(device), shared_bytes_(shared_bytes),
+      device_(device),
+      shared_bytes_(shared_bytes),
       is_primary_(borrowed == nullptr),
       handle_(borrowed) {
   if (is_primary_) api.check(api.primary_retain(&handle_, device), "cuDevicePrimaryCtxRetain");
@@ -47,8 +49,9 @@ const DriverContext::Function& DriverContext::function(const ak_kernel& kernel, 
         api_.function_attribute(&found.max_group_size, kFunctionMaxThreadsPerBlock, found.handle),
         "cuFuncGetAttribute", kernel.name);
     if (shared_bytes_ > kSharedBytesWithoutOptingIn) {
-      api_.check(api_.set_function_attribute(found.handle, kFunctionMaxDynamicSharedBytes, shared_bytes_),
-                 "cuFuncSetAttribute", kernel.name);
+      api_.check(
+          api_.set_function_attribute(found.handle, kFunctionMaxDynamicSharedBytes, shared_bytes_),
+          "cuFuncSetAttribute", kernel.name);
     }
     return found;
   };

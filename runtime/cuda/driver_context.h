@@ -44,7 +44,8 @@ class DriverContext {
   };
 
   // Without a `borrowed` one it holds the primary context, which the CUDA runtime uses too.
-  DriverContext(const Api& api, int device, Handle borrowed, int shared_bytes, const Tracer& tracer);
+  DriverContext(const Api& api, int device, Handle borrowed, int shared_bytes,
+                const Tracer& tracer);
   DriverContext(const DriverContext&) = delete;
   DriverContext& operator=(const DriverContext&) = delete;
   ~DriverContext();

@@ -9,7 +9,9 @@ bool agrees(double result, double expected, double bound, DLDataType type) {
   if (bound == 0) return result == expected && std::signbit(result) == std::signbit(expected);
   if (std::isinf(expected)) return result == expected;
   if (std::isinf(result)) {
-    const double largest = same_type(type, AK_F16) ? 65504 : same_type(type, AK_BF16) ? 0x1.fep127 : std::numeric_limits<float>::max();
+    const double largest = same_type(type, AK_F16)    ? 65504
+                           : same_type(type, AK_BF16) ? 0x1.fep127
+                                                      : std::numeric_limits<float>::max();
     return result * expected > 0 && std::fabs(expected) + bound > largest;
   }
   return std::fabs(result - expected) <= bound;

@@ -42,7 +42,8 @@ class Ring {
         slot_bytes_ += (bytes + kSwizzleBytes - 1) / kSwizzleBytes * kSwizzleBytes;
       }
     });
-    if (places_.size() != staging.funcs.size()) stop(kPass, "a staged Func is not stored in registers");
+    if (places_.size() != staging.funcs.size())
+      stop(kPass, "a staged Func is not stored in registers");
     if (ahead() < 1) stop(kPass, "there are too few slots");
     bool shared_in_use = false;
     for (const Access& access : accesses_in(kernel)) {
@@ -54,7 +55,8 @@ class Ring {
   }
 
   Stmt rewrite(const ir::For* kernel) {
-    Stmt result = replace_loops(kernel, kPass, staging_.loop, [&](const ir::For* loop) { return pipelined(loop); });
+    Stmt result = replace_loops(kernel, kPass, staging_.loop,
+                                [&](const ir::For* loop) { return pipelined(loop); });
     const int bytes = staging_.slots * slot_bytes_;
     bool resized = false;
     result = replace_nodes<ir::Allocate>(result, [&](const ir::Allocate* op) -> Stmt {
@@ -62,7 +64,8 @@ class Ring {
       if (op->name != shared_) return op;
       resized = true;
       return ir::Allocate::make(shared_, op->type, op->memory_type,
-                                {ir::simplify(max(op->extents[0], bytes / op->type.bytes()))}, op->condition, op->body);
+                                {ir::simplify(max(op->extents[0], bytes / op->type.bytes()))},
+                                op->condition, op->body);
     });
     result = replace_nodes<ir::Free>(result, [&](const ir::Free* op) {
       return places_.count(op->name) > 0 ? ir::Evaluate::make(0) : Stmt(op);
@@ -70,12 +73,16 @@ class Ring {
     result = replace_nodes<ir::For>(result, [&](const ir::For* loop) -> Stmt {
       if (resized || !ir::ends_with(loop->name, ir::gpu_block_name(0))) return loop;
       return with_bounds(loop, loop->min, loop->extent,
-                         ir::Allocate::make(shared_, UInt(8), MemoryType::GPUShared, {bytes}, ir::const_true(), loop->body));
+                         ir::Allocate::make(shared_, UInt(8), MemoryType::GPUShared, {bytes},
+                                            ir::const_true(), loop->body));
     });
     for (const std::string& source : sources_) {
-      const Expr buffer = ir::Variable::make(Halide::type_of<halide_buffer_t*>(), source + ".buffer");
-      result = ir::LetStmt::make(source + ".address",
-                                 ir::Call::make(UInt(64), ir::Call::buffer_get_device, {buffer}, ir::Call::Extern), result);
+      const Expr buffer =
+          ir::Variable::make(Halide::type_of<halide_buffer_t*>(), source + ".buffer");
+      result = ir::LetStmt::make(
+          source + ".address",
+          ir::Call::make(UInt(64), ir::Call::buffer_get_device, {buffer}, ir::Call::Extern),
+          result);
     }
     return result;
   }
@@ -90,7 +97,8 @@ class Ring {
 
   Expr address_of(const std::string& buffer, const Expr& index, Halide::Type type) const {
     const Expr byte = index * type.bytes();
-    return slot_address(places_.at(buffer).func) + (staging_.swizzled ? byte ^ ((byte >> 3) & 0x70) : byte);
+    return slot_address(places_.at(buffer).func) +
+           (staging_.swizzled ? byte ^ ((byte >> 3) & 0x70) : byte);
   }
 
   Stmt copy_for(const ir::Store* store, const Expr& wanted) {
@@ -112,16 +120,20 @@ class Ring {
       stop(kPass, load->name + " may not start on 16 bytes");
     }
     sources_.insert(load->name);
-    const Expr source = ir::Variable::make(UInt(64), load->name + ".address") +
-                        cast(UInt(64), cast(Int(64), vector_start(load, load->type)) * load->type.bytes());
-    return ptx("{ .reg .pred zeros; setp.eq.u32 zeros, $2, 0; "
-               "cp.async.cg.shared.global.L2::128B [$0], [$1], 16, zeros; }",
-               {address_of(store->name, vector_start(store, load->type), load->type), source, Halide::cast<int>(reads)});
+    const Expr source =
+        ir::Variable::make(UInt(64), load->name + ".address") +
+        cast(UInt(64), cast(Int(64), vector_start(load, load->type)) * load->type.bytes());
+    return ptx(
+        "{ .reg .pred zeros; setp.eq.u32 zeros, $2, 0; "
+        "cp.async.cg.shared.global.L2::128B [$0], [$1], 16, zeros; }",
+        {address_of(store->name, vector_start(store, load->type), load->type), source,
+         Halide::cast<int>(reads)});
   }
 
   // The step's copies alone. They write zeros unless `wanted`, which is cheaper than a branch.
   Stmt filling(const Stmt& step, const Expr& wanted) {
-    const Stmt quiet = replace_nodes<ir::Evaluate>(step, [](const ir::Evaluate*) { return ir::Evaluate::make(0); });
+    const Stmt quiet = replace_nodes<ir::Evaluate>(
+        step, [](const ir::Evaluate*) { return ir::Evaluate::make(0); });
     return replace_nodes<ir::Store>(quiet, [&](const ir::Store* op) {
       return places_.count(op->name) > 0 ? copy_for(op, wanted) : ir::Evaluate::make(0);
     });
@@ -138,8 +150,11 @@ class Ring {
     return replace_nodes<ir::Load>(rest, [&](const ir::Load* op) -> Expr {
       if (places_.count(op->name) == 0) return op;
       const int lanes = op->type.lanes();
-      const Expr start = address_of(op->name, lanes > 1 ? vector_start(op, op->type) : op->index, op->type) / op->type.bytes();
-      return ir::Load::make(op->type, shared_, lanes > 1 ? ir::Ramp::make(start, 1, lanes) : start, {}, {}, op->predicate, {lanes, 0});
+      const Expr start =
+          address_of(op->name, lanes > 1 ? vector_start(op, op->type) : op->index, op->type) /
+          op->type.bytes();
+      return ir::Load::make(op->type, shared_, lanes > 1 ? ir::Ramp::make(start, 1, lanes) : start,
+                            {}, {}, op->predicate, {lanes, 0});
     });
   }
 
@@ -147,17 +162,20 @@ class Ring {
   Stmt at_step(const ir::For* loop, const Expr& count, Stmt work) const {
     const Expr slot = Halide::cast<int>(Halide::cast<uint32_t>(count) % staging_.slots);
     for (const auto& [buffer, place] : places_) {
-      work = ir::LetStmt::make(place.func + ".slot_address", slot * slot_bytes_ + place.offset, work);
+      work =
+          ir::LetStmt::make(place.func + ".slot_address", slot * slot_bytes_ + place.offset, work);
     }
     return ir::LetStmt::make(loop->name, loop->min + count, work);
   }
 
   Stmt pipelined(const ir::For* loop) {
     const auto fill = [&](const Expr& count) {
-      return ir::Block::make(at_step(loop, count, filling(loop->body, count < loop->extent)), ptx("cp.async.commit_group;"));
+      return ir::Block::make(at_step(loop, count, filling(loop->body, count < loop->extent)),
+                             ptx("cp.async.commit_group;"));
     };
     const auto serial = [&](const std::string& name, const Expr& extent, const Stmt& body) {
-      return ir::For::make(name, 0, extent, ir::ForType::Serial, Halide::Partition::Never, loop->device_api, body);
+      return ir::For::make(name, 0, extent, ir::ForType::Serial, Halide::Partition::Never,
+                           loop->device_api, body);
     };
     const std::string first = ir::unique_name("first_steps");
     const std::string step = "ring." + staging_.loop;
@@ -165,8 +183,11 @@ class Ring {
                                (staging_.read_by_wgmma ? " fence.proxy.async.shared::cta;" : "");
     return ir::Block::make(
         {ptx(".target sm_80"), serial(first, ahead(), fill(variable(first))),
-         serial(step, loop->extent, ir::Block::make({ptx(landed), barrier(), fill(variable(step) + ahead()), at_step(loop, variable(step), computing(loop->body))})),
-         staging_.read_by_wgmma ? ptx("wgmma.wait_group.sync.aligned 0;") : ir::Evaluate::make(0), ptx("cp.async.wait_all;"), barrier()});
+         serial(step, loop->extent,
+                ir::Block::make({ptx(landed), barrier(), fill(variable(step) + ahead()),
+                                 at_step(loop, variable(step), computing(loop->body))})),
+         staging_.read_by_wgmma ? ptx("wgmma.wait_group.sync.aligned 0;") : ir::Evaluate::make(0),
+         ptx("cp.async.wait_all;"), barrier()});
   }
 
   const AsyncStaging& staging_;

@@ -11,7 +11,8 @@ constexpr std::string_view kDigits = "0123456789abcdef";
 // The text that the call's name spells, from `start` on.
 std::string decoded(const std::string& line, size_t start) {
   std::string text;
-  for (size_t at = start; at + 1 < line.size() && kDigits.find(line[at]) != std::string::npos; at += 2) {
+  for (size_t at = start; at + 1 < line.size() && kDigits.find(line[at]) != std::string::npos;
+       at += 2) {
     text += static_cast<char>(kDigits.find(line[at]) * 16 + kDigits.find(line[at + 1]));
   }
   return text;
@@ -89,7 +90,8 @@ std::string with_inline_ptx_expanded(const std::string& source) {
       continue;
     }
     std::vector<std::string> block{line};
-    while (line.find("} // callseq") == std::string::npos && std::getline(lines, line)) block.push_back(line);
+    while (line.find("} // callseq") == std::string::npos && std::getline(lines, line))
+      block.push_back(line);
     const std::string text = instruction_for(block);
     if (text.empty()) {
       for (const std::string& kept : block) result += kept + '\n';

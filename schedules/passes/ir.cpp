@@ -43,12 +43,14 @@ Stmt replace_loops(const Stmt& statement, const std::string& pass, const std::st
   return result;
 }
 
-Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass, const std::string& variable,
+Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass,
+                              const std::string& variable,
                               const std::function<Stmt(const ir::For*)>& replace) {
   bool found = false;
   const Stmt result = replace_gpu_kernels(statement, [&](const ir::For* kernel) -> Stmt {
     bool has_loop = false;
-    for_each_node<ir::For>(kernel->body, [&](const ir::For* loop) { has_loop |= is_loop_over(loop, variable); });
+    for_each_node<ir::For>(kernel->body,
+                           [&](const ir::For* loop) { has_loop |= is_loop_over(loop, variable); });
     found |= has_loop;
     return has_loop ? replace(kernel) : kernel;
   });
@@ -58,7 +60,8 @@ Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass, co
 
 Stmt barrier() {
   return ir::Evaluate::make(ir::Call::make(Halide::Int(32), ir::Call::gpu_thread_barrier,
-                                           {ir::CodeGen_GPU_Dev::MemoryFenceType::Shared}, ir::Call::Intrinsic));
+                                           {ir::CodeGen_GPU_Dev::MemoryFenceType::Shared},
+                                           ir::Call::Intrinsic));
 }
 
 Stmt with_bounds(const ir::For* loop, Expr min, Expr extent, Stmt body) {

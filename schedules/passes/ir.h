@@ -99,7 +99,8 @@ Stmt without_lets(const Stmt& statement);
 Stmt replace_gpu_kernels(const Stmt& statement, const std::function<Stmt(const ir::For*)>& replace);
 
 // The same for the kernels that have a loop over `variable`. `pass` stops the build if none has.
-Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass, const std::string& variable,
+Stmt replace_kernel_with_loop(const Stmt& statement, const std::string& pass,
+                              const std::string& variable,
                               const std::function<Stmt(const ir::For*)>& replace);
 
 // Waits for the block's threads, and makes their writes to shared memory visible.

@@ -18,10 +18,13 @@ int evaluated(const Expr& index, const std::map<std::string, Expr>& point) {
 
 void check_tile(const MatrixProduct& product) {
   const MatrixTile& tile = product.tile;
-  const bool whole = tile.warp_rows > 0 && tile.warp_columns > 0 && tile.rows % tile.warp_rows == 0 &&
-                     tile.columns % tile.warp_columns == 0 && tile.warp_rows % 16 == 0 && tile.warp_columns % 16 == 0;
-  const bool suits_groups = tile.warp_rows == 16 && tile.warp_columns == tile.columns && tile.rows % 64 == 0 && tile.columns <= 256;
-  if (!whole || (tile.by_warp_groups && !suits_groups)) stop(kPass, "the instructions have no such tile");
+  const bool whole = tile.warp_rows > 0 && tile.warp_columns > 0 &&
+                     tile.rows % tile.warp_rows == 0 && tile.columns % tile.warp_columns == 0 &&
+                     tile.warp_rows % 16 == 0 && tile.warp_columns % 16 == 0;
+  const bool suits_groups = tile.warp_rows == 16 && tile.warp_columns == tile.columns &&
+                            tile.rows % 64 == 0 && tile.columns <= 256;
+  if (!whole || (tile.by_warp_groups && !suits_groups))
+    stop(kPass, "the instructions have no such tile");
   if (product.element.type.bits() == 32 && !(product.a.dense_along_k && product.b.dense_along_k)) {
     stop(kPass, "TF32 operands must be dense along K");
   }
@@ -30,7 +33,10 @@ void check_tile(const MatrixProduct& product) {
 class Tensorizer : public ScopedMutator {
  public:
   Tensorizer(const MatrixProduct& product, const std::string& step, const Halide::Target& target)
-      : product_(product), step_(step), target_(target), depth_(kMatrixRowBytes / product.element.type.bytes()) {}
+      : product_(product),
+        step_(step),
+        target_(target),
+        depth_(kMatrixRowBytes / product.element.type.bytes()) {}
 
   int products = 0;
 
@@ -39,8 +45,12 @@ class Tensorizer : public ScopedMutator {
 
   bool is_sums(const std::string& buffer) const { return is_buffer_of(buffer, product_.sums); }
 
-  Stmt visit(const ir::Allocate* op) override { return is_sums(op->name) ? mutate(op->body) : IRMutator::visit(op); }
-  Stmt visit(const ir::Free* op) override { return is_sums(op->name) ? ir::Evaluate::make(0) : Stmt(op); }
+  Stmt visit(const ir::Allocate* op) override {
+    return is_sums(op->name) ? mutate(op->body) : IRMutator::visit(op);
+  }
+  Stmt visit(const ir::Free* op) override {
+    return is_sums(op->name) ? ir::Evaluate::make(0) : Stmt(op);
+  }
 
   Stmt visit(const ir::For* loop) override {
     if (loop->for_type == ir::ForType::GPUThread) {
@@ -50,18 +60,22 @@ class Tensorizer : public ScopedMutator {
       thread_ = loop->name;
     }
     if (is_loop_over(loop, step_)) {
-      return ir::Block::make(zero_sums(product_.tile), with_bounds(loop, loop->min, loop->extent, within_step(loop->body)));
+      return ir::Block::make(zero_sums(product_.tile),
+                             with_bounds(loop, loop->min, loop->extent, within_step(loop->body)));
     }
     bool updates = false;
-    for_each_node<ir::Store>(loop->body, [&](const ir::Store* op) { updates |= is_sums(op->name); });
+    for_each_node<ir::Store>(loop->body,
+                             [&](const ir::Store* op) { updates |= is_sums(op->name); });
     if (!in_step_ || !updates) return IRMutator::visit(loop);
     const auto extent = ir::as_const_int(loop->extent);
-    if (!extent || !ir::is_const_zero(loop->min)) stop(kPass, loop->name + " has no constant bounds");
+    if (!extent || !ir::is_const_zero(loop->min))
+      stop(kPass, loop->name + " has no constant bounds");
     nest_[loop->name] = static_cast<int>(*extent);
     const Stmt body = mutate(loop->body);
     nest_.erase(loop->name);
     // The loops go, and with them the lets that only they could use.
-    return nest_.empty() ? multiply_step(product_, ir::Variable::make(Halide::Int(32), thread_)) : body;
+    return nest_.empty() ? multiply_step(product_, ir::Variable::make(Halide::Int(32), thread_))
+                         : body;
   }
 
   Stmt within_step(const Stmt& body) {
@@ -75,20 +89,23 @@ class Tensorizer : public ScopedMutator {
   }
 
   Stmt visit(const ir::Store* op) override {
-    if (!nest_.empty() && !is_sums(op->name)) stop(kPass, "the product's loops also write " + op->name);
+    if (!nest_.empty() && !is_sums(op->name))
+      stop(kPass, "the product's loops also write " + op->name);
     if (!is_sums(op->name)) return IRMutator::visit(op);
     if (!nest_.empty() && !conditional_) {
       check_product(op);
       ++products;
     } else if (in_step_ || products > 0 || !ir::is_const_zero(op->value)) {
-      stop(kPass, "the sums must start at zero, and change only in a plain nest of loops", op->value);
+      stop(kPass, "the sums must start at zero, and change only in a plain nest of loops",
+           op->value);
     }
     return ir::Evaluate::make(0);
   }
 
   // Where an operand's tile has K index `k` of row or column `across`.
   int index_in(const MatrixOperand& operand, int across, int k) const {
-    return operand.dense_along_k ? across * depth_ + k : (across / 64 * depth_ + k) * 64 + across % 64;
+    return operand.dense_along_k ? across * depth_ + k
+                                 : (across / 64 * depth_ + k) * 64 + across % 64;
   }
 
   void check_product(const ir::Store* store) const {
@@ -97,14 +114,18 @@ class Tensorizer : public ScopedMutator {
     // Each load becomes a variable, so that the rest can be compared with the formula.
     const Expr formula = replace_nodes<ir::Load>(value, [&](const ir::Load* op) -> Expr {
       for (const std::string& func : {product_.sums, product_.a.func, product_.b.func}) {
-        if (is_buffer_of(op->name, func) && indices.emplace(func, op->index).second) return ir::Variable::make(op->type, func);
+        if (is_buffer_of(op->name, func) && indices.emplace(func, op->index).second)
+          return ir::Variable::make(op->type, func);
       }
       return op;
     });
     const auto factor = [&](const MatrixOperand& operand) {
-      return product_.element.widened(ir::Variable::make(product_.element.stored(), operand.func), target_);
+      return product_.element.widened(ir::Variable::make(product_.element.stored(), operand.func),
+                                      target_);
     };
-    const auto plain = [](const Expr& term) { return ir::simplify(ir::lower_intrinsics(ir::find_intrinsics(term))); };
+    const auto plain = [](const Expr& term) {
+      return ir::simplify(ir::lower_intrinsics(ir::find_intrinsics(term)));
+    };
     const Expr sum = ir::Variable::make(Halide::Float(32), product_.sums);
     if (!ir::equal(plain(formula), plain(sum + factor(product_.a) * factor(product_.b)))) {
       stop(kPass, "the update is not sum + a * b", formula);
@@ -114,7 +135,8 @@ class Tensorizer : public ScopedMutator {
     loops[thread_] = product_.tile.threads();
     int64_t points = 1;
     for (const auto& [name, extent] : loops) points *= extent;
-    if (points != int64_t{product_.tile.rows} * product_.tile.columns * depth_) stop(kPass, "the loops do not cover the tile");
+    if (points != int64_t{product_.tile.rows} * product_.tile.columns * depth_)
+      stop(kPass, "the loops do not cover the tile");
     std::mt19937 random(1);
     for (int sample = 0; sample < 100; ++sample) {
       std::map<std::string, Expr> point;
@@ -122,8 +144,10 @@ class Tensorizer : public ScopedMutator {
       const int at = evaluated(expanded(store->index), point);
       const int left = evaluated(indices.at(product_.a.func), point);
       const int k = (product_.a.dense_along_k ? left : left / 64) % depth_;
-      if (evaluated(indices.at(product_.sums), point) != at || left != index_in(product_.a, at / product_.tile.columns, k) ||
-          evaluated(indices.at(product_.b.func), point) != index_in(product_.b, at % product_.tile.columns, k)) {
+      if (evaluated(indices.at(product_.sums), point) != at ||
+          left != index_in(product_.a, at / product_.tile.columns, k) ||
+          evaluated(indices.at(product_.b.func), point) !=
+              index_in(product_.b, at % product_.tile.columns, k)) {
         stop(kPass, "a tile is not laid out as the instructions need", value);
       }
     }
@@ -135,7 +159,8 @@ class Tensorizer : public ScopedMutator {
     std::vector<Expr> lanes;
     const Expr index = ir::simplify(expanded(op->index));
     for (int lane = 0; lane < op->type.lanes(); ++lane) {
-      lanes.push_back(read_sum(own_register(op->type.is_vector() ? ir::extract_lane(index, lane) : index)));
+      lanes.push_back(
+          read_sum(own_register(op->type.is_vector() ? ir::extract_lane(index, lane) : index)));
     }
     return ir::Shuffle::make_concat(lanes);
   }

@@ -150,25 +150,23 @@ class ThreadShare {
 };
 
 Stmt with_shares_alone(const Stmt& statement, const std::string& name) {
-    std::vector<const ir::For*> threads;
-    for_each_node<ir::For>(statement, [&](const ir::For* loop) {
-      if (loop->for_type == ir::ForType::GPUThread) threads.push_back(loop);
-    });
-    if (threads.size() != 1) stop("keep_each_threads_share", "expected one loop over threads");
+  std::vector<const ir::For*> threads;
+  for_each_node<ir::For>(statement, [&](const ir::For* loop) {
+    if (loop->for_type == ir::ForType::GPUThread) threads.push_back(loop);
+  });
+  if (threads.size() != 1) stop("keep_each_threads_share", "expected one loop over threads");
 
-    // Places are final only once every element has been seen, so the first round is a survey.
-    ThreadShare share(threads[0]);
-    const auto place = [&](const Expr& index, Halide::Type type) {
-      return share.place(index, type);
-    };
-    Redirection(name, name, place).mutate(statement);
-    share.check_threads_are_apart();
-    const Stmt result = Redirection(name, name, place).mutate(statement);
-    return replace_nodes<ir::Allocate>(result, [&](const ir::Allocate* op) -> Stmt {
-      if (op->name != name) return op;
-      return ir::Allocate::make(name, op->type, op->memory_type, {share.size()}, op->condition,
-                                op->body);
-    });
+  // Places are final only once every element has been seen, so the first round is a survey.
+  ThreadShare share(threads[0]);
+  const auto place = [&](const Expr& index, Halide::Type type) { return share.place(index, type); };
+  Redirection(name, name, place).mutate(statement);
+  share.check_threads_are_apart();
+  const Stmt result = Redirection(name, name, place).mutate(statement);
+  return replace_nodes<ir::Allocate>(result, [&](const ir::Allocate* op) -> Stmt {
+    if (op->name != name) return op;
+    return ir::Allocate::make(name, op->type, op->memory_type, {share.size()}, op->condition,
+                              op->body);
+  });
 }
 
 }  // namespace
@@ -187,7 +185,8 @@ void keep_each_threads_share(const Halide::Pipeline& pipeline, const std::string
     const Stmt result = replace_gpu_kernels(statement, [&](const ir::For* kernel) -> Stmt {
       std::string name;
       for_each_node<ir::Allocate>(kernel->body, [&](const ir::Allocate* op) {
-        if (op->memory_type == MemoryType::Register && is_buffer_of(op->name, accumulator)) name = op->name;
+        if (op->memory_type == MemoryType::Register && is_buffer_of(op->name, accumulator))
+          name = op->name;
       });
       found |= !name.empty();
       return name.empty() ? kernel : with_shares_alone(kernel, name);

@@ -76,7 +76,8 @@ Halide::Type element_type(const Instance& instance, const Parameter& buffer) {
   for (const std::string& name : names) {
     if (schedules::Element::named(name).stored() == buffer.type()) wide.insert(name);
   }
-  if (wide.size() > 1) throw std::runtime_error("types " + instance.types + " need a host side, to tell them apart");
+  if (wide.size() > 1)
+    throw std::runtime_error("types " + instance.types + " need a host side, to tell them apart");
   return wide.empty() ? buffer.type() : schedules::Element::named(*wide.begin()).type;
 }
 

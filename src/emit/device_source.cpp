@@ -50,7 +50,8 @@ std::string device_source(const Halide::Module& lowered) {
                     "__attribute__((reqd_work_group_size(" + size + ")))\n");
     }
   });
-  return target.has_feature(Halide::Target::CUDA) ? schedules::with_inline_ptx_expanded(source) : source;
+  return target.has_feature(Halide::Target::CUDA) ? schedules::with_inline_ptx_expanded(source)
+                                                  : source;
 }
 
 }  // namespace autokernel::emit

@@ -52,7 +52,8 @@ struct Gemm {
         const Shape a = transposes / 2 != 0 ? Shape{456, 136} : Shape{136, 456};
         const Shape b = transposes % 2 != 0 ? Shape{264, 456} : Shape{456, 264};
         samples.add({dense(a), dense(b), dense({264})}, dense({136, 264}),
-                    {int_attribute("transpose_a", transposes / 2), int_attribute("transpose_b", transposes % 2), int_attribute("allow_tf32", 1)});
+                    {int_attribute("transpose_a", transposes / 2),
+                     int_attribute("transpose_b", transposes % 2), int_attribute("allow_tf32", 1)});
       }
       samples.add({dense({2, 1, 12, 8}), dense({3, 8, 20})}, dense({2, 3, 12, 20}));
       samples.add({dense({5, 0}), dense({0, 7})}, dense({5, 7}), {float_attribute("beta", 3)});
@@ -75,7 +76,8 @@ const char* activation_name(const ak_gemm_options& options) {
 const ak_op* ak_gemm_op() { return &autokernel::ops::kGemm; }
 
 ak_gemm_options ak_gemm_defaults() {
-  return {sizeof(ak_gemm_options), 0, 0, 1, 0, AK_ACTIVATION_NONE, 0, HUGE_VALF, nullptr, nullptr, 0};
+  return {
+      sizeof(ak_gemm_options), 0, 0, 1, 0, AK_ACTIVATION_NONE, 0, HUGE_VALF, nullptr, nullptr, 0};
 }
 
 ak_status ak_gemm(ak_context* context, const ak_tensor* a, const ak_tensor* b, const ak_tensor* c,
@@ -86,12 +88,13 @@ ak_status ak_gemm(ak_context* context, const ak_tensor* a, const ak_tensor* b, c
         [] { reject("gemm: options has too small a struct_size; see ak_gemm_defaults"); });
   }
   const ak_gemm_options given = options != nullptr ? *options : ak_gemm_defaults();
-  return call_op(context, ak_gemm_op(), {a, b, given.bias, given.residual}, c,
-                 {float_attribute("alpha", given.alpha), float_attribute("beta", given.beta),
-                  int_attribute("transpose_a", given.transpose_a),
-                  int_attribute("transpose_b", given.transpose_b),
-                  string_attribute("activation", ops::activation_name(given)),
-                  float_attribute("clamp_min", given.clamp_min),
-                  float_attribute("clamp_max", given.clamp_max), int_attribute("allow_tf32", given.allow_tf32)},
-                 report);
+  return call_op(
+      context, ak_gemm_op(), {a, b, given.bias, given.residual}, c,
+      {float_attribute("alpha", given.alpha), float_attribute("beta", given.beta),
+       int_attribute("transpose_a", given.transpose_a),
+       int_attribute("transpose_b", given.transpose_b),
+       string_attribute("activation", ops::activation_name(given)),
+       float_attribute("clamp_min", given.clamp_min), float_attribute("clamp_max", given.clamp_max),
+       int_attribute("allow_tf32", given.allow_tf32)},
+      report);
 }

@@ -140,13 +140,16 @@ void plan(const ak_op_call& call, Planner& planner) {
                     scalar(clamps ? problem.clamp_min : -HUGE_VALF),
                     scalar(clamps ? problem.clamp_max : HUGE_VALF),
                     scalar(tasks.rows),
-                    scalar(tasks.columns), scalar(1)};
+                    scalar(tasks.columns),
+                    scalar(1)};
   const auto dense_along_k = [&](const Axis& across, Role role) {
-    return across.extent == 1 || std::abs(loops.depth.strides[role]) < std::abs(across.strides[role]);
+    return across.extent == 1 ||
+           std::abs(loops.depth.strides[role]) < std::abs(across.strides[role]);
   };
   const std::vector<Choice> choices =
-      choices_for({loops.rows.extent, loops.columns.extent, multiplies ? problem.k : 0, loops.batch_count(), problem.a.dtype.bits,
-                   dense_along_k(loops.rows, kLeft), dense_along_k(loops.columns, kRight), packed, problem.allow_tf32},
+      choices_for({loops.rows.extent, loops.columns.extent, multiplies ? problem.k : 0,
+                   loops.batch_count(), problem.a.dtype.bits, dense_along_k(loops.rows, kLeft),
+                   dense_along_k(loops.columns, kRight), packed, problem.allow_tf32},
                   planner);
 
   Index outer_extents{};

@@ -55,7 +55,8 @@ Problem::Problem(const ak_op_call& call)
       activation(static_cast<ak_activation>(
           choice_of(call.attributes[kActivation], {"none", "clamp", "gelu"}))),
       clamp_min(number(call.attributes[kClampMin])),
-      clamp_max(number(call.attributes[kClampMax])), allow_tf32(call.attributes[kAllowTf32].integer != 0) {
+      clamp_max(number(call.attributes[kClampMax])),
+      allow_tf32(call.attributes[kAllowTf32].integer != 0) {
   require_type("a", a, {AK_F32, AK_F16, AK_BF16});
   require_type("b", b, {a.dtype});
   m = a.shape[a.rank - 2];

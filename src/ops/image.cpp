@@ -67,10 +67,11 @@ void ImageRows::launch(Planner& planner, std::vector<ak_view> views) const {
   double elements = 1;
   for (int axis = 0; axis < input.rank; ++axis)
     elements *= static_cast<double>(input.extents[axis]);
-  planner.launch({"wide_rows", "rows", "strided"}, {type_name(type),
-                                       std::move(views),
-                                       {scalar(step)},
-                                       planner.threads_for(elements, kElementsPerThread)});
+  planner.launch({"wide_rows", "rows", "strided"},
+                 {type_name(type),
+                  std::move(views),
+                  {scalar(step)},
+                  planner.threads_for(elements, kElementsPerThread)});
 }
 
 std::vector<Tensor> image_samples(DLDataType type) {

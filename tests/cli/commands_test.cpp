@@ -84,7 +84,7 @@ TEST_F(Commands, InspectShowsTheLoopNestAndSourceOfEveryOpOnEveryBackEnd) {
 
 TEST_F(Commands, VerifyPassesRealKernelsAndFailsADeviceThatComputesNothing) {
   const nlohmann::json result = json("verify add --backend cpu --cpu-level baseline");
-  EXPECT_EQ(result["passed"], 8);
+  EXPECT_EQ(result["passed"], 10);
   EXPECT_EQ(result["failed"], 0);
   const Result fake = tool("verify add --backend cuda", "AUTOKERNEL_CUDA_LIBRARY=" FAKE_CUDA_PATH);
   EXPECT_EQ(fake.code, 1);

@@ -66,7 +66,8 @@ TEST_P(Add, RoundsEveryHalfToNearestEven) {
     };
     // Every other bf16 is then close in size to its partner, so that their sum needs rounding.
     const Operand y = dense(AK_U16, {65536}).fill(random_);
-    for (int64_t i = 0; i < 65536 && round % 2 == 1; i += 2) y.set({i}, static_cast<double>(i ^ random_.between(0, 1023)));
+    for (int64_t i = 0; i < 65536 && round % 2 == 1; i += 2)
+      y.set({i}, static_cast<double>(i ^ random_.between(0, 1023)));
     check_sum(as_halves(x), as_halves(y), dense(type, {65536}));
   }
 }

@@ -91,12 +91,23 @@ TEST_P(Gemm, IsRightAcrossSeveralTensorCoreTilesForEveryTranspose) {
   for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
     for (int layout = 0; layout < 5; ++layout) {
       const bool transpose_a = layout / 2 == 1, transpose_b = layout % 2 == 1;
-      const int64_t ragged = layout == 4 ? 3 : 0, m = 136 + ragged, n = 264 + ragged, k = 456 + ragged;
+      const int64_t ragged = layout == 4 ? 3 : 0, m = 136 + ragged, n = 264 + ragged,
+                    k = 456 + ragged;
       const auto matrix = [&](int64_t rows, int64_t columns, bool transposed) {
-        return Operand(type, transposed ? Shape{columns, rows} : Shape{rows, columns}, Layout::kDense, random_).fill(random_);
+        return Operand(type, transposed ? Shape{columns, rows} : Shape{rows, columns},
+                       Layout::kDense, random_)
+            .fill(random_);
       };
-      Product product{matrix(m, k, transpose_a), matrix(k, n, transpose_b), matrix(m, n, false), matrix(1, n, false),
-                      matrix(m, n, false), transpose_a, transpose_b, 0.5F, -1, "gelu"};
+      Product product{matrix(m, k, transpose_a),
+                      matrix(k, n, transpose_b),
+                      matrix(m, n, false),
+                      matrix(1, n, false),
+                      matrix(m, n, false),
+                      transpose_a,
+                      transpose_b,
+                      0.5F,
+                      -1,
+                      "gelu"};
       if (type.bits == 32) product.use_tf32();
       check_product(product);
     }
@@ -106,10 +117,12 @@ TEST_P(Gemm, IsRightAcrossSeveralTensorCoreTilesForEveryTranspose) {
 TEST_P(Gemm, UsesTensorCoresForHalvesAndForF32OnlyOnRequest) {
   const bool has_them = context().device().capability >= 80;
   const auto uses_them = [&](DLDataType type, bool allow_tf32) {
-    const Product product = plain_product(type, 256, 256, has_them ? 2048 : 16, random_);
+    const Product product = plain_product(type, has_them ? 1024 : 8, 1024, 256, random_);
     GemmOptions options;
     options.allow_tf32 = allow_tf32 ? 1 : 0;
-    return std::strstr(gemm(context(), product.a.view, product.b.view, product.c.view, options).variant, "mma") != nullptr;
+    return std::strstr(
+               gemm(context(), product.a.view, product.b.view, product.c.view, options).variant,
+               "mma") != nullptr;
   };
   EXPECT_EQ(uses_them(AK_F16, false), has_them);
   EXPECT_EQ(uses_them(AK_BF16, false), has_them);

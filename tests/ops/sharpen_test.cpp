@@ -59,9 +59,10 @@ class Sharpen : public OnTarget {
   }
 
   void check_random_image(DLDataType type, bool with_table) {
-    const Geometry size{random_.pick({1, 2, 3, 4, 5, 16, 17, 19}),
-                        random_.pick({1, 2, 3, 4, 8, 17, 33, 36, 64, 66, 67, 100, 132, 144, 260, 528}),
-                        random_.between(1, 4), random_.pick({0, 0, 1, 3}), random_.one_in(2)};
+    const Geometry size{
+        random_.pick({1, 2, 3, 4, 5, 16, 17, 19}),
+        random_.pick({1, 2, 3, 4, 8, 17, 33, 36, 64, 66, 67, 100, 132, 144, 260, 528}),
+        random_.between(1, 4), random_.pick({0, 0, 1, 3}), random_.one_in(2)};
     const bool planar = random_.one_in(2);
     const Layout layout = any_layout(random_);
     const bool alike = !random_.one_in(5);

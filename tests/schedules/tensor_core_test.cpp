@@ -1,5 +1,5 @@
-// gemm's tests show that these steps keep results on a GPU. These show what they emit, and that they
-// stop the build where their pattern is missing.
+// gemm's tests show that these steps keep results on a GPU. These show what they emit, and that
+// they stop the build where their pattern is missing.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -27,17 +27,27 @@ struct TensorCores : ::testing::Test {
     ImageParam a(UInt(16), 2, "a"), b(UInt(16), 2, "b");
     left(k, y) = a(k, y) + cast<uint16_t>(added_to_a);
     right(k, x) = b(k, x);
-    const auto factor = [&](const Func& tile, const Var& at) { return element.widened(tile(r.y * 64 + r.x, at), target); };
+    const auto factor = [&](const Func& tile, const Var& at) {
+      return element.widened(tile(r.y * 64 + r.x, at), target);
+    };
     sums(x, y) = start;
     sums(x, y) += factor(left, y) * factor(right, x) * scale;
     output(x, y) = sums(x, y);
 
     const MatrixTile tile{by_warp_groups, 64, 64, 16, 64};
-    output.bound(x, 0, 128).bound(y, 0, 64).split(x, block, x, 64).reorder(x, y, block).gpu_blocks(block);
-    hold_as_fragments(output, x, y, thread, reads_fragments ? tile : MatrixTile{false, 64, 64, 32, 32});
+    output.bound(x, 0, 128)
+        .bound(y, 0, 64)
+        .split(x, block, x, 64)
+        .reorder(x, y, block)
+        .gpu_blocks(block);
+    hold_as_fragments(output, x, y, thread,
+                      reads_fragments ? tile : MatrixTile{false, 64, 64, 32, 32});
     sums.compute_at(output, block).store_in(MemoryType::Register);
     for (Stage stage : {Stage(sums), sums.update()}) {
-      stage.fuse(x, y, x).split(x, x, thread, 128, TailStrategy::RoundUp).reorder(x, thread).gpu_threads(thread);
+      stage.fuse(x, y, x)
+          .split(x, x, thread, 128, TailStrategy::RoundUp)
+          .reorder(x, thread)
+          .gpu_threads(thread);
     }
     sums.update().reorder(r.x, x, thread, r.y);
     for (const ImageParam& input : {a, b}) {
@@ -46,13 +56,25 @@ struct TensorCores : ::testing::Test {
     }
     for (Func tile_of : {left, right}) {
       const Var across = tile_of.args()[1];
-      tile_of.compute_at(sums, r.y).store_in(MemoryType::Register).split(k, k, lane, 8).vectorize(lane).fuse(k, across, k).split(k, k, thread, 128).reorder(k, thread).unroll(k).gpu_threads(thread);
+      tile_of.compute_at(sums, r.y)
+          .store_in(MemoryType::Register)
+          .split(k, k, lane, 8)
+          .vectorize(lane)
+          .fuse(k, across, k)
+          .split(k, k, thread, 128)
+          .reorder(k, thread)
+          .unroll(k)
+          .gpu_threads(thread);
     }
     Pipeline pipeline(output);
     try {
-      use_matrix_instructions(pipeline, {tile, element, sums.name(), {left.name(), true}, {right.name(), b_along_k}}, r.y.name(), target);
-      stage_asynchronously(pipeline, {{left.name(), right.name()}, r.y.name(), slots, true, by_warp_groups});
-      const Buffer<> code = pipeline.compile_to_module({a, b}, "f", target).get_device_code_buffer();
+      use_matrix_instructions(
+          pipeline, {tile, element, sums.name(), {left.name(), true}, {right.name(), b_along_k}},
+          r.y.name(), target);
+      stage_asynchronously(pipeline,
+                           {{left.name(), right.name()}, r.y.name(), slots, true, by_warp_groups});
+      const Buffer<> code =
+          pipeline.compile_to_module({a, b}, "f", target).get_device_code_buffer();
       return with_inline_ptx_expanded(static_cast<const char*>(code.data()));
     } catch (const std::runtime_error& error) {
       return error.what();
@@ -70,10 +92,12 @@ struct TensorCores : ::testing::Test {
 };
 
 TEST_F(TensorCores, EmitWgmmaForHopperAndMmaForOthers) {
-  EXPECT_THAT(build(), AllOf(HasSubstr(".target sm_90a"), HasSubstr("m64n64k16.f32.bf16.bf16"), HasSubstr("cp.async.cg"),
-                             Not(HasSubstr("ak_ptx_")), Not(HasSubstr("fma."))));
+  EXPECT_THAT(build(),
+              AllOf(HasSubstr(".target sm_90a"), HasSubstr("m64n64k16.f32.bf16.bf16"),
+                    HasSubstr("cp.async.cg"), Not(HasSubstr("ak_ptx_")), Not(HasSubstr("fma."))));
   by_warp_groups = false;
-  EXPECT_THAT(build(), AllOf(HasSubstr(".target sm_80"), HasSubstr("mma.sync.aligned.m16n8k16"), Not(HasSubstr("wgmma"))));
+  EXPECT_THAT(build(), AllOf(HasSubstr(".target sm_80"), HasSubstr("mma.sync.aligned.m16n8k16"),
+                             Not(HasSubstr("wgmma"))));
 }
 
 TEST_F(TensorCores, NeedAPlainProduct) {

@@ -183,7 +183,9 @@ void OnTarget::expect_every_kernel_ran(const ak_op* op) const {
   std::map<std::string, const ak_kernel*> best;
   for (const ak_kernel* kernel : kernels_for(op, GetParam())) {
     const int capability = context().device().capability;
-    if (capability < kernel->lowest_capability || (kernel->highest_capability > 0 && capability > kernel->highest_capability)) continue;
+    if (capability < kernel->lowest_capability ||
+        (kernel->highest_capability > 0 && capability > kernel->highest_capability))
+      continue;
     const ak_kernel*& entry = best[concat(kernel->types, ".", kernel->variant)];
     if (entry == nullptr || kernel->cpu_level > entry->cpu_level) entry = kernel;
   }

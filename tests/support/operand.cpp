@@ -111,7 +111,7 @@ const Operand& Operand::fill(Random& random) const {
   const int64_t low = view.dtype.code == kDLInt ? -count / 2 : 0;
   return fill([&] {
     return is_real(view.dtype) ? random.real()
-                                       : static_cast<double>(random.between(low, low + count - 1));
+                               : static_cast<double>(random.between(low, low + count - 1));
   });
 }
 

@@ -56,7 +56,8 @@ Call Product::call() const {
           {int_attribute("transpose_a", transpose_a ? 1 : 0),
            int_attribute("transpose_b", transpose_b ? 1 : 0), float_attribute("alpha", alpha),
            float_attribute("beta", beta), string_attribute("activation", activation),
-           float_attribute("clamp_min", low), float_attribute("clamp_max", high), int_attribute("allow_tf32", allow_tf32 ? 1 : 0)},
+           float_attribute("clamp_min", low), float_attribute("clamp_max", high),
+           int_attribute("allow_tf32", allow_tf32 ? 1 : 0)},
           packed};
 }
 
@@ -93,14 +94,16 @@ Expected Product::operator()(const Index& index) const {
     sum = std::fmin(std::fmax(sum, low), high);
   }
   if (same_type(c.view.dtype, AK_BF16)) tolerance += 0x1p-8 * (std::fabs(sum) + tolerance);
-  if (same_type(c.view.dtype, AK_F16)) tolerance += 0x1p-11 * (std::fabs(sum) + tolerance) + 0x1p-25;
+  if (same_type(c.view.dtype, AK_F16))
+    tolerance += 0x1p-11 * (std::fabs(sum) + tolerance) + 0x1p-25;
   return {sum, tolerance};
 }
 
 void Product::use_tf32() {
   allow_tf32 = true;
   for (const Operand* factor : {&a, &b}) {
-    for_each_index(factor->view, [&](const Index& at) { factor->set(at, rounded_to_bf16(factor->at(at))); });
+    for_each_index(factor->view,
+                   [&](const Index& at) { factor->set(at, rounded_to_bf16(factor->at(at))); });
   }
 }
 

@@ -119,7 +119,12 @@ struct ColumnSums : Generator<ColumnSums> {
     sums.gpu_tile(x, block, thread, 64, TailStrategy::RoundUp);
     total.compute_at(sums, block).store_in(MemoryType::Register).gpu_threads(x);
     total.update().reorder(row.x, x, row.y).gpu_threads(x);
-    rows.compute_at(total, row.y).store_in(MemoryType::Register).split(x, x, lane, 4).vectorize(lane).fuse(x, y, thread).gpu_threads(thread);
+    rows.compute_at(total, row.y)
+        .store_in(MemoryType::Register)
+        .split(x, x, lane, 4)
+        .vectorize(lane)
+        .fuse(x, y, thread)
+        .gpu_threads(thread);
     steps::keep_each_threads_share(get_pipeline(), total.name());
     steps::stage_asynchronously(get_pipeline(), {{rows.name()}, row.y.name(), 3, true});
   }

@@ -111,11 +111,12 @@ TEST_P(UserOps, CanStageAsynchronously) {
   Random random(45);
   for (const int64_t rows : {1, 4, 9, 12, 13, 101}) {
     const Operand matrix = Operand(AK_F32, {rows, 192}, Layout::kDense, random).fill(random);
-    check_call({user_column_sums_op(), {matrix}, Operand(AK_F32, {192}, Layout::kDense, random)}, [&](const Index& at) {
-      double sum = 0;
-      for (int64_t row = 0; row < rows; ++row) sum += matrix.at({row, at[0]});
-      return Expected{sum, 1e-4};
-    });
+    check_call({user_column_sums_op(), {matrix}, Operand(AK_F32, {192}, Layout::kDense, random)},
+               [&](const Index& at) {
+                 double sum = 0;
+                 for (int64_t row = 0; row < rows; ++row) sum += matrix.at({row, at[0]});
+                 return Expected{sum, 1e-4};
+               });
   }
   expect_every_kernel_ran(user_column_sums_op());
 }
