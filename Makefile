@@ -9,6 +9,7 @@ CONFIGURE = $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)") $(CMAKE_ARGS)
 BUILD = cmake --build --parallel $(JOBS) --preset
 
 test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev
+bench: PACKAGES = libclblast-dev
 
 all: setup
 	cmake --preset default $(CONFIGURE)

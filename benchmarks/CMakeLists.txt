@@ -1,7 +1,7 @@
 # The peers are optional, and nothing but these programs links them.
 find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED)
-set(AUTOKERNEL_PEERS_DIR "${PROJECT_BINARY_DIR}/peers" CACHE PATH "A prefix with the CPU and OpenCL peers")
+set(AUTOKERNEL_PEERS_DIR "${PROJECT_BINARY_DIR}/peers" CACHE PATH "A prefix with peers")
 
 add_library(autokernel_contest STATIC contest.cpp data.cpp workloads.cpp)
 target_include_directories(autokernel_contest PUBLIC "${PROJECT_SOURCE_DIR}")
@@ -48,7 +48,7 @@ add_peer(cpu ONEDNN dnnl.hpp dnnl)
 add_peer(cpu OPENBLAS openblas_config.h openblas)
 add_peer(cpu OPENCV opencv2/imgproc.hpp opencv_imgproc opencv_core)
 
-find_library(OPENCL_LOADER NAMES libOpenCL.so.1 OpenCL HINTS "${AUTOKERNEL_PEERS_DIR}/lib" NO_CACHE)
+find_library(OPENCL_LOADER NAMES libOpenCL.so.1 OpenCL NO_CACHE)
 if(OPENCL_LOADER)
   add_benchmark(opencl opencl.cpp)
   target_link_libraries(autokernel-bench-opencl PRIVATE "${OPENCL_LOADER}")

@@ -22,7 +22,7 @@ autokernel_add_op(sharpen TARGET autokernel PREFIX ak_
   SOURCES src/ops/sharpen.cpp src/ops/image.cpp src/reference/sharpen.cpp
   TYPES u8 u16 f32
   VARIANT rows ON cpu gpu
-  VARIANT wide_rows ON cuda TYPES u8 PARAMS lanes=16
+  VARIANT wide_rows ON cuda TYPES u8 PARAMS lanes=16 rows=8
   VARIANT strided ON gpu PARAMS lanes=1)
 
 autokernel_add_op(sharpen_lut TARGET autokernel PREFIX ak_

@@ -61,19 +61,8 @@ class StepSum {
 
 }  // namespace
 
-Overlap find_overlap(const ak_tensor& a, Reach a_reach, ak_address a_address, const ak_tensor& b,
-                     Reach b_reach, ak_address b_address) {
-  const DLDeviceType type = a.device.device_type;
-  if (type != b.device.device_type || a_reach.empty() || b_reach.empty() ||
-      (!has_addresses(type) && a_address.data != b_address.data)) {
-    return Overlap::kNone;
-  }
-  const uint64_t a_position = position_of(type, a_address);
-  const uint64_t b_position = position_of(type, b_address);
-  if (a_position + a_reach.end <= b_position + b_reach.begin ||
-      b_position + b_reach.end <= a_position + a_reach.begin) {
-    return Overlap::kNone;
-  }
+Overlap find_overlap_within_reach(const ak_tensor& a, Reach a_reach, uint64_t a_position,
+                                  const ak_tensor& b, Reach b_reach, uint64_t b_position) {
   if (a_position == b_position && same_type(a.dtype, b.dtype) && same_shape(a, b) &&
       std::equal(a.strides, a.strides + a.rank, b.strides)) {
     return Overlap::kIdentical;

@@ -54,8 +54,11 @@ Plan::Plan(std::shared_ptr<Context> context, BoundCall call, const char* variant
       call_(std::move(call)),
       request_(request_for(*context_, call_, variant)),
       fallback_reason_(context_->fallback_reason()) {
+  present_.reserve(call_.operand_count());
   for (int operand = 0; operand < call_.operand_count(); ++operand) {
-    if (const Tensor* tensor = call_.tensor(operand)) reach_[operand] = Reach(*tensor);
+    const Tensor* tensor = call_.tensor(operand);
+    if (tensor != nullptr)
+      present_.push_back({operand, &call_.schema(operand), tensor, Reach(*tensor)});
   }
   try {
     route_.emplace(*context_, call_, request_);
@@ -80,41 +83,34 @@ bool Plan::may_fall_back(const Error& error) const {
   if (context_->fallback() != AK_FALLBACK_HOST_TENSORS) {
     return context_->fallback() == AK_FALLBACK_ALWAYS;
   }
-  for (int operand = 0; operand < call_.operand_count(); ++operand) {
-    // Where packed weights live was our choice, not the caller's.
-    const Tensor* tensor = call_.tensor(operand);
-    if (tensor != nullptr && !on_host(*tensor) && !is_packed(*tensor)) return false;
-  }
-  return true;
+  // Where packed weights live was our choice, not the caller's.
+  return std::all_of(present_.begin(), present_.end(), [](const Present& each) {
+    return on_host(*each.tensor) || is_packed(*each.tensor);
+  });
 }
 
 Addresses Plan::by_operand(const ak_address* addresses, int32_t count) const {
   present(addresses, "addresses");
+  if (static_cast<size_t>(count) != present_.size())
+    reject("got ", count, " addresses; expected ", present_.size());
   Addresses result;
-  int32_t used = 0;
-  for (int operand = 0; operand < call_.operand_count(); ++operand) {
-    if (call_.tensor(operand) == nullptr) continue;
-    if (used < count) result[operand] = addresses[used];
-    ++used;
-  }
-  if (used != count) reject("got ", count, " addresses; expected ", used);
+  for (const Present& each : present_) result[each.operand] = *addresses++;
   return result;
 }
 
 bool Plan::check_addresses(const Addresses& addresses) const {
   bool in_place = false;
-  for (int operand = 0; operand < call_.operand_count(); ++operand) {
-    const Tensor* tensor = call_.tensor(operand);
-    if (tensor == nullptr) continue;
-    const char* name = call_.schema(operand).name;
-    check_address(name, *tensor, reach_[operand], addresses[operand], *context_);
-    for (int other = 0; call_.is_output(operand) && other < operand; ++other) {
-      const Tensor* earlier = call_.tensor(other);
-      if (earlier == nullptr || is_packed(*earlier)) continue;
-      const Overlap overlap = find_overlap(*earlier, reach_[other], addresses[other], *tensor,
-                                           reach_[operand], addresses[operand]);
+  for (const Present& each : present_) {
+    const char* name = each.schema->name;
+    check_address(name, *each.tensor, each.reach, addresses[each.operand], *context_);
+    if (!call_.is_output(each.operand)) continue;
+    for (const Present* earlier = present_.data(); earlier != &each; ++earlier) {
+      if (is_packed(*earlier->tensor)) continue;
+      const Overlap overlap =
+          find_overlap(*earlier->tensor, earlier->reach, addresses[earlier->operand], *each.tensor,
+                       each.reach, addresses[each.operand]);
       if (overlap == Overlap::kNone) continue;
-      const ak_operand& schema = call_.schema(other);
+      const ak_operand& schema = *earlier->schema;
       if ((schema.flags & AK_OPERAND_IN_PLACE) == 0) {
         reject(name, " overlaps ", schema.name, ", which cannot be overwritten in place");
       }

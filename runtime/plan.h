@@ -23,6 +23,14 @@ class Plan {
   void run(const Addresses& addresses, void* scratch, ak_report* report) const;
 
  private:
+  // What a run checks of each tensor that is present.
+  struct Present {
+    int operand;
+    const ak_operand* schema;
+    const Tensor* tensor;
+    Reach reach;
+  };
+
   // Returns whether the call is in place.
   bool check_addresses(const Addresses& addresses) const;
   const Route& device_route(const Addresses& addresses) const;
@@ -33,7 +41,7 @@ class Plan {
   std::shared_ptr<Context> context_;
   BoundCall call_;
   PlanRequest request_;
-  std::array<Reach, AK_MAX_OPERANDS> reach_;
+  std::vector<Present> present_;
   std::optional<Route> route_;
   std::string fallback_reason_;  // Set when `route_` is on the CPU in place of a device.
 

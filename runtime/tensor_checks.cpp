@@ -88,8 +88,8 @@ Reach::Reach(const ak_tensor& tensor) {
   end = (span.high + 1) * element_bytes(tensor);
 }
 
-void check_address(const char* name, const ak_tensor& tensor, Reach reach, ak_address address,
-                   const Context& context) {
+void check_address_closely(const char* name, const ak_tensor& tensor, Reach reach,
+                           ak_address address, const Context& context) {
   if (reach.empty()) return;
   if (address.data == nullptr) reject(name, " has a null data pointer");
   const DLDeviceType type = tensor.device.device_type;

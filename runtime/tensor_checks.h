@@ -31,9 +31,19 @@ struct Reach {
   bool empty() const { return begin == end; }
 };
 
+// The part of check_address() for a tensor that fails its quick test.
+void check_address_closely(const char* name, const ak_tensor& tensor, Reach reach,
+                           ak_address address, const Context& context);
+
 // The address is not null, is aligned to an element, and holds the tensor as far as we can tell.
-void check_address(const char* name, const ak_tensor& tensor, Reach reach, ak_address address,
-                   const Context& context);
+inline void check_address(const char* name, const ak_tensor& tensor, Reach reach,
+                          ak_address address, const Context& context) {
+  const DLDeviceType type = tensor.device.device_type;
+  if (!has_addresses(type) || address.data == nullptr ||
+      (position_of(type, address) & (element_bytes(tensor) - 1)) != 0) {
+    check_address_closely(name, tensor, reach, address, context);
+  }
+}
 
 inline ak_address address_of(const ak_tensor& tensor) { return {tensor.data, tensor.byte_offset}; }
 
