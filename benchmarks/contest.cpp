@@ -18,8 +18,6 @@ struct Session {
   std::string json_path;
   int rounds = 7;
   double turn_seconds = 0.05;
-  double rest_seconds =
-      0.03;  // Long enough for the last contender's idle threads to stop spinning.
   Json notes = Json::object();
   Json results = Json::array();
 };
@@ -36,6 +34,16 @@ double seconds_per_run(const Contender& contender, int runs) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
 }
 
+// Idle threads spin for a while, OpenBLAS's for a tenth of a second, and would slow the next
+// contender down.
+void wait_for_idle_threads() {
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(12));
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
+  }
+}
+
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
@@ -46,6 +54,7 @@ std::vector<std::vector<double>> take_turns(const std::vector<Contender>& conten
   std::vector<int> runs;
   for (const Contender& contender : contenders) {
     int count = 1;
+    if (!contender.wait) wait_for_idle_threads();
     seconds_per_run(contender, 1);
     double seconds = 0;
     while ((seconds = seconds_per_run(contender, count)) * count < session().turn_seconds / 8)
@@ -55,8 +64,7 @@ std::vector<std::vector<double>> take_turns(const std::vector<Contender>& conten
   std::vector<std::vector<double>> times(contenders.size());
   for (int round = 0; round < session().rounds; ++round) {
     for (size_t i = 0; i < contenders.size(); ++i) {
-      if (!contenders[i].wait)
-        std::this_thread::sleep_for(std::chrono::duration<double>(session().rest_seconds));
+      if (!contenders[i].wait) wait_for_idle_threads();
       if (runs[i] > 1)
         seconds_per_run(contenders[i], runs[i] / 4 + 1);  // Caches, clocks and sleeping threads.
       times[i].push_back(seconds_per_run(contenders[i], runs[i]));

@@ -1,7 +1,8 @@
 // The CPU, beside the peers that the build found.
-#include <omp.h>
-
 #include "benchmarks/cpu_peers.h"
+
+// Declared here, because clang-tidy has no omp.h.
+extern "C" void omp_set_num_threads(int threads);
 
 namespace autokernel::benchmarks {
 namespace {

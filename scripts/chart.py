@@ -17,22 +17,26 @@ def main() -> None:
     for path in arguments.results:
         results = json.loads(path.read_text())
         for name, group in results["groups"].items():
-            if " vs our " not in name:
+            if " vs our " not in name and "prepared" not in name:
                 rows.append((f"{name} · {results['notes']['device']}", group))
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "autokernel", "font.size": 9})
     figure, axes = plt.subplots(figsize=(9, 0.9 + 0.22 * len(rows)), layout="constrained")
     for place, (_, group) in enumerate(rows):
         colour = "#1a7f5a" if group["mean"] >= 1 else "#c2571a"
-        axes.plot([group["least"], group["most"]], [place, place], color=colour, alpha=0.35, linewidth=4)
+        axes.plot(
+            [group["least"], group["most"]], [place, place], color=colour, alpha=0.35, linewidth=4
+        )
         axes.plot(group["mean"], place, "o", color=colour)
-        axes.annotate(f"{group['mean']:.2f}", (1.01, place), xycoords=axes.get_yaxis_transform(), va="center")
+        axes.annotate(
+            f"{group['mean']:.2f}", (1.01, place), xycoords=axes.get_yaxis_transform(), va="center"
+        )
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_yticks(range(len(rows)), [label for label, _ in rows])
     axes.set_ylim(len(rows), -1)
-    axes.set_xlabel("Our speed over the fastest peer's: geometric mean, and range over shapes")
+    axes.set_xlabel("Our speed over the fastest peer's: mean and range")
     temporary = arguments.chart.with_name("new." + arguments.chart.name)
     figure.savefig(temporary, metadata={"Date": None})
     temporary.replace(arguments.chart)

@@ -120,10 +120,12 @@ std::vector<Choice> choices_for(const Outline& product, const Planner& planner) 
     choices = tiled_choices(product, planner);
     // Slices spread a large B over the whole device. For one row, only asynchronous copies are
     // cheap enough to gain from that.
-    const bool copies_asynchronously =
-        choices[0].variant.rfind("wgmma", 0) == 0 && product.k % 8 == 0 && product.n % 8 == 0;
-    prefers_tiles = product.n * product.k >= 1 << 20 &&
-                    (copies_asynchronously || (product.m > 4 && choices[0].slices > 1));
+    const bool copies_asynchronously = choices[0].variant.rfind("wgmma", 0) == 0 &&
+                                       product.bits == 16 && product.k % 8 == 0 &&
+                                       product.n % 8 == 0;
+    prefers_tiles =
+        product.n * product.k >= 1 << 20 &&
+        (copies_asynchronously || (product.m > 4 && (choices[0].slices > 1 || product.allow_tf32)));
     offer("8", !prefers_tiles && product.m <= 16 && product.k >= 128);
   }
   offer("", !prefers_tiles && product.m == 1);
