@@ -157,6 +157,7 @@ class Tensorizer : public ScopedMutator {
     if (!is_sums(op->name)) return IRMutator::visit(op);
     if (in_step_ || products == 0) stop(kPass, "the sums are read before they are complete");
     std::vector<Expr> lanes;
+    lanes.reserve(op->type.lanes());
     const Expr index = ir::simplify(expanded(op->index));
     for (int lane = 0; lane < op->type.lanes(); ++lane) {
       lanes.push_back(

@@ -56,7 +56,7 @@ std::optional<Array> borrow(nb::handle source, bool writable) {
                  {array.stride_ptr(), array.stride_ptr() + array.ndim()});
   result.tensor.dtype.lanes = array.dtype().lanes;
   result.tensor.byte_offset = array.byte_offset();
-  result.owner = array;
+  result.owner = std::move(array);
   return result;
 }
 
@@ -205,7 +205,7 @@ void define(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::set_leak_warnings(false);  // Cached contexts last until the process ends.
   nb::register_exception_translator(translate);
-  nb::class_<Array>(module, "Array");
+  const nb::class_<Array> opaque(module, "Array");
   nb::class_<Context>(module, "Context")
       .def("on_stream",
            [](const Context& context, uintptr_t stream) {
