@@ -29,27 +29,45 @@ add_folding_layer(gather TYPES u8 u16 i32 VARIANT rows ON cpu gpu)
 add_folding_layer(reduce TYPES f32 VARIANT along ON cpu gpu VARIANT across ON cpu gpu PARAMS across=true)
 add_folding_layer(softmax TYPES f32 VARIANT rows ON cpu gpu)
 add_folding_layer(layer_norm TYPES f32 VARIANT rows ON cpu gpu)
-add_folding_layer(pool TYPES f32 VARIANT channels ON cpu gpu)
+add_folding_layer(pool TYPES f32
+  VARIANT channels ON cpu gpu
+  VARIANT dense_channels ON fma PARAMS dense=true)
 add_folding_layer(resample TYPES f32 VARIANT channels ON cpu gpu)
 
-# src/ops/conv_plan.cpp knows these tiles' sizes.
-set(medium tile_rows=64 tile_columns=64 TUNE tile_depth=8,32)
-set(large tile_rows=64 tile_columns=128 thread_rows=8 thread_columns=8 TUNE tile_depth=8)
+add_layer(attention
+  GENERATORS generators/attention.cpp schedules/attention.cpp schedules/gemm_packing.cpp
+  SOURCES src/ops/attention.cpp src/reference/attention.cpp
+  TYPES f32
+  VARIANT rows ON cpu gpu
+  VARIANT row ON gpu PARAMS rows=1)
+
+# On a GPU, these are gemm's families of tiles.
+set(tensor_variants)
+add_tensor_variants(nt f32 mma_large mma_small wgmma_medium wgmma_small wgmma_sliced)
 set(cpu_tiles TUNE tile_rows=4,5,7)
 add_layer(conv
   GENERATORS generators/conv.cpp generators/conv_pack.cpp generators/depthwise.cpp
+             generators/winograd.cpp generators/winograd_pack.cpp schedules/winograd.cpp
              schedules/conv_cpu.cpp schedules/conv_gpu.cpp schedules/folds.cpp schedules/gemm.cpp
              schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_matrix.cpp
              schedules/gemm_packing.cpp schedules/gemm_vector.cpp
-  SOURCES src/ops/conv.cpp src/ops/conv_plan.cpp src/ops/conv_problem.cpp
+  SOURCES src/ops/conv.cpp src/ops/conv_plan.cpp src/ops/conv_problem.cpp src/ops/conv_winograd.cpp
   TYPES f32
   VARIANT padded ON cpu ${cpu_tiles}
   VARIANT padded_packed ON cpu PARAMS packed=true ${cpu_tiles}
   VARIANT direct_packed ON cpu PARAMS packed=true direct=a ${cpu_tiles}
   VARIANT pack ON cpu GENERATOR conv_pack
   VARIANT depthwise ON cpu gpu GENERATOR depthwise
+  VARIANT dense_depthwise ON fma GENERATOR depthwise PARAMS dense=true
+  VARIANT winograd2 ON cpu GENERATOR winograd PARAMS side=2
+  VARIANT winograd4 ON cpu GENERATOR winograd PARAMS side=4
+  VARIANT pack_winograd2 ON cpu GENERATOR winograd_pack PARAMS side=2
+  VARIANT pack_winograd4 ON cpu GENERATOR winograd_pack PARAMS side=4
   VARIANT small ON gpu
-  VARIANT small_wide ON gpu PARAMS wide=nt
-  VARIANT medium ON cuda PARAMS ${medium}
-  VARIANT medium_wide ON gpu PARAMS wide=nt ${medium}
-  VARIANT large_wide ON opencl cuda PARAMS wide=nt ${large})
+  VARIANT small_nt ON gpu PARAMS wide=nt
+  VARIANT medium ON cuda PARAMS ${medium_tile}
+  VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}
+  VARIANT large_nt ON opencl cuda PARAMS wide=nt ${large_tile}
+  VARIANT sliced_nt ON opencl cuda PARAMS wide=nt sliced=true ${large_tile}
+  VARIANT wgmma_large_nt ON cuda PARAMS wide=nt kind=wgmma tile_rows=128 tile_columns=128 slots=3
+  ${tensor_variants})

@@ -51,7 +51,8 @@ function(autokernel_selection name help)
 endfunction()
 
 autokernel_selection(AUTOKERNEL_OPS "The built-in ops" add lut sharpen sharpen_lut gemm
-  unary binary compare where cast strided_copy gather reduce softmax layer_norm batch_norm conv pool resample)
+  unary binary compare where cast strided_copy gather reduce softmax layer_norm batch_norm conv pool resample
+  attention)
 autokernel_selection(AUTOKERNEL_TYPES "The built-in ops' types" f32 f16 bf16 i32 u8 u16)
 autokernel_selection(AUTOKERNEL_BACKENDS "Back ends; the CPU is always built" cpu opencl cuda metal)
 autokernel_selection(AUTOKERNEL_CPU_LEVELS "Instruction-set levels" baseline avx2 avx512 avx512vbmi)

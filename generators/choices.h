@@ -7,7 +7,7 @@ namespace autokernel::choices {
 
 inline constexpr std::array kUnary{"clamp",   "leaky_relu", "hard_sigmoid", "hard_swish",
                                    "sqrt",    "exp",        "erf",          "tanh",
-                                   "sigmoid", "gelu",       "gelu_tanh"};
+                                   "sigmoid", "gelu",       "gelu_tanh",    "swish"};
 inline constexpr std::array kBinary{"multiply", "subtract", "divide",
                                     "maximum",  "minimum",  "power"};
 

@@ -23,6 +23,7 @@ class Conv : public Generator<Conv>, public GemmParameters {
   Input<int> channels{"channels"};                              // In a group.
   Input<int> width{"width"}, height{"height"};                  // The output's.
   Input<int> pixel_step{"pixel_step"}, task_rows{"task_rows"};  // For the CPU.
+  Input<int> slices{"slices"};                                  // For a GPU.
   // (filter, row, batch, group). Rows and then batches run through the pixels of all images.
   Output<Buffer<float, 4>> output{"output"};
 
@@ -32,7 +33,7 @@ class Conv : public Generator<Conv>, public GemmParameters {
     };
     plan_ = (get_target().has_gpu_feature() ? conv_on_gpu : conv_on_cpu)(
         {input, weights, channels, geometry(across, width), geometry(down, height), pixel_step,
-         task_rows},
+         task_rows, slices},
         tuning(), get_target());
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");

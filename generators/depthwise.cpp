@@ -11,6 +11,7 @@ using namespace schedules;
 class Depthwise : public Generator<Depthwise> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
+  GeneratorParam<bool> dense{"dense", false};
 
   Input<Buffer<float, 4>> input{"input"};
   Input<Buffer<float, 3>> weights{"weights"};  // (channel, x, y)
@@ -28,7 +29,10 @@ class Depthwise : public Generator<Depthwise> {
   }
 
   void schedule() {
-    any_strides({input, weights, bias, residual});
+    const Buffers inputs{input, weights, bias, residual};
+    if (dense)
+      return schedule_across_in_registers(get_pipeline(), output, sum_, inputs, get_target());
+    any_strides(inputs);
     schedule_across(get_pipeline(), output, sum_, get_target());
   }
 

@@ -111,6 +111,18 @@ inline Expr exponential(const Expr& x) {
   return choose(holds_nan(x), x, result);
 }
 
+// The same for an x that is not above zero, in a third of the instructions.
+inline Expr falling_exponential(const Expr& x) {
+  // Adding this rounds to an integer, and leaves that plus 127 in the lowest bits.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const Expr rounded = ieee::add(x * 1.44269504F, kRounder);
+  const Expr rest = x - ieee::sub(rounded, kRounder) * 0.693147181F;
+  const Expr curve = polynomial(
+      rest, {1, 1, 0.499999940F, 0.166665211F, 0.0416683890F, 0.00836871006F, 0.00138146128F});
+  const Expr power = float_of(Halide::reinterpret<uint32_t>(rounded) << 23);
+  return choose(ieee::less(x, -87.3365F), 0.0F, ieee::mul(curve, power));
+}
+
 inline Expr sigmoid(const Expr& x) {
   return ieee::div(1.0F, ieee::add(1.0F, exponential(ieee::sub(0.0F, x))));
 }

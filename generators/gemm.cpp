@@ -55,13 +55,22 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
 
   void schedule() {
     any_strides({row_bias});
-    Case plain{{beta, 0}, {has_residual, 0}, {has_row_bias, 0}, {gelu, 0}, {c.dim(0).stride(), 1}};
-    Case biased = plain;
-    plain.emplace_back(has_column_bias, 0);
-    biased.insert(biased.end(), {{has_column_bias, 1}, {column_bias.dim(0).stride(), 1}});
-    plan_->apply(
-        get_pipeline(),
-        {product_, c, {c_before, residual, column_bias}, row_tasks, column_tasks, {plain, biased}});
+    const auto adding = [&](bool biased, bool summed) {
+      Case result{{beta, 0},
+                  {has_row_bias, 0},
+                  {gelu, 0},
+                  {c.dim(0).stride(), 1},
+                  {has_column_bias, biased},
+                  {has_residual, summed}};
+      if (biased) result.emplace_back(column_bias.dim(0).stride(), 1);
+      if (summed) result.emplace_back(residual.dim(0).stride(), 1);
+      return result;
+    };
+    std::vector<Case> usual{adding(false, false), adding(true, false)};
+    // This is the kernel that models run on.
+    if (packed && !direct.value().empty()) usual.push_back(adding(true, true));
+    plan_->apply(get_pipeline(),
+                 {product_, c, {c_before, residual, column_bias}, row_tasks, column_tasks, usual});
   }
 
  private:

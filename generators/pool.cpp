@@ -11,6 +11,7 @@ using namespace schedules;
 class Pool : public Generator<Pool> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
+  GeneratorParam<bool> dense{"dense", false};
 
   Input<Buffer<float, 4>> input{"input"};
   Slide across{"x"}, down{"y"};
@@ -32,6 +33,8 @@ class Pool : public Generator<Pool> {
   }
 
   void schedule() {
+    if (dense)
+      return schedule_across_in_registers(get_pipeline(), output, total_, {input}, get_target());
     any_strides({input});
     schedule_across(get_pipeline(), output, total_, get_target());
   }

@@ -21,7 +21,7 @@ class Softmax : public Generator<Softmax> {
     const auto value = [&](const Expr& place, const Expr& = {}) { return input(place, i, j, k); };
     const Func peak = rows_->fold("peak", {float_of(kMinusInfinityBits), maximum}, value);
     const auto weight = [&](const Expr& place, const Expr& = {}) {
-      return exponential(ieee::sub(value(place), peak(i, j, k)));
+      return falling_exponential(ieee::sub(value(place), peak(i, j, k)));
     };
     const Func total = rows_->fold("total", {0.0F, ieee::add}, weight);
     output(x, i, j, k) = ieee::mul(weight(x), ieee::div(1.0F, total(i, j, k)));

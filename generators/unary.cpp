@@ -32,6 +32,7 @@ class Unary : public Pointwise<Unary> {
          {"erf", error_function(x)},
          {"tanh", hyperbolic_tangent(x)},
          {"sigmoid", sigmoid(x)},
+         {"swish", ieee::mul(x, sigmoid(ieee::mul(x, p)))},
          {"gelu", ieee::mul(x, 0.5F + 0.5F * erf(finite(near * 0.70710678F, 5)))},
          // (1 + tanh u) / 2 is sigmoid(2u).
          {"gelu_tanh", ieee::mul(x, sigmoid(near * (1.59576912F + 0.0713548163F * near * near)))}});

@@ -1,9 +1,9 @@
 add_library(autokernel_runtime OBJECT
-  api/calls.cpp api/contexts.cpp api/packed_text.cpp api/packing.cpp api/registry.cpp api/status.cpp
-  api/tensors.cpp
+  api/calls.cpp api/contexts.cpp api/packed_text.cpp api/packing.cpp api/registry.cpp
+  api/sequences.cpp api/status.cpp api/tensors.cpp
   bound_call.cpp context.cpp copy.cpp devices.cpp entry_points.cpp fork_guard.cpp log.cpp
   memory_space.cpp overlap.cpp packed_weights.cpp per_process.cpp plan.cpp program.cpp
-  program_planner.cpp route.cpp shared_library.cpp tensor_checks.cpp tuning.cpp
+  program_planner.cpp route.cpp sequence.cpp shared_library.cpp tensor_checks.cpp tuning.cpp
   cpu/core_count.cpp cpu/cpu_host.cpp cpu/features.cpp cpu/permute_bytes.cpp cpu/thread_pool.cpp
   cpu/workers.cpp
   derived/operands.cpp derived/planning.cpp derived/self_check.cpp
@@ -13,7 +13,7 @@ if(AUTOKERNEL_SANITIZE STREQUAL "thread")
 endif()
 if("cuda" IN_LIST AUTOKERNEL_BACKENDS)
   target_sources(autokernel_runtime PRIVATE
-    cuda/cuda_api.cpp cuda/cuda_device.cpp cuda/cuda_driver.cpp cuda/driver_context.cpp)
+    cuda/cuda_api.cpp cuda/cuda_device.cpp cuda/cuda_driver.cpp cuda/driver_context.cpp cuda/graph.cpp)
 endif()
 if("metal" IN_LIST AUTOKERNEL_BACKENDS)
   target_sources(autokernel_runtime PRIVATE metal/command_queue.cpp metal/metal_api.cpp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,17 @@ enum class QueueState : uint8_t {
   kOrdered,
   kOrderedPerThread,  // Each thread's work is in order, but may overtake another thread's.
   kCapturing          // Work is recorded in a graph, to run at any later time.
+};
+
+// Launches that a device can repeat at the cost of one.
+class Recording {
+ public:
+  Recording() = default;
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  virtual ~Recording() = default;
+
+  virtual void replay() = 0;
 };
 
 // Thread-safe. Failures throw Error.
@@ -47,6 +59,11 @@ class Device {
 
   virtual ak_handles handles() const noexcept = 0;
   virtual QueueState queue_state() noexcept { return QueueState::kOrdered; }
+
+  // Records what `enqueue` launches on the device that it is given. Null if there is no such thing.
+  virtual std::unique_ptr<Recording> record(const std::function<void(Device&)>& /*enqueue*/) {
+    return nullptr;
+  }
 
   // This device and its built kernels, on one of the caller's queues.
   virtual std::unique_ptr<Device> on_queue(void* queue) = 0;

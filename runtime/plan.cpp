@@ -135,6 +135,11 @@ const Route& Plan::device_route(const Addresses& addresses) const {
   return *unaligned_route_;
 }
 
+const Program* Plan::launches_for(const Addresses& addresses) const {
+  check_addresses(addresses);
+  return request_.on_device && !route_->copies() ? &device_route(addresses).program() : nullptr;
+}
+
 void Plan::run_on_cpu(const Route& route, const Addresses& addresses, void* scratch,
                       const char* reason, ak_report* report) const {
   bool touched = false;

@@ -12,6 +12,7 @@ class Plan {
   // Throws unless the context's own device has kernels for the call.
   static void check_support(Context& context, const BoundCall& call, const char* variant);
 
+  const Context& context() const { return *context_; }
   const BoundCall& call() const { return call_; }
   size_t scratch_bytes() const { return route_->program().scratch_bytes; }
   size_t device_bytes() const { return route_->program().device_scratch_bytes; }
@@ -20,6 +21,9 @@ class Plan {
 
   // Spreads the addresses of the tensors that are present over the operands.
   Addresses by_operand(const ak_address* addresses, int32_t count) const;
+
+  // Checks the addresses. Null unless a run at them would only launch kernels on the device.
+  const Program* launches_for(const Addresses& addresses) const;
 
   // `scratch` is null, or holds scratch_bytes(). `report` may be null.
   void run(const Addresses& addresses, void* scratch, ak_report* report) const;

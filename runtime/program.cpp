@@ -7,10 +7,12 @@ namespace {
 
 class DeviceHost final : public KernelHost {
  public:
-  DeviceHost(Context& context, const ak_kernel& kernel, void* scratch, bool& launched)
-      : context_(context),
+  DeviceHost(Device& device, const Tracer& tracer, const ak_kernel& kernel,
+             DeviceTemporaries temporaries, bool& launched)
+      : device_(device),
+        tracer_(tracer),
         kernel_(kernel),
-        temporaries_(context.place().device_type, scratch),
+        temporaries_(temporaries),
         launched_(launched) {}
 
   int place_temporary(KernelBuffer& buffer) noexcept override {
@@ -20,10 +22,11 @@ class DeviceHost final : public KernelHost {
   // An exception cannot pass through generated code, so it waits here.
   int launch(const GpuLaunch& launch) noexcept override {
     try {
-      context_.tracer().record(AK_EVENT_LAUNCH, kernel_.backend, [&](ak_event& event) {
-        context_.device()->launch(kernel_, launch);
+      tracer_.record(AK_EVENT_LAUNCH, kernel_.backend, [&](ak_event& event) {
+        device_.launch(kernel_, launch);
         launched_ = true;
-        if (context_.tracer().timing() && !context_.capturing()) context_.device()->synchronize();
+        if (tracer_.timing() && device_.queue_state() != QueueState::kCapturing)
+          device_.synchronize();
         event.kernel = kernel_.name;
         std::copy(launch.grid.begin(), launch.grid.end(), event.grid);
         std::copy(launch.group.begin(), launch.group.end(), event.group);
@@ -40,7 +43,8 @@ class DeviceHost final : public KernelHost {
   }
 
  private:
-  Context& context_;
+  Device& device_;
+  const Tracer& tracer_;
   const ak_kernel& kernel_;
   DeviceTemporaries temporaries_;
   bool& launched_;
@@ -101,13 +105,18 @@ void Program::run_on_device(Context& context, const Addresses& addresses, bool& 
   const bool captured = state == QueueState::kCapturing;
   const Memory::Lease lent(context.device_memory(), captured ? 0 : device_scratch_bytes);
   void* scratch = captured ? context.device_memory().keep(device_scratch_bytes) : lent.data();
+  enqueue(device, context.tracer(), context.place().device_type, addresses, scratch, launched);
+  if (state == QueueState::kOrderedPerThread) device.synchronize();
+}
+
+void Program::enqueue(Device& device, const Tracer& tracer, DLDeviceType place,
+                      const Addresses& addresses, void* scratch, bool& launched) const {
   for (const Step& step : steps) {
-    DeviceHost host(context, *step.kernel, scratch, launched);
-    const int result = step.call(host, context.place().device_type, addresses);
+    DeviceHost host(device, tracer, *step.kernel, {place, scratch}, launched);
+    const int result = step.call(host, place, addresses);
     host.rethrow();
     require_success(result, *step.kernel);
   }
-  if (state == QueueState::kOrderedPerThread) device.synchronize();
 }
 
 void Program::run_on_cpu(Context& context, const Addresses& addresses, void* scratch) const {

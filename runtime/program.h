@@ -51,6 +51,8 @@ struct Program {
 
   // `launched` is set once a launch has been enqueued, even if a later one throws.
   void run_on_device(Context& context, const Addresses& addresses, bool& launched) const;
+  void enqueue(Device& device, const Tracer& tracer, DLDeviceType place, const Addresses& addresses,
+               void* scratch, bool& launched) const;
   void run_on_cpu(Context& context, const Addresses& addresses, void* scratch) const;
 };
 

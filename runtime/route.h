@@ -10,6 +10,7 @@ class Route {
   Route(Context& context, const BoundCall& call, PlanRequest request);
 
   const Program& program() const { return program_; }
+  bool copies() const { return !staged_.empty(); }
 
   // `call` is the one that the route was made for. `overwrites_inputs` says that the call is in
   // place. `touched` is set once the caller's outputs may no longer hold their old values.

@@ -29,6 +29,7 @@ struct ConvOperands {
   ConvAxis across, down;
   Expr pixel_step;
   Expr task_rows;
+  Expr slices;
 };
 
 class ConvSchedule {

@@ -4,6 +4,7 @@
 #include "schedules/conv.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
 #include "schedules/tiling.h"
 
@@ -31,11 +32,9 @@ class CpuConv final : public ConvSchedule {
         packed_(tuning.packed),
         direct_(!tuning.direct.empty()),
         lanes_(target.natural_vector_size<float>()),
-        tile_rows_(tuning.tile_rows > 0 ? tuning.tile_rows
-                   : lanes_ >= 8        ? 6
-                                        : 4),
+        tile_rows_(tuning.tile_rows > 0 ? tuning.tile_rows : register_tile(target).rows),
         tile_columns_(tuning.tile_columns > 0 ? tuning.tile_columns
-                                              : (has_32_registers(target) ? 4 : 2) * lanes_),
+                                              : register_tile(target).columns),
         step_(direct_ ? operands_.pixel_step : operands_.channels) {
     if (!direct_) define_copy();
   }
@@ -81,12 +80,15 @@ class CpuConv final : public ConvSchedule {
     any_strides({operands_.input, operands_.weights, stages.output.output_buffer()});
     any_strides(stages.addends);
     if (direct_) operands_.input.dim(0).set_stride(1);
-    if (packed_) operands_.weights.dim(0).set_stride(1);
+    if (packed_) operands_.weights.dim(0).set_stride(1).dim(1).set_stride(kPanelWidth);
     if (!direct_) schedule_copy();
     if (!packed_)
       fill_filter_panels(pipeline, panels_.compute_root().bound(panels_.args()[0], 0, kPanelWidth));
-    cut_into_tiles(pipeline, stages.output);
+    cut_into_tiles(stages.output);
     sum_in_registers(pipeline, stages.output);
+    if (packed_) prefetch_next_panels(pipeline, stages.output);
+    const std::vector<Var> at = stages.output.args();
+    parallel_tasks(pipeline, stages.output, {task_column_, task_row_, at[2], at[3]});
     version_for_cases(
         pipeline, {sums_.name(), row_.name(), element_.name(), tile_rows_, tile_columns_, lanes_},
         stages.usual);
@@ -100,34 +102,40 @@ class CpuConv final : public ConvSchedule {
     const Halide::ImageParam& input = operands_.input;
     const ConvAxis &across = operands_.across, &down = operands_.down;
     const std::vector<Var> at = coordinates(4);
-    pixels_ =
-        RDom(0, step_, 0, clamp(reach_of(across) - across.pad, 0, input.dim(1).extent()), "pixels");
+    const Expr width = clamp(reach_of(across) - across.pad, 0, input.dim(1).extent());
     const Expr row = at[1] - down.pad;
-    pixels_.where(row >= 0 && row < input.dim(2).extent());
+    const auto copy = [&](RDom& points, const Expr& channel, const Expr& x) {
+      points.where(row >= 0 && row < input.dim(2).extent());
+      copy_(within((x + across.pad) * step_ + channel, reach_of(across) * step_), at[1], at[2],
+            at[3]) = input(channel, x, within(row, input.dim(2).extent()), at[2], at[3]);
+    };
     copy_(at) = 0.0F;
-    copy_(within((pixels_.y + across.pad) * step_ + pixels_.x, reach_of(across) * step_), at[1],
-          at[2], at[3]) =
-        input(pixels_.x, pixels_.y, within(row, input.dim(2).extent()), at[2], at[3]);
+    // The inner loop runs along the channels if they fill a vector, and else along the row.
+    pixels_ = RDom(0, step_, 0, select(step_ >= lanes_, width, 0), "pixels");
+    copy(pixels_, pixels_.x, pixels_.y);
+    RDom planes(0, width, 0, select(step_ >= lanes_, 0, step_), "planes");
+    copy(planes, planes.y, planes.x);
   }
 
   void schedule_copy() {
     const std::vector<Var> at = copy_.args();
     copy_.compute_root().rename(at[0], element_);
     copy_.update().rename(pixels_.x, Halide::RVar(element_.name()));
-    for (Halide::Stage stage : {Halide::Stage(copy_), copy_.update()})
+    for (Halide::Stage stage : {Halide::Stage(copy_), copy_.update(0), copy_.update(1)})
       stage.parallel(at[1]).parallel(at[2]).parallel(at[3]).never_partition_all();
   }
 
-  void cut_into_tiles(const Halide::Pipeline& pipeline, Func output) {
+  int task_tiles() const { return std::max(kTaskFilters / tile_columns_, 1); }
+
+  void cut_into_tiles(Func output) {
     const std::vector<Var> at = output.args();
-    const Var task_row("task_row"), tile("tile");
-    output.split(at[0], tile, element_, tile_columns_, kGuard)
-        .split(tile, task_column_, tile, std::max(kTaskFilters / tile_columns_, 1), kGuard)
+    output.split(at[0], tile_, element_, tile_columns_, kGuard)
+        .split(tile_, task_column_, tile_, task_tiles(), kGuard)
         .split(at[1], strip_, row_, tile_rows_, kGuard)
-        .split(strip_, task_row, strip_, max((operands_.task_rows - 1) / tile_rows_ + 1, 1), kGuard)
-        .reorder(element_, row_, strip_, tile, task_column_, task_row)
+        .split(strip_, task_row_, strip_, max((operands_.task_rows - 1) / tile_rows_ + 1, 1),
+               kGuard)
+        .reorder(element_, row_, strip_, tile_, task_column_, task_row_)
         .never_partition_all();
-    parallel_tasks(pipeline, output, {task_column_, task_row, at[2], at[3]});
     // Its divisions would cost a short patch more than its products do.
     place_.compute_at(output, task_column_).never_partition_all();
   }
@@ -152,13 +160,28 @@ class CpuConv final : public ConvSchedule {
     accumulate_in_registers(pipeline, sums_.name(), k_.z.name());
   }
 
+  void prefetch_next_panels(const Halide::Pipeline& pipeline, const Func& output) const {
+    const Halide::ImageParam& weights = operands_.weights;
+    // Halide drops a loop of one iteration.
+    const Var& loop = task_tiles() > 1 ? tile_ : task_column_;
+    const Expr tile = task_tiles() > 1 ? index_of(tile_.name()) : 0;
+    const Expr next = index_of(task_column_.name()) * task_tiles() + tile + 1;
+    const Expr first = index_of(output.args()[3].name()) * stride_of(weights, 3) +
+                       next * tile_columns_ / kPanelWidth * stride_of(weights, 2);
+    const int panels = std::max(tile_columns_ / kPanelWidth, 1);
+    split_into_runs(pipeline, k_.x.name(), "run", 32, 4);
+    prefetch_during(pipeline, {weights, first, 1, 0, panels * stride_of(weights, 2)}, loop.name(),
+                    "run");
+  }
+
   ConvOperands operands_;
   bool packed_, direct_;
   int lanes_, tile_rows_, tile_columns_;
   Expr step_;  // From one pixel to the next.
   RDom k_, pixels_;
   Func copy_{"copy"}, sums_{"sums"}, panels_, place_;
-  Var task_column_{"task_column"}, strip_{"strip"}, row_{"tile_row"}, element_{"element"};
+  Var task_column_{"task_column"}, task_row_{"task_row"}, tile_{"tile"};
+  Var strip_{"strip"}, row_{"tile_row"}, element_{"element"};
 };
 
 }  // namespace

@@ -38,8 +38,9 @@ class GpuConv final : public ConvSchedule {
       if (k_axis == 0) return patches(c, u, v, clamp(point[1], 0, rows - 1), point[2], point[3]);
       return operands_.weights(c, u, v, clamp(point[0], 0, filters - 1), point[3]);
     };
-    tiles_ = gpu_tiles({operands_.input, operands_.weights, depth, 1, Element::named("f32"), read},
-                       tuning_, target_);
+    tiles_ = GemmSchedule::make(
+        {operands_.input, operands_.weights, depth, operands_.slices, Element::named("f32"), read},
+        tuning_, target_);
     const Expr k = tiles_->k();
     return tiles_->sum(tiles_->a()(k, at[1], at[2], at[3]) * tiles_->b()(at[0], k, at[2], at[3]),
                        at);
@@ -60,10 +61,10 @@ class GpuConv final : public ConvSchedule {
 
 std::unique_ptr<ConvSchedule> conv_on_gpu(const ConvOperands& operands, const GemmTuning& tuning,
                                           const Halide::Target& target) {
-  if (tuning.kind != GemmKind::kTiled || tuning.packed || tuning.sliced ||
-      (!tuning.wide.empty() && tuning.wide != "nt")) {
-    throw std::runtime_error("on a GPU, convolution has plain tiles, which are narrow or \"nt\"");
-  }
+  const bool is_tiled = tuning.kind == GemmKind::kTiled || tuning.kind >= GemmKind::kMma;
+  if (!is_tiled || tuning.bulk || (!tuning.wide.empty() && tuning.wide != "nt"))
+    throw std::runtime_error(
+        "on a GPU, convolution has tiles that its threads fill, narrow or \"nt\"");
   return std::make_unique<GpuConv>(operands, tuning, target);
 }
 

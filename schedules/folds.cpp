@@ -133,6 +133,26 @@ void schedule_across(const Halide::Pipeline& pipeline, Func output, Func total,
   take_branches(pipeline);
 }
 
+void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output, Func total,
+                                  Buffers inputs, const Halide::Target& target) {
+  constexpr int kTotals = 32;
+  inputs.push_back(output.output_buffer());
+  any_strides(inputs);
+  for (Halide::OutputImageParam& buffer : inputs) buffer.dim(0).set_stride(1);
+  const std::vector<Var> at = output.args();
+  const Var some("some");
+  output.split(at[0], some, at[0], kTotals, Halide::TailStrategy::ShiftInwards);
+  single_point(total, 1);
+  total.compute_at(output, some).store_in(Halide::MemoryType::Register);
+  std::vector<Halide::VarOrRVar> loops{at[0]};
+  for (const Halide::RVar& each : total.rvars()) loops.emplace_back(each);
+  total.update().reorder(loops);
+  for (Halide::Stage stage : {Halide::Stage(output), Halide::Stage(total), total.update()})
+    stage.vectorize(at[0], target.natural_vector_size<float>()).unroll(at[0]).never_partition_all();
+  parallel_tasks(pipeline, output, {at.begin() + 2, at.end()});
+  take_branches(pipeline);
+}
+
 void schedule_row_copies(const Halide::Pipeline& pipeline, Func output,
                          const Halide::ImageParam& source, const Halide::Target& target) {
   any_strides({output.output_buffer()});

@@ -13,6 +13,14 @@ namespace autokernel::schedules {
 // src/ops/gemm_problem.h states it for the host side.
 constexpr int kPanelWidth = 16;
 
+// The sums that fill a CPU's registers, less a row of B and a broadcast of A.
+struct RegisterTile {
+  int rows;
+  int columns;
+};
+
+RegisterTile register_tile(const Halide::Target& target);
+
 enum class GemmKind {
   kTiled,    // CPU: cache-sized blocks. GPU: shared-memory tiles.
   kDots,     // A matrix-vector product whose matrix is dense along K.

@@ -30,8 +30,7 @@ constexpr int kMostScratchFloats = 470000;
 constexpr int kRun = 32;
 constexpr int kUnrolledSteps = 4;
 
-// The tile fills the registers, less a row of B and a broadcast of A. A block of B fills half of
-// a small second-level cache.
+// A block of B fills half of a small second-level cache.
 GemmTuning with_defaults(GemmTuning tuning, const Target& target) {
   const int lanes = target.natural_vector_size<float>();
   const bool roomy = has_32_registers(target);
@@ -40,9 +39,8 @@ GemmTuning with_defaults(GemmTuning tuning, const Target& target) {
     tuning.tile_rows = roomy ? 8 : 4;
     tuning.tile_columns = (roomy || lanes == 8 ? 3 : 2) * lanes;
   }
-  if (tuning.tile_columns == 0) tuning.tile_columns = (roomy ? 4 : 2) * lanes;
-  // NEON takes A from a register too, and with more rows LLVM spills sums.
-  if (tuning.tile_rows == 0) tuning.tile_rows = lanes >= 8 ? 6 : 4;
+  if (tuning.tile_columns == 0) tuning.tile_columns = register_tile(target).columns;
+  if (tuning.tile_rows == 0) tuning.tile_rows = register_tile(target).rows;
   if (tuning.tile_depth == 0) tuning.tile_depth = 256;
   if (tuning.block_columns == 0) tuning.block_columns = 256;
   // The sums of a block of C get the scratch that B's leaves.

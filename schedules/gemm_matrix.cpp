@@ -39,9 +39,11 @@ class MatrixTiles final : public GemmSchedule {
 
   void arrange(const Halide::Pipeline& pipeline, GemmStages stages) override {
     Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0, "there is nothing to multiply");
-    Halide::Pipeline(pipeline).add_requirement(
-        buffers_.depth == buffers_.a.width() && buffers_.depth == buffers_.b.height(),
-        "the depth is not the operands'");
+    if (!buffers_.read) {
+      Halide::Pipeline(pipeline).add_requirement(
+          buffers_.depth == buffers_.a.width() && buffers_.depth == buffers_.b.height(),
+          "the depth is not the operands'");
+    }
     const int output_lanes = tuning_.wide == "xx" ? 1 : lanes_;
     if (output_lanes > 1) require_whole_vectors(stages, output_lanes);
     Func product =
@@ -90,11 +92,14 @@ class MatrixTiles final : public GemmSchedule {
     if (repacked) {
       source(at) = oriented(stored_operand(buffer, k_axis, {true}, {}));
       depth = padded_depth_;
+    } else if (buffers_.read) {
+      source(at) = oriented(stored_operand(buffer, k_axis, {true, lanes_}, {}));
     } else {
       whole_vectors(buffer, along_k ? k_axis : 1 - k_axis, lanes_);
       source(at) = oriented(buffer);
     }
-    const auto padded = [&](const Expr& k, const Expr& across) {
+    const auto padded = [&](const Expr& k, const Expr& across) -> Expr {
+      if (buffers_.read) return source(k, across, at[2], at[3]);
       if (bulk_ && (repacked || k_axis == 0))
         return element_or_zero(source, {k, across, at[2], at[3]}, depth, extent);
       if (bulk_) return element_or_zero(buffer, {across, k, at[2], at[3]}, extent, depth);

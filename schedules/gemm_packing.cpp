@@ -1,11 +1,18 @@
-// Copies B into the panels that the CPU's tiles read.
+// The CPU's tiles, and the panels of B that they read.
 #include "schedules/gemm.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/transposes.h"
+#include "schedules/tiling.h"
 
 namespace autokernel::schedules {
 
 using Halide::Var;
+
+RegisterTile register_tile(const Halide::Target& target) {
+  const int lanes = target.natural_vector_size<float>();
+  // NEON takes A from a register too, and with more rows LLVM spills sums.
+  return {lanes >= 8 ? 6 : 4, (has_32_registers(target) ? 4 : 2) * lanes};
+}
 
 void fill_panels(const Halide::Pipeline& pipeline, Halide::Func panels,
                  const Halide::ImageParam& matrix, const Halide::Target& target) {

@@ -111,13 +111,14 @@ set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
   runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
-  runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp
+  runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp runtime/sequence_test.cpp
   user_ops/user_ops_test.cpp)
 target_compile_definitions(device_tests PRIVATE
   PLUGIN_PATH="$<TARGET_FILE:test_plugin>" ${user_ops_path})
 
 add_gtest(layer_tests LIBRARIES test_support SOURCES
-  ops/bad_layer_input_test.cpp ops/folds_test.cpp ops/pointwise_test.cpp ops/windows_test.cpp)
+  ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/folds_test.cpp ops/pointwise_test.cpp
+  ops/windows_test.cpp)
 target_precompile_headers(layer_tests PRIVATE ops/layer_test.h)
 
 add_gtest(graph_tests LIBRARIES test_support autokernel_graph SOURCES graph/graph_test.cpp)

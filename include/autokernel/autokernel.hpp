@@ -208,6 +208,21 @@ class Plan {
   detail::Handle<ak_plan, ak_plan_destroy> handle_;
 };
 
+class Sequence {
+ public:
+  Sequence(const Context& context, const std::vector<ak_planned_run>& runs) {
+    ak_sequence* sequence = nullptr;
+    check(ak_sequence_create(context.get(), runs.data(), static_cast<int32_t>(runs.size()),
+                             &sequence));
+    handle_.reset(sequence);
+  }
+
+  void run() const { check(ak_sequence_run(handle_.get())); }
+
+ private:
+  detail::Handle<ak_sequence, ak_sequence_destroy> handle_;
+};
+
 class PackedWeights {
  public:
   PackedWeights(const Context& context, const ak_op* op, const Tensor& weights,

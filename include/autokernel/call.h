@@ -94,6 +94,25 @@ ak_status ak_run(const ak_plan* plan, const ak_address* addresses, int32_t addre
 ak_status ak_call(ak_context* context, const ak_op* op, const ak_arguments* arguments,
                   ak_report* report);
 
+/* The arguments of one ak_run. */
+typedef struct ak_planned_run {
+  const ak_plan* plan;
+  const ak_address* addresses;
+  int32_t address_count;
+} ak_planned_run;
+
+/* Runs that are made again and again, in order and at the same addresses. If all their tensors are
+ * on a CUDA device, they are recorded once as a graph, which costs one launch. */
+typedef struct ak_sequence ak_sequence;
+
+/* The addresses are copied and checked. The plans are `context`'s, and must outlive the sequence.
+ */
+ak_status ak_sequence_create(ak_context* context, const ak_planned_run* runs, int32_t count,
+                             ak_sequence** sequence);
+
+ak_status ak_sequence_run(const ak_sequence* sequence);
+void ak_sequence_destroy(ak_sequence* sequence);
+
 /* An immutable copy of an op's weights, in the form that the context runs fastest. */
 typedef struct ak_packed ak_packed;
 

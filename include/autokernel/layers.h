@@ -23,11 +23,12 @@ const ak_op* ak_batch_norm_op(void);
 const ak_op* ak_conv_op(void);
 const ak_op* ak_pool_op(void);
 const ak_op* ak_resample_op(void);
+const ak_op* ak_attention_op(void);
 
 /* ---- Elementwise ---- */
 
 /* "sqrt", "exp", "erf", "tanh", "sigmoid", "gelu", "gelu_tanh" or "hard_swish"; "clamp" between p
- * and q; "leaky_relu" with slope p; or "hard_sigmoid" with slope p and offset q. */
+ * and q; "leaky_relu" or "swish" with slope p; or "hard_sigmoid" with slope p and offset q. */
 ak_status ak_unary(ak_context* context, const char* function, const ak_tensor* input,
                    const ak_tensor* output, float p, float q, ak_report* report);
 
@@ -76,6 +77,12 @@ ak_status ak_batch_norm(ak_context* context, const ak_tensor* input, const ak_te
                         const ak_tensor* bias, const ak_tensor* mean, const ak_tensor* variance,
                         const ak_tensor* output, float epsilon, ak_report* report);
 
+/* softmax(scale query transposed(key) + mask) value, along the last two axes. `mask` may be null.
+ */
+ak_status ak_attention(ak_context* context, const ak_tensor* query, const ak_tensor* key,
+                       const ak_tensor* value, const ak_tensor* mask, const ak_tensor* output,
+                       float scale, ak_report* report);
+
 /* ---- Images, as (batch, channel, height, width) with any strides ---- */
 
 typedef struct ak_window {
@@ -93,6 +100,8 @@ typedef struct ak_conv_options {
   float clamp_max;
   const ak_tensor* bias;     /* One for each filter; may be null. */
   const ak_tensor* residual; /* Broadcasts to the output; may be null. */
+  int32_t allow_tf32;        /* Nonzero lets tensor cores cut the factors to 11 bits. */
+  int32_t allow_winograd;    /* Nonzero if the weights were packed with this attribute. */
 } ak_conv_options;
 
 /* One group, strides and dilations of 1, clamp bounds 0 and infinity, and nothing else. */

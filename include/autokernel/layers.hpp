@@ -74,6 +74,13 @@ inline Report batch_norm(const Context& context, const Tensor& input, const Tens
                           epsilon);
 }
 
+inline Report attention(const Context& context, const Tensor& query, const Tensor& key,
+                        const Tensor& value, const std::optional<Tensor>& mask,
+                        const Tensor& output, float scale) {
+  return detail::reported(ak_attention, context, &query, &key, &value, mask ? &*mask : nullptr,
+                          &output, scale);
+}
+
 struct ConvOptions : ak_conv_options {
   ConvOptions() : ak_conv_options(ak_conv_defaults()) {}
 };

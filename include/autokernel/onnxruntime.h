@@ -6,6 +6,10 @@
 
 #define AK_ORT_PROVIDER "AutoKernelExecutionProvider"
 
+/* Registered under a name that ends in this, the library offers a device for each CUDA GPU, whose
+ * sessions keep their tensors there. The device's metadata has its index under the same word. */
+#define AK_ORT_CUDA "cuda"
+
 /* The domains of lut, sharpen and sharpen_lut, and of the ops of the "op_libraries" option. */
 #define AK_ORT_DOMAIN "ai.autokernel"
 #define AK_ORT_USER_DOMAIN "ai.autokernel.user"

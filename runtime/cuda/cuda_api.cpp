@@ -38,6 +38,12 @@ Api::Api() {
   library.bind(function_attribute, "cuFuncGetAttribute");
   library.bind(set_function_attribute, "cuFuncSetAttribute");
   library.bind(launch, "cuLaunchKernel");
+  library.bind(begin_capture, "cuStreamBeginCapture_v2");
+  library.bind(end_capture, "cuStreamEndCapture");
+  library.bind(graph_instantiate, "cuGraphInstantiate_v2");
+  library.bind(graph_destroy, "cuGraphDestroy");
+  library.bind(graph_launch, "cuGraphLaunch");
+  library.bind(executable_destroy, "cuGraphExecDestroy");
   if (int version = 0; driver_version(&version) == 0 && version >= 12000)
     library.bind(encode_tensor_map, "cuTensorMapEncodeTiled");
   try {

@@ -73,6 +73,12 @@ struct Api {
   Result (*set_function_attribute)(Handle, int, int) = nullptr;
   Result (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    Handle, void**, void**) = nullptr;
+  Result (*begin_capture)(Handle, int) = nullptr;
+  Result (*end_capture)(Handle, Handle*) = nullptr;
+  Result (*graph_instantiate)(Handle*, Handle, Handle*, char*, size_t) = nullptr;
+  Result (*graph_destroy)(Handle) = nullptr;
+  Result (*graph_launch)(Handle, Handle) = nullptr;
+  Result (*executable_destroy)(Handle) = nullptr;
 
   // Null before CUDA 12.0, which cannot load the kernels that need it either.
   Result (*encode_tensor_map)(TensorMap*, int, uint32_t, void*, const uint64_t*, const uint64_t*,

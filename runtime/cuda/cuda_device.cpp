@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cuda/graph.h"
+
 namespace autokernel::runtime::cuda {
 namespace {
 
@@ -110,6 +112,10 @@ class CudaDevice final : public Device {
     if (status != 0) return QueueState::kCapturing;
     return reinterpret_cast<uintptr_t>(stream_) == kStreamPerThread ? QueueState::kOrderedPerThread
                                                                     : QueueState::kOrdered;
+  }
+
+  std::unique_ptr<Recording> record(const std::function<void(Device&)>& launches) override {
+    return record_graph(context_, stream_, launches);
   }
 
   std::unique_ptr<Device> on_queue(void* queue) override { return make_device(context_, queue); }

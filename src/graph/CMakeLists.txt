@@ -1,7 +1,9 @@
 add_library(autokernel_graph STATIC EXCLUDE_FROM_ALL
-  builder.cpp claims.cpp engine.cpp executor.cpp graph.cpp program.cpp rule.cpp runner.cpp views.cpp
+  builder.cpp claims.cpp engine.cpp executor.cpp graph.cpp lowering.cpp pattern.cpp program.cpp rule.cpp
+  runner.cpp views.cpp
+  fusions/batch_norms.cpp fusions/endings.cpp fusions/pieces.cpp
   rules/elementwise.cpp rules/movement.cpp rules/products.cpp rules/reductions.cpp rules/resize.cpp
-  rules/shapes.cpp)
+  rules/shapes.cpp rules/windows.cpp)
 target_include_directories(autokernel_graph PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(autokernel_graph PUBLIC autokernel)
 autokernel_library_code(autokernel_graph)

@@ -28,6 +28,29 @@ bool is_worth_packing(const ak_op* op, const Ref& value) {
          (op == ak_conv_op() || (op == ak_gemm_op() && value.rank == 2));
 }
 
+// Padding may change with the input's shape, and the weights must be packed only once.
+bool affects_packing(const ak_attribute& attribute) {
+  const std::string_view name = attribute.name;
+  return name == "groups" || name == "allow_winograd" || name.rfind("stride", 0) == 0 ||
+         name.rfind("dilation", 0) == 0;
+}
+
+Block* reusable_input(const ak_op* op, const Inputs& inputs, const Ref& result) {
+  if (op->output_count != 1 || dense_bytes(result) != result.block->bytes) return nullptr;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i] || (op->inputs[i].flags & AK_OPERAND_IN_PLACE) == 0) continue;
+    const Ref& input = *inputs[i];
+    const auto shares_it = [&](const auto& other) { return other && other->block == input.block; };
+    if (input.block->bytes == result.block->bytes && input.byte_offset == 0 &&
+        same_type(input.dtype, result.dtype) && same_shape(input, result) &&
+        is_dense(permuted(input, order_of(result))) &&
+        std::count_if(inputs.begin(), inputs.end(), shares_it) == 1) {
+      return input.block.get();
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Ref Builder::allocate(DLDataType type, const Shape& shape, const Order& order,
@@ -95,12 +118,10 @@ void Builder::give(const Ref& value) {
 void Builder::record(const ak_op* op, const Inputs& inputs, const std::vector<Ref>& outputs,
                      const Attributes& attributes) {
   Arguments arguments = arguments_of(inputs, outputs, attributes);
-  if (outputs[0].is_known()) {
-    autokernel::call(host_, op, arguments);
-    return;
-  }
+  const bool folds = outputs[0].is_known();
   std::vector<Step::Operand> operands;
   const auto place = [&](Tensor& tensor, const Ref& value, bool packs) {
+    if (folds && !(packs && value.block->is_only_packed)) return;
     tensor = packs ? packed(op, value, attributes) : on_device(value);
     operands.push_back({value.block, {tensor.data, tensor.byte_offset}});
   };
@@ -109,8 +130,13 @@ void Builder::record(const ak_op* op, const Inputs& inputs, const std::vector<Re
     place(*arguments.inputs[i], *inputs[i],
           (op->inputs[i].flags & AK_OPERAND_WEIGHTS) != 0 && is_worth_packing(op, *inputs[i]));
   }
+  if (folds) {
+    autokernel::call(host_, op, arguments);
+    return;
+  }
   for (size_t i = 0; i < outputs.size(); ++i) place(arguments.outputs[i], outputs[i], false);
-  program_.steps.push_back({node_, Plan(device_, op, arguments), std::move(operands)});
+  program_.steps.push_back({node_, Plan(device_, op, arguments), std::move(operands),
+                            reusable_input(op, inputs, outputs[0])});
 }
 
 Tensor Builder::on_device(const Ref& value) const {
@@ -131,25 +157,36 @@ Tensor Builder::packed(const ak_op* op, const Ref& weights, const Attributes& at
   std::string key = concat(op->name, weights.byte_offset, shape_text(weights),
                            shape_text(Shape(weights.strides, weights.strides + weights.rank)));
   for (const ak_attribute& attribute : attributes) {
-    if (std::string_view(attribute.name) != "groups") continue;
+    if (!affects_packing(attribute)) continue;
     relevant.push_back(attribute);
-    key += concat(attribute.integer);
+    key += concat(",", attribute.integer);
   }
   auto found = weights.block->packed.find(key);
   if (found == weights.block->packed.end()) {
-    // A GPU keeps weights as they come, and its convolutions want neighbouring threads' together.
+    if (weights.block->is_only_packed && !weights.block->packed.empty())
+      fail(AK_INTERNAL_ERROR, "weights that have been freed are wanted in a second form");
+    // A GPU keeps weights as they come. Its tiles and tensor cores read them along the depth, and
+    // its depthwise kernel along the channels.
     Tensor source = weights;
     std::optional<Array> moved;
-    if (!on_cpu() && op == ak_conv_op()) {
+    if (!on_cpu() && (op == ak_conv_op() || allowed_.tf32)) {
       moved.emplace(weights.dtype, shape_of(weights));
       source = laid_out(weights.dtype, shape_of(weights),
-                        weights.shape[1] == 1 ? Order{1, 2, 3, 0} : channels_last());
+                        weights.rank == 2       ? Order{1, 0}
+                        : weights.shape[1] == 1 ? Order{1, 2, 3, 0}
+                                                : channels_last());
       source.data = moved->data;
       strided_copy(host_, weights, source);
     }
     found = weights.block->packed.emplace(key, PackedWeights(device_, op, source, relevant)).first;
+    if (weights.block->is_only_packed) weights.block->known = std::make_shared<char>();
   }
   return found->second.tensor();
+}
+
+std::optional<float> known_number(const Ref& value) {
+  if (!value.is_known() || element_count(value) != 1) return std::nullopt;
+  return static_cast<float>(read_element(value, {}));
 }
 
 Ref known_scalar(float value) { return Ref(Array::copy_of(Tensor(&value, {}))); }

@@ -1,6 +1,7 @@
 // Records the calls that nodes come to. A call on known values is made at once, on the host.
 #pragma once
 
+#include "src/graph/engine.h"
 #include "src/graph/program.h"
 #include "src/graph/views.h"
 
@@ -11,13 +12,14 @@ using Attributes = std::vector<ak_attribute>;
 
 class Builder {
  public:
-  Builder(const Context& device, const Context& host, Program& program)
-      : device_(device), host_(host), program_(program) {}
+  Builder(const Engine& engine, const Context& host, Program& program)
+      : device_(engine.context()), allowed_(engine.allowed()), host_(host), program_(program) {}
 
   // Later steps belong to this node.
   void begin(int node) { node_ = node; }
 
   bool on_cpu() const { return device_.device().backend == AK_BACKEND_CPU; }
+  const Allowances& allowed() const { return allowed_; }
 
   // Memory for a result, which is known if all its sources are.
   static Ref allocate(DLDataType type, const Shape& shape, const Order& order,
@@ -47,10 +49,14 @@ class Builder {
   Tensor packed(const ak_op* op, const Ref& weights, const Attributes& attributes) const;
 
   const Context& device_;
+  Allowances allowed_;
   const Context& host_;
   Program& program_;
   int node_ = 0;
 };
+
+// Null unless it is known, and has one element.
+std::optional<float> known_number(const Ref& value);
 
 Ref known_scalar(float value);
 Ref known_integers(const Shape& values, const Shape& shape, DLDataType type = AK_I64);

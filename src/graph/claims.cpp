@@ -1,8 +1,19 @@
 #include "src/graph/claims.h"
 
+#include "src/graph/pattern.h"
 #include "src/graph/rule.h"
 
 namespace autokernel::graph {
+namespace {
+
+// Whoever's op it is, such a node is where a model spends its time.
+bool multiplies(const Node& node) {
+  const auto names = {"Conv", "MatMul", "Gemm", "Attention", "LSTM", "GRU", "RNN"};
+  return std::any_of(names.begin(), names.end(),
+                     [&](const char* name) { return node.op.find(name) != std::string::npos; });
+}
+
+}  // namespace
 
 std::vector<std::string> refusals_for(const Graph& graph) {
   // Values that stay the same from run to run, as long as the inputs' shapes do.
@@ -29,6 +40,41 @@ std::vector<std::string> refusals_for(const Graph& graph) {
     }
   }
   return refusals;
+}
+
+void decline_slow_nodes(const Graph& graph, bool on_gpu, std::vector<std::string>& refusals) {
+  const Links links(graph);
+  std::vector<bool> claimed;
+  bool host_multiplies = false;
+  for (const Node& node : graph.nodes) {
+    std::string& refusal = refusals[claimed.size()];
+    const auto is_quantised = [&](int value) {
+      return value != kAbsent && links.writers[value] != kAbsent &&
+             graph.nodes[links.writers[value]].op == "DequantizeLinear";
+    };
+    if (refusal.empty() && multiplies(node) &&
+        std::any_of(node.inputs.begin(), node.inputs.end(), is_quantised))
+      refusal = "it would be slower: its operands are quantised, and we would multiply them in f32";
+    claimed.push_back(refusal.empty());
+    host_multiplies |= !refusal.empty() && multiplies(node);
+  }
+  const bool is_split = std::count(claimed.begin(), claimed.end(), false) > 0;
+  if (!host_multiplies && !(on_gpu && is_split)) return;
+  const auto repays = [&](int index) {
+    const Node& node = graph.nodes[index];
+    return node.own != nullptr ||
+           (is_product(node) &&
+            (!host_multiplies || (node.has_input(1) && graph.values[node.inputs[1]].is_constant)));
+  };
+  for (const std::vector<int>& partition : partitions_of(graph, claimed)) {
+    if (std::any_of(partition.begin(), partition.end(), repays)) continue;
+    for (const int index : partition) {
+      refusals[index] = host_multiplies ? "it would be slower: it would come between products that "
+                                          "we do not run, and what they fuse with"
+                                        : "it would be slower: its partition has no product to "
+                                          "repay the copies to and from the GPU";
+    }
+  }
 }
 
 std::vector<std::vector<int>> partitions_of(const Graph& graph, const std::vector<bool>& claimed) {

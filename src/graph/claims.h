@@ -8,6 +8,9 @@ namespace autokernel::graph {
 // For each node, why we leave it to the host framework; empty if we take it.
 std::vector<std::string> refusals_for(const Graph& graph);
 
+// Adds refusals for the nodes of a split model that the host framework would run faster.
+void decline_slow_nodes(const Graph& graph, bool on_gpu, std::vector<std::string>& refusals);
+
 // The claimed nodes, in few groups. Each can run as one node: nothing outside a group both reads it
 // and feeds it, even through other groups.
 std::vector<std::vector<int>> partitions_of(const Graph& graph, const std::vector<bool>& claimed);

@@ -2,6 +2,12 @@
 
 namespace autokernel::graph {
 
+void start_copy(const Context& context, const Tensor& source, const Tensor& destination) {
+  if (source.device.device_type == kDLCPU || destination.device.device_type == kDLCPU)
+    return context.copy(source, destination);
+  strided_copy(context, source, destination);
+}
+
 std::shared_ptr<DeviceTensor> Engine::workspace(size_t bytes) {
   const auto floats = static_cast<int64_t>(bytes / sizeof(float) + 1);
   std::unique_lock lock(mutex_);

@@ -3,22 +3,39 @@
 
 #include <mutex>
 
-#include "autokernel/autokernel.hpp"
+#include "autokernel/layers.hpp"
 
 namespace autokernel::graph {
 
+// What the user lets kernels trade for speed.
+struct Allowances {
+  bool tf32 = false;
+  bool winograd = true;
+};
+
+// Between dense tensors, on the host or the context's device. One on the device is only enqueued.
+void start_copy(const Context& context, const Tensor& source, const Tensor& destination);
+
 class Engine {
  public:
-  explicit Engine(Context context) : context_(std::move(context)) {}
+  Engine(Context context, Allowances allowed) : context_(std::move(context)), allowed_(allowed) {}
 
   const Context& context() const { return context_; }
+  const Allowances& allowed() const { return allowed_; }
   bool on_cpu() const { return context_.device().backend == AK_BACKEND_CPU; }
+
+  // A GPU has one queue, so its runs take turns, and all have the same workspace.
+  std::unique_lock<std::mutex> turn() {
+    return on_cpu() ? std::unique_lock<std::mutex>() : std::unique_lock(turn_);
+  }
 
   // Device memory that no other run has until the pointer ends. The engine must outlast it.
   std::shared_ptr<DeviceTensor> workspace(size_t bytes);
 
  private:
   Context context_;
+  Allowances allowed_;
+  std::mutex turn_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<DeviceTensor>> idle_;
   size_t lent_ = 0;

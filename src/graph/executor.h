@@ -8,7 +8,7 @@ namespace autokernel::graph {
 // What all of a model's graphs run on.
 struct Engines {
   // `options.fallback` says whether the CPU may take over.
-  explicit Engines(const ContextOptions& options);
+  explicit Engines(const ContextOptions& options, Allowances allowed = {});
 
   Engine cpu;
   std::unique_ptr<Engine> gpu;
@@ -24,8 +24,10 @@ class Executor {
   std::string run(const Request& request);
 
  private:
-  const Graph graph_;
+  void run_on_cpu(const Request& request);
+
   const std::shared_ptr<Engines> engines_;
+  Prepared prepared_;
   Runner on_cpu_;
   std::optional<Runner> on_gpu_;
 };

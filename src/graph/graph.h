@@ -55,7 +55,13 @@ struct Node {
   std::vector<int> outputs{};
   std::vector<int> captured{};  // What its subgraphs read from outside.
   std::map<std::string, Attribute> attributes{};
+  bool is_absorbed = false;  // Its work has gone into the weights of the node that it reads.
 };
+
+// Input 1 of these is their weights, and input 2 an addend.
+inline bool is_product(const Node& node) {
+  return node.op == "Conv" || node.op == "Gemm" || node.op == "MatMul";
+}
 
 struct Graph {
   std::vector<Value> values;

@@ -35,6 +35,22 @@ void Program::plan_memory(bool on_cpu) {
   }
   for (const Ref& output : outputs) use(output.block.get(), steps.size());
 
+  // A result that takes its input's place prolongs that block's life, and has none of its own.
+  std::map<Block*, Block*> hosts;
+  for (size_t time = 0; time < steps.size(); ++time) {
+    Block *input = steps[time].reusable, *result = steps[time].operands.back().block.get();
+    if (places.count(input) == 0 || places.count(result) == 0) continue;
+    Life& life = lives[places[input]];
+    if (life.last != time) continue;
+    life.last = lives[places[result]].last;
+    lives[places[result]].block = nullptr;
+    places[result] = places[input];
+    hosts[result] = life.block;
+  }
+  lives.erase(std::remove_if(lives.begin(), lives.end(),
+                             [](const Life& life) { return life.block == nullptr; }),
+              lives.end());
+
   // The largest go first, each into the lowest gap that holds it.
   std::stable_sort(lives.begin(), lives.end(),
                    [](const Life& a, const Life& b) { return a.block->bytes > b.block->bytes; });
@@ -51,6 +67,7 @@ void Program::plan_memory(bool on_cpu) {
     placed.emplace(offset, life);
     workspace_bytes = std::max(workspace_bytes, offset + life.block->bytes);
   }
+  for (const auto& [block, host] : hosts) block->offset = host->offset;
 }
 
 void check_indices(const Tensor& indices, int64_t extent) {

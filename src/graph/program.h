@@ -13,6 +13,7 @@ struct Block {
   std::shared_ptr<char> known;
   std::optional<DeviceTensor> uploaded;
   std::map<std::string, PackedWeights> packed;
+  bool is_only_packed = false;  // One node reads it, as weights, so packing frees the elements.
 
   // Any other is part of a run's workspace, unless on the CPU it is an input or an output.
   int input = kAbsent;
@@ -41,9 +42,23 @@ struct Step {
   Plan plan;
   std::vector<Operand> operands;
 
+  // An input that the result may overwrite, if no later step reads it.
+  Block* reusable = nullptr;
+
   // Indices that must be within this far of zero, where the host can see them.
   std::optional<Ref> indices{};
   int64_t extent = 0;
+};
+
+struct Fate {
+  bool is_folded;  // The node's results were worked out with the plan.
+  int lead;        // The node whose steps do its work: itself, unless it is fused.
+};
+
+// The steps as one launch, on one workspace.
+struct Replay {
+  void* workspace = nullptr;
+  std::optional<Sequence> sequence;
 };
 
 struct Program {
@@ -53,8 +68,9 @@ struct Program {
   std::vector<Ref> inputs;
   std::vector<Ref> outputs;  // Dense, unless known.
   std::vector<Step> steps;
-  std::vector<bool> folded;  // For each node: its results were worked out with the plan.
+  std::vector<Fate> fates;  // For each node.
   size_t workspace_bytes = 0;
+  mutable Replay replay;  // Whoever has the engine's turn may use it.
 };
 
 // Rejects a host tensor with an index that an axis of that extent lacks. -1 is the last.

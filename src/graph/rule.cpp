@@ -84,10 +84,13 @@ Ref broadcast(const Ref& value, const Shape& shape) {
 
 const Rule& rule_for(const Graph& graph, const Node& node) {
   static constexpr Rule kOwn{"", 1, takes_any_type, call_own_op};
+  static constexpr Rule kAbsorbed{"", 1, takes_any_type,
+                                  [](Site& s) { return std::vector{s.input(0)}; }};
   if (node.own != nullptr) return kOwn;
+  if (node.is_absorbed) return kAbsorbed;
   std::optional<Error> refusal;
   for (const auto rules : {elementwise_rules, movement_rules, product_rules, reduction_rules,
-                           resize_rules, shape_rules}) {
+                           resize_rules, window_rules, shape_rules}) {
     for (const Rule& rule : rules()) {
       if (node.op != rule.op) continue;
       if (node.version < rule.oldest_version || node.version > kNewestVersion) {

@@ -41,13 +41,15 @@ int axis_in(int64_t axis, int rank);
 // The same for several, which must differ.
 Order axes_in(const Shape& axes, int rank);
 
+using Lowering = std::vector<Ref> (*)(Site&);
+
 struct Rule {
   static constexpr uint32_t kAll = ~0U;
 
   const char* op;
   int oldest_version;
   void (*check)(const Candidate&);
-  std::vector<Ref> (*lower)(Site&);
+  Lowering lower;
   uint32_t known_inputs = 0;  // Bit i: input i's elements must be known when the plan is made.
 };
 
@@ -58,6 +60,7 @@ const Rules& movement_rules();
 const Rules& product_rules();
 const Rules& reduction_rules();
 const Rules& resize_rules();
+const Rules& window_rules();
 
 // Arithmetic that no kernel does. It takes only what shapes and constants decide.
 const Rules& shape_rules();
@@ -76,6 +79,26 @@ inline ak_attribute function(const char* name) { return string_attribute("functi
 
 // Rejects a value that does not broadcast to `shape`.
 Ref broadcast(const Ref& value, const Shape& shape);
+
+// ---- What fusion adds to a node ----
+
+// A product's inputs from here on are added to its result. It may also have gemm's attributes for
+// an activation.
+constexpr size_t kFirstAddend = 3;
+
+// What gemm and conv do to their sums.
+struct Ending {
+  // `own` is what the product adds by itself. The result has `shape`, and a bias runs along its
+  // `axis`.
+  Ending(const Site& site, std::optional<Ref> own, const Shape& shape, int axis);
+
+  std::optional<Ref> bias;
+  std::optional<Ref> residual;  // Broadcast.
+  Attributes attributes;
+};
+
+// Its inputs are the query, the transposed key, the value, a mask, a divisor and any factors.
+std::vector<Ref> lower_attention(Site& site);
 
 inline Ref binary(Site& site, const char* name, const Ref& x, const Ref& y) {
   return site.build.call(ak_binary_op(), {x, y}, {function(name)});

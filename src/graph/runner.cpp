@@ -2,21 +2,10 @@
 
 #include <chrono>
 
-#include "src/graph/rule.h"
-
 namespace autokernel::graph {
 namespace {
 
 constexpr size_t kMostPrograms = 64;
-
-template <class Work>
-void naming(const Node& node, Work&& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    fail(error.status(), node.op, " node \"", node.name, "\": ", error.what());
-  }
-}
 
 // One run of a program.
 class Execution {
@@ -35,26 +24,31 @@ class Execution {
     const Context& context = engine_.context();
     for (size_t i = 0; i < program_.inputs.size() && !engine_.on_cpu(); ++i) {
       if (!program_.inputs[i].is_known())
-        context.copy(request_.inputs[i], located(program_.inputs[i]));
+        start_copy(context, request_.inputs[i], located(program_.inputs[i]));
     }
     std::vector<NodeRun> runs;
-    for (size_t i = 0; i < graph_.nodes.size() && request_.report; ++i)
-      runs.push_back({graph_.nodes[i], program_.folded[i] ? "plan" : "view", "", 0});
-    for (const Step& step : program_.steps) {
-      naming(graph_.nodes[step.node],
-             [&] { runs.empty() ? take(step, nullptr) : time(step, runs[step.node]); });
+    if (request_.report) {
+      runs = timed_runs();
+    } else if (!replay()) {
+      for (const Step& step : program_.steps)
+        naming(graph_.nodes[step.node], [&] { take(step, nullptr); });
     }
-    context.synchronize();
+    // A fault must show before any result is copied over the caller's memory on the host.
+    if (!request_.is_on_gpu) context.synchronize();
     for (size_t i = 0; i < outputs_.size(); ++i) {
       const Ref& output = program_.outputs[i];
       if (engine_.on_cpu() && !output.is_known()) continue;
-      context.copy(output.is_known() ? Tensor(output) : located(output),
-                   Tensor(outputs_[i], output.dtype, shape_of(output)));
+      Tensor destination(outputs_[i], output.dtype, shape_of(output));
+      if (request_.is_on_gpu) destination.device = workspace_->device;
+      start_copy(context, output.is_known() ? Tensor(output) : located(output), destination);
     }
+    if (request_.is_on_gpu) context.synchronize();
     for (const NodeRun& each : runs) request_.report(each);
   }
 
  private:
+  using Addresses = std::array<ak_address, AK_MAX_OPERANDS>;
+
   ak_address start_of(const Block& block) const {
     if (engine_.on_cpu() && block.input != kAbsent) return {request_.inputs[block.input].data, 0};
     if (engine_.on_cpu() && block.output != kAbsent) return {outputs_[block.output], 0};
@@ -70,19 +64,67 @@ class Execution {
     return tensor;
   }
 
-  void take(const Step& step, Report* report) const {
-    if (step.indices) {
-      Tensor indices = engine_.on_cpu() ? located(*step.indices) : Tensor(*step.indices);
-      if (!engine_.on_cpu()) indices.data = request_.inputs[step.indices->block->input].data;
-      check_indices(indices, step.extent);
-    }
-    std::array<ak_address, AK_MAX_OPERANDS> addresses;
+  void check_indices_of(const Step& step) const {
+    if (!step.indices) return;
+    if (engine_.on_cpu()) return check_indices(located(*step.indices), step.extent);
+    const Tensor& input = request_.inputs[step.indices->block->input];
+    const std::optional<Array> copy =
+        request_.is_on_gpu ? std::optional(on_the_host(engine_.context(), input)) : std::nullopt;
+    Tensor indices = *step.indices;
+    indices.data = copy ? copy->data : input.data;
+    check_indices(indices, step.extent);
+  }
+
+  ak_planned_run planned(const Step& step, Addresses& addresses) const {
     int32_t count = 0;
     for (const auto& [block, address] : step.operands) {
       const ak_address start = block->known ? ak_address{address.data, 0} : start_of(*block);
       addresses[count++] = {start.data, start.byte_offset + address.byte_offset};
     }
-    check(ak_run(step.plan.get(), addresses.data(), count, nullptr, 0, report));
+    return {step.plan.get(), addresses.data(), count};
+  }
+
+  void take(const Step& step, Report* report) const {
+    check_indices_of(step);
+    Addresses addresses;
+    const ak_planned_run run = planned(step, addresses);
+    check(ak_run(run.plan, run.addresses, run.address_count, nullptr, 0, report));
+  }
+
+  // From the second run on, since shapes that never come again would not repay the recording.
+  bool replay() const {
+    if (engine_.context().device().backend != AK_BACKEND_CUDA) return false;
+    Replay& replay = program_.replay;
+    if (std::exchange(replay.workspace, workspace_->data) != workspace_->data) {
+      replay.sequence.reset();
+      return false;
+    }
+    if (!replay.sequence) {
+      std::vector<Addresses> addresses(program_.steps.size());
+      std::vector<ak_planned_run> runs;
+      runs.reserve(addresses.size());
+      for (const Step& step : program_.steps) runs.push_back(planned(step, addresses[runs.size()]));
+      replay.sequence.emplace(engine_.context(), runs);
+    }
+    for (const Step& step : program_.steps)
+      naming(graph_.nodes[step.node], [&] { check_indices_of(step); });
+    replay.sequence->run();
+    return true;
+  }
+
+  std::vector<NodeRun> timed_runs() const {
+    std::vector<NodeRun> runs;
+    for (const Node& node : graph_.nodes)
+      runs.push_back({node, program_.fates[runs.size()].is_folded ? "plan" : "view", "", 0});
+    for (const Step& step : program_.steps)
+      naming(graph_.nodes[step.node], [&] { time(step, runs[step.node]); });
+    for (size_t i = 0; i < runs.size(); ++i) {
+      const NodeRun& lead = runs[program_.fates[i].lead];
+      if (&lead == &runs[i]) continue;
+      runs[i].where = lead.where;
+      runs[i].kernels = "fused into " + lead.node.name;
+    }
+    return runs;
   }
 
   void time(const Step& step, NodeRun& run) const {
@@ -105,33 +147,27 @@ class Execution {
 
 }  // namespace
 
-Runner::Runner(const Graph& graph, Engine& engine, const Context& host)
-    : graph_(graph), engine_(engine), host_(host), needed_(graph.values.size()) {
-  for (const Value& value : graph.values)
-    constants_.push_back(value.data ? std::optional(Ref(*value.data)) : std::nullopt);
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const auto is_needed = [&](int value) { return value != kAbsent && needed_[value]; };
-    const bool folds = !reads_only_shape(*node) &&
-                       std::any_of(node->outputs.begin(), node->outputs.end(), is_needed);
-    const uint32_t known = folds ? Rule::kAll : rule_for(graph, *node).known_inputs;
-    for (size_t i = 0; i < node->inputs.size(); ++i) {
-      if (node->has_input(i) && ((known >> std::min<size_t>(i, 31)) & 1) != 0)
-        needed_[node->inputs[i]] = true;
-    }
-  }
+Array on_the_host(const Context& context, const Tensor& dense) {
+  Array copy(dense.dtype, shape_of(dense));
+  context.copy(dense, copy);
+  return copy;
 }
 
 void Runner::run(const Request& request) {
   const std::shared_ptr<const Program> program = program_for(request.inputs);
-  Execution(graph_, *program, engine_, request).run();
+  const auto turn = engine_.turn();
+  Execution(prepared_.graph, *program, engine_, request).run();
 }
 
-std::shared_ptr<const Program> Runner::program_for(const std::vector<Tensor>& inputs) {
+std::shared_ptr<const Program> Runner::program_for(std::vector<Tensor> inputs) {
   std::string key;
+  std::vector<Array> copies;
   for (size_t i = 0; i < inputs.size(); ++i) {
     key += shape_text(inputs[i]);
-    if (needed_[graph_.inputs[i]] && !is_empty(inputs[i]))
-      key.append(element_address(inputs[i]), dense_bytes(inputs[i]));
+    if (!prepared_.needed[prepared_.graph.inputs[i]] || is_empty(inputs[i])) continue;
+    if (inputs[i].device.device_type != kDLCPU)
+      inputs[i] = copies.emplace_back(on_the_host(engine_.context(), inputs[i]));
+    key.append(element_address(inputs[i]), dense_bytes(inputs[i]));
   }
   const std::lock_guard lock(mutex_);
   const auto found = std::find_if(programs_.begin(), programs_.end(),
@@ -139,49 +175,11 @@ std::shared_ptr<const Program> Runner::program_for(const std::vector<Tensor>& in
   if (found != programs_.end()) {
     programs_.splice(programs_.begin(), programs_, found);
   } else {
-    programs_.emplace_front(std::move(key), std::make_shared<const Program>(lower(inputs)));
+    programs_.emplace_front(std::move(key), std::make_shared<const Program>(lower(
+                                                prepared_, constants_, inputs, engine_, host_)));
     if (programs_.size() > kMostPrograms) programs_.pop_back();
   }
   return programs_.front().second;
-}
-
-Program Runner::lower(const std::vector<Tensor>& inputs) const {
-  Program program;
-  Builder builder(engine_.context(), host_, program);
-  std::vector<std::optional<Ref>> values = constants_;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Ref input(Tensor(nullptr, inputs[i].dtype, shape_of(inputs[i])), std::make_shared<Block>());
-    input.block->bytes = dense_bytes(input);
-    input.block->input = static_cast<int>(i);
-    program.inputs.push_back(needed_[graph_.inputs[i]] ? Ref(Array::copy_of(inputs[i])) : input);
-    values[graph_.inputs[i]] = program.inputs.back();
-  }
-  std::vector<int> producers(values.size());
-  for (const Node& node : graph_.nodes) {
-    const auto index = static_cast<int>(program.folded.size());
-    const int first = *std::find_if(node.outputs.begin(), node.outputs.end() - 1,
-                                    [](int value) { return value != kAbsent; });
-    Site site{
-        builder, node, {}, first != kAbsent ? graph_.values[first].type.value_or(AK_F32) : AK_F32};
-    for (const int value : node.inputs)
-      site.inputs.push_back(value != kAbsent ? values[value] : std::nullopt);
-    builder.begin(index);
-    naming(node, [&] {
-      const std::vector<Ref> results = rule_for(graph_, node).lower(site);
-      for (size_t i = 0; i < node.outputs.size(); ++i) {
-        if (!node.has_output(i)) continue;
-        values[node.outputs[i]] = results.at(i);
-        producers[node.outputs[i]] = index;
-      }
-      program.folded.push_back(results[0].is_known());
-    });
-  }
-  for (const int value : graph_.outputs) {
-    builder.begin(producers[value]);
-    builder.give(values[value].value());
-  }
-  program.plan_memory(engine_.on_cpu());
-  return program;
 }
 
 }  // namespace autokernel::graph

@@ -4,49 +4,53 @@
 #include <functional>
 #include <list>
 
-#include "src/graph/engine.h"
-#include "src/graph/program.h"
+#include "src/graph/lowering.h"
 
 namespace autokernel::graph {
 
 struct NodeRun {
   const Node& node;
-  const char*
-      where;  // A back end; "plan" if it was worked out beforehand; "view" if it costs nothing.
-  std::string kernels;  // With commas between.
+  // A back end; "plan" if it was worked out beforehand; "view" if it costs nothing.
+  const char* where;
+  std::string kernels;  // With commas between, or the node that it is fused into.
   double seconds;
 };
 
 struct Request {
-  std::vector<Tensor> inputs;  // Dense, and on the host.
+  std::vector<Tensor> inputs;  // Dense.
 
-  // Gives host memory for an output of that shape.
+  // Gives memory for an output of that shape.
   std::function<void*(size_t index, const Shape& shape)> output;
 
   // If set, each node is waited for, timed and reported.
   std::function<void(const NodeRun&)> report{};
+
+  // The inputs and the outputs are on the GPU, and not on the host.
+  bool is_on_gpu = false;
 };
+
+Array on_the_host(const Context& context, const Tensor& dense);
 
 class Runner {
  public:
-  // All three must outlast it. Every node must have a rule.
-  Runner(const Graph& graph, Engine& engine, const Context& host);
+  // What it refers to must outlast it.
+  Runner(const Prepared& prepared, Constants constants, Engine& engine, const Context& host)
+      : prepared_(prepared), constants_(std::move(constants)), engine_(engine), host_(host) {}
 
   // Several threads may call it at once.
   void run(const Request& request);
 
  private:
-  std::shared_ptr<const Program> program_for(const std::vector<Tensor>& inputs);
-  Program lower(const std::vector<Tensor>& inputs) const;
+  using Entry = std::pair<std::string, std::shared_ptr<const Program>>;
 
-  const Graph& graph_;
+  std::shared_ptr<const Program> program_for(std::vector<Tensor> inputs);
+
+  const Prepared& prepared_;
+  const Constants constants_;
   Engine& engine_;
   const Context& host_;
-  std::vector<bool> needed_;                   // Values whose elements a plan depends on.
-  std::vector<std::optional<Ref>> constants_;  // Programs share their packed and uploaded forms.
   std::mutex mutex_;
-  std::list<std::pair<std::string, std::shared_ptr<const Program>>>
-      programs_;  // The last used is first.
+  std::list<Entry> programs_;  // The last used is first.
 };
 
 }  // namespace autokernel::graph

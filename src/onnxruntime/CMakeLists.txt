@@ -21,7 +21,8 @@ if(NOT ONNXRUNTIME_INCLUDE_DIR)
   return()
 endif()
 
-add_library(autokernel_onnxruntime MODULE custom_ops.cpp import.cpp library.cpp provider.cpp settings.cpp)
+add_library(autokernel_onnxruntime MODULE
+  cuda_memory.cpp custom_ops.cpp import.cpp library.cpp provider.cpp settings.cpp)
 target_include_directories(autokernel_onnxruntime SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(autokernel_onnxruntime PRIVATE autokernel_graph)
 autokernel_library_code(autokernel_onnxruntime)

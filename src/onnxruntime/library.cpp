@@ -1,13 +1,16 @@
 // What ONNX Runtime looks up when it loads this library.
+#include "src/onnxruntime/cuda_memory.h"
 #include "src/onnxruntime/custom_ops.h"
 #include "src/onnxruntime/provider.h"
 
 namespace autokernel::onnx {
 namespace {
 
-// It binds to the CPU, which every machine has. An option chooses the back end.
+// It binds to the CPU, which every machine has, and an option chooses the back end. Only a host
+// that asks for CUDA memory has the driver loaded to find it.
 struct Factory : OrtEpFactory {
-  Factory() : OrtEpFactory{} {
+  explicit Factory(bool for_cuda) : OrtEpFactory{} {
+    if (for_cuda) gpus = cuda_allocators();
     ort_version_supported = ORT_API_VERSION;
     GetName = [](const OrtEpFactory*) noexcept { return AK_ORT_PROVIDER; };
     GetVendor = [](const OrtEpFactory*) noexcept { return "AutoKernel"; };
@@ -18,27 +21,39 @@ struct Factory : OrtEpFactory {
                              size_t count, OrtEpDevice** devices, size_t room,
                              size_t* found) noexcept -> OrtStatus* {
       return status_of([&] {
-        *found = 0;
-        for (size_t i = 0; i < count && room > 0; ++i) {
-          if (Ort::ConstHardwareDevice(hardware[i]).Type() != OrtHardwareDeviceType_CPU) continue;
-          Ort::ThrowOnError(
-              Ort::GetEpApi().CreateEpDevice(self, hardware[i], nullptr, nullptr, devices));
-          *found = 1;
-          return;
+        const auto* cpu =
+            std::find_if(hardware, hardware + count, [](const OrtHardwareDevice* each) {
+              return Ort::ConstHardwareDevice(each).Type() == OrtHardwareDeviceType_CPU;
+            });
+        *found =
+            cpu != hardware + count ? static_cast<Factory*>(self)->offer(*cpu, devices, room) : 0;
+      });
+    };
+    CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
+                  const OrtKeyValuePairs* const* metadata, size_t, const OrtSessionOptions* options,
+                  const OrtLogger* logger, OrtEp** provider) noexcept {
+      return status_of([&] {
+        const char* cuda_device = Ort::GetApi().GetKeyValue(metadata[0], AK_ORT_CUDA);
+        *provider = std::make_unique<Provider>(options, logger, cuda_device).release();
+      });
+    };
+    CreateAllocator = [](OrtEpFactory* self, const OrtMemoryInfo* info, const OrtKeyValuePairs*,
+                         OrtAllocator** allocator) noexcept {
+      return status_of([&] {
+        *allocator = nullptr;
+        if (info == nullptr || !static_cast<Factory*>(self)->gpus) return;
+        for (const auto& gpu : *static_cast<Factory*>(self)->gpus) {
+          if (gpu->index() == Ort::ConstMemoryInfo(info).GetDeviceId()) *allocator = gpu.get();
         }
       });
     };
-    CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
-                  size_t, const OrtSessionOptions* options, const OrtLogger* logger,
-                  OrtEp** provider) noexcept {
-      return status_of([&] { *provider = std::make_unique<Provider>(options, logger).release(); });
-    };
+    ReleaseAllocator = [](OrtEpFactory*, OrtAllocator*) noexcept {};
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
       delete static_cast<Provider*>(provider);
     };
-    CreateDataTransfer = [](OrtEpFactory*, OrtDataTransferImpl** transfer) noexcept -> OrtStatus* {
-      *transfer = nullptr;
-      return nullptr;
+    CreateDataTransfer = [](OrtEpFactory* self, OrtDataTransferImpl** transfer) noexcept {
+      const std::optional<CudaAllocators>& all = static_cast<Factory*>(self)->gpus;
+      return status_of([&] { *transfer = all ? new_cuda_transfer(*all) : nullptr; });
     };
     GetNumCustomOpDomains = [](OrtEpFactory*, size_t* count) noexcept -> OrtStatus* {
       *count = 1;
@@ -48,6 +63,21 @@ struct Factory : OrtEpFactory {
       return status_of([&] { *domains = domain_of(AK_ORT_DOMAIN, image_ops()); });
     };
   }
+
+  size_t offer(const OrtHardwareDevice* cpu, OrtEpDevice** devices, size_t room) {
+    const size_t count = std::min(gpus ? gpus->size() : 1, room);
+    for (size_t i = 0; i < count; ++i) {
+      Ort::KeyValuePairs metadata;
+      if (gpus) metadata.Add(AK_ORT_CUDA, concat((*gpus)[i]->index()).c_str());
+      Ort::ThrowOnError(Ort::GetEpApi().CreateEpDevice(this, cpu, metadata, nullptr, &devices[i]));
+      if (gpus)
+        Ort::ThrowOnError(
+            Ort::GetEpApi().EpDevice_AddAllocatorInfo(devices[i], (*gpus)[i]->info()));
+    }
+    return count;
+  }
+
+  std::optional<CudaAllocators> gpus;
 };
 
 // Null, unless the host is too old.
@@ -69,13 +99,14 @@ using namespace autokernel::onnx;
 #pragma GCC visibility push(default)
 extern "C" {
 
-OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* base,
-                             const OrtLogger* /*logger*/, OrtEpFactory** factories, size_t room,
-                             size_t* count) {
+OrtStatus* CreateEpFactories(const char* name, const OrtApiBase* base, const OrtLogger* /*logger*/,
+                             OrtEpFactory** factories, size_t room, size_t* count) {
   if (OrtStatus* refusal = connect_to(base)) return refusal;
   return status_of([&] {
     if (room == 0) autokernel::reject("there is no room for a factory");
-    *factories = new Factory;
+    const std::string_view whole = name, suffix = AK_ORT_CUDA;
+    *factories = new Factory(whole.size() >= suffix.size() &&
+                             whole.substr(whole.size() - suffix.size()) == suffix);
     *count = 1;
   });
 }

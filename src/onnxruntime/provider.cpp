@@ -25,7 +25,13 @@ void parallel_for(void* /*user*/, int32_t count, void (*task)(void*, int32_t), v
   }
 }
 
-std::shared_ptr<graph::Engines> engines_for(const Settings& settings) {
+std::shared_ptr<graph::Engines> engines_for(Settings settings, const char* cuda_device) {
+  if (cuda_device != nullptr) {
+    settings.backend = AK_BACKEND_CUDA;
+    settings.device = cuda_device;
+  }
+  if (settings.stream != nullptr && settings.backend != AK_BACKEND_CUDA)
+    reject("option stream needs the cuda back end");
   ContextOptions options(settings.backend,
                          settings.fallback ? AK_FALLBACK_HOST_TENSORS : AK_FALLBACK_NEVER);
   const int32_t threads = settings.threads > 0
@@ -34,7 +40,12 @@ std::shared_ptr<graph::Engines> engines_for(const Settings& settings) {
   const ak_thread_pool pool{sizeof pool, threads, parallel_for, nullptr};
   options.device = settings.device.c_str();
   options.thread_pool = &pool;
-  return std::make_shared<graph::Engines>(options);
+  // The default stream comes after whatever has filled the caller's device memory on it.
+  const ak_handles stream{sizeof stream, nullptr, settings.stream};
+  if (cuda_device != nullptr || settings.stream != nullptr) options.borrow = &stream;
+  auto engines = std::make_shared<graph::Engines>(options, settings.allowed);
+  if (cuda_device != nullptr && !engines->gpu) fail(AK_UNAVAILABLE, engines->fallback_reason);
+  return engines;
 }
 
 }  // namespace
@@ -65,8 +76,12 @@ struct Provider::Partition : OrtNodeComputeInfo {
     graph::Request request{{}, [&](size_t index, const Shape& shape) {
                              return run.GetOutput(index, shape).GetTensorMutableRawData();
                            }};
-    for (size_t i = 0; i < run.GetInputCount(); ++i)
-      request.inputs.push_back(tensor_from(run.GetInput(i)));
+    request.is_on_gpu = provider.has_gpu_tensors_;
+    for (size_t i = 0; i < run.GetInputCount(); ++i) {
+      Tensor& input = request.inputs.emplace_back(tensor_from(run.GetInput(i)));
+      if (request.is_on_gpu)
+        input = provider.engines_->gpu->context().wrap(input.data, input.dtype, shape_of(input));
+    }
     if (provider.settings_.profile) {
       request.report = [&](const graph::NodeRun& ran) {
         provider.tell(AK_NODE_RAN, ran.node, ran.where, ran.kernels, ran.seconds);
@@ -83,8 +98,13 @@ struct Provider::Partition : OrtNodeComputeInfo {
   std::atomic<bool> has_fallen_back = false;
 };
 
-Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger)
-    : OrtEp{}, settings_(options), logger_(logger), engines_(engines_for(settings_)) {
+Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger,
+                   const char* cuda_device)
+    : OrtEp{},
+      settings_(options),
+      has_gpu_tensors_(cuda_device != nullptr),
+      logger_(logger),
+      engines_(engines_for(settings_, cuda_device)) {
   ort_version_supported = ORT_API_VERSION;
   GetName = [](const OrtEp*) noexcept { return AK_ORT_PROVIDER; };
   GetCapability = [](OrtEp* self, const OrtGraph* source, OrtEpGraphSupportInfo* support) noexcept {
@@ -114,7 +134,9 @@ Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger)
 
 void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) const {
   const auto [graph, nodes] = import_graph(Ort::ConstGraph(source), settings_.user_ops);
-  const std::vector<std::string> refusals = refusals_for(graph);
+  std::vector<std::string> refusals = refusals_for(graph);
+  if (settings_.fallback && settings_.decline_slow)
+    decline_slow_nodes(graph, engines_->gpu != nullptr, refusals);
   std::vector<bool> claimed(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (!nodes[i].GetEpName().empty()) continue;  // An earlier provider has it, or an earlier pass.

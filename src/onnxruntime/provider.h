@@ -8,7 +8,8 @@ namespace autokernel::onnx {
 
 class Provider : public OrtEp {
  public:
-  Provider(const OrtSessionOptions* options, const OrtLogger* logger);
+  // With `cuda_device`, ONNX Runtime keeps the partitions' inputs and outputs on that GPU.
+  Provider(const OrtSessionOptions* options, const OrtLogger* logger, const char* cuda_device);
 
  private:
   struct Partition;
@@ -19,6 +20,7 @@ class Provider : public OrtEp {
   const char* backend_name() const;
 
   Settings settings_;
+  bool has_gpu_tensors_;
   Ort::Logger logger_;
   std::shared_ptr<graph::Engines> engines_;
 };

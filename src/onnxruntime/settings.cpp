@@ -1,5 +1,6 @@
 #include "src/onnxruntime/settings.h"
 
+#include <map>
 #include <sstream>
 
 namespace autokernel::onnx {
@@ -27,6 +28,11 @@ std::vector<const ak_op*> ops_in(const std::string& paths) {
 }  // namespace
 
 Settings::Settings(const OrtSessionOptions* options) {
+  const std::map<std::string, bool*> flags{{"fallback", &fallback},
+                                           {"profile", &profile},
+                                           {"decline_slow", &decline_slow},
+                                           {"allow_tf32", &allowed.tf32},
+                                           {"allow_winograd", &allowed.winograd}};
   OrtKeyValuePairs* raw = nullptr;
   Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(options, &raw));
   for (const auto& [name, text] : Ort::KeyValuePairs(raw).GetKeyValuePairs()) {
@@ -42,8 +48,10 @@ Settings::Settings(const OrtSessionOptions* options) {
       device = text.substr(std::min(colon + 1, text.size()));
     } else if (key == "threads") {
       threads = static_cast<int32_t>(number(key, text, AK_MAX_THREADS));
-    } else if (key == "fallback" || key == "profile") {
-      (key == "fallback" ? fallback : profile) = number(key, text, 1) == 1;
+    } else if (const auto flag = flags.find(key); flag != flags.end()) {
+      *flag->second = number(key, text, 1) == 1;
+    } else if (key == "stream") {
+      stream = reinterpret_cast<void*>(number(key, text, UINTPTR_MAX));
     } else if (key == "op_libraries") {
       user_ops = ops_in(text);
     } else if (key == "on_event") {
@@ -52,7 +60,8 @@ Settings::Settings(const OrtSessionOptions* options) {
       user = reinterpret_cast<void*>(number(key, text, UINTPTR_MAX));
     } else {
       reject("there is no option \"", key,
-             "\"; expected backend, threads, fallback, profile, op_libraries, on_event or "
+             "\"; expected backend, threads, fallback, profile, decline_slow, allow_tf32, "
+             "allow_winograd, stream, op_libraries, on_event or "
              "on_event_user");
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "autokernel/autokernel.hpp"
 #include "autokernel/onnxruntime.h"
+#include "src/graph/engine.h"
 #include "src/onnxruntime/ort.h"
 
 namespace autokernel::onnx {
@@ -15,6 +15,9 @@ struct Settings {
   int32_t threads = 0;
   bool fallback = true;
   bool profile = false;
+  bool decline_slow = true;
+  graph::Allowances allowed;
+  void* stream = nullptr;
   std::vector<const ak_op*> user_ops;
   ak_node_callback on_event = nullptr;
   void* user = nullptr;

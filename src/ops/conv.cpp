@@ -22,7 +22,10 @@ struct Conv {
       {int_attribute("groups", 1), "how many parts the channels and the filters are in"},
       {string_attribute("activation", "none"), "none, clamp or gelu"},
       {float_attribute("clamp_min", 0), "the clamp's lower bound"},
-      {float_attribute("clamp_max", HUGE_VAL), "the clamp's upper bound"}};
+      {float_attribute("clamp_max", HUGE_VAL), "the clamp's upper bound"},
+      {int_attribute("allow_tf32", 0), "nonzero lets tensor cores cut the factors to 11 bits"},
+      {int_attribute("allow_winograd", 0),
+       "nonzero lets a CPU pack 3x3 weights for Winograd's method"}};
   static constexpr auto plan = convolution::plan;
   static constexpr auto pack = convolution::pack;
   static constexpr auto reference = reference::conv;
@@ -42,7 +45,13 @@ struct Conv {
                 {int_attribute("groups", 2), int_attribute("pad_top", 1),
                  int_attribute("pad_left", 1), int_attribute("pad_bottom", 1),
                  int_attribute("pad_right", 1), string_attribute("activation", "clamp")});
-    samples.add({last(2, 20, 5, 7), dense({72, 20, 1, 1})}, last(2, 72, 5, 7));
+    samples.add({last(2, 20, 5, 7), dense({72, 20, 1, 1})}, last(2, 72, 5, 7),
+                {int_attribute("allow_tf32", 1)});
+    for (const int64_t channels : {12, 320}) {
+      samples.add({last(1, channels, 5, 6), dense({channels + 8, channels, 3, 3})},
+                  last(1, channels + 8, 3, 5),
+                  {int_attribute("pad_left", 1), int_attribute("allow_winograd", 1)});
+    }
     samples.add(
         {last(1, 37, 6, 7), dense({37, 1, 3, 3}), dense({37})}, last(1, 37, 5, 3),
         {int_attribute("groups", 37), int_attribute("stride_x", 2), int_attribute("pad_top", 1)});
@@ -64,7 +73,9 @@ ak_conv_options ak_conv_defaults() {
           0,
           HUGE_VALF,
           nullptr,
-          nullptr};
+          nullptr,
+          0,
+          0};
 }
 
 ak_status ak_conv(ak_context* context, const ak_tensor* input, const ak_tensor* weights,
@@ -79,5 +90,7 @@ ak_status ak_conv(ak_context* context, const ak_tensor* input, const ak_tensor* 
       context, ak_conv_op(), {input, weights, given.bias, given.residual}, output, report,
       given.window, int_attribute("groups", given.groups),
       string_attribute("activation", ops::activation_name(given.activation)),
-      float_attribute("clamp_min", given.clamp_min), float_attribute("clamp_max", given.clamp_max));
+      float_attribute("clamp_min", given.clamp_min), float_attribute("clamp_max", given.clamp_max),
+      int_attribute("allow_tf32", given.allow_tf32),
+      int_attribute("allow_winograd", given.allow_winograd));
 }

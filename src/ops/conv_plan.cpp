@@ -36,16 +36,6 @@ Tensor panels_for(const Filters& filters) {
           {filters.groups, divide_up(filters.count, kPanelWidth), filters.depth, kPanelWidth}};
 }
 
-View panel_view(int32_t place, const Tensor& panels) {
-  if (element_count(panels) > AK_MAX_ELEMENTS) {
-    fail(AK_TOO_LARGE, "weights, padded to whole panels, is past the limit of ", AK_MAX_ELEMENTS,
-         " elements");
-  }
-  View view(place);
-  for (int axis = 3; axis >= 0; --axis) view.dimension(panels.shape[axis], panels.strides[axis]);
-  return view;
-}
-
 class Plan {
  public:
   Plan(const ak_op_call& call, Planner& planner)
@@ -57,12 +47,27 @@ class Plan {
         residual_place_(problem_.residual ? kResidual : kOutput),
         bias_place_(call.inputs[kBias] != nullptr ? kBias : kOutput),
         bias_stride_(bias_place_ == kBias ? call.inputs[kBias]->strides[0] : output_.strides[1]),
+        allows_tf32_(call.attributes[kAllowTf32].integer != 0),
         planner_(planner),
         work_(static_cast<double>(element_count(output_)) * static_cast<double>(filters_.depth)) {}
 
-  void launch() const { filters_.is_depthwise() ? launch_depthwise() : launch_products(); }
+  void launch() const {
+    if (filters_.weights.layout == kTransformed)
+      return launch_winograd(problem_, output_, on_images(View(kWeights), kWorkPerThread),
+                             planner_);
+    filters_.is_depthwise() ? launch_depthwise() : launch_products();
+  }
 
  private:
+  Launch on_images(const View& weights, double work_per_thread) const {
+    return {"f32",
+            {image_view(kInput, problem_.input), weights,
+             View(bias_place_).dimension(output_.shape[1], bias_stride_),
+             image_view(residual_place_, residual_), image_view(kOutput, output_)},
+            problem_.scalars,
+            planner_.threads_for(work_, work_per_thread)};
+  }
+
   void launch_depthwise() const {
     const Tensor& weights = filters_.weights;
     const Index strides =
@@ -71,13 +76,10 @@ class Plan {
             : Index{weights.strides[0], 0, weights.strides[2], weights.strides[3]};
     View taps(kWeights);
     for (const int axis : {0, 3, 2}) taps.dimension(weights.shape[axis], strides[axis]);
-    planner_.launch({"depthwise"},
-                    {"f32",
-                     {image_view(kInput, problem_.input), taps,
-                      View(bias_place_).dimension(filters_.groups, bias_stride_),
-                      image_view(residual_place_, residual_), image_view(kOutput, output_)},
-                     problem_.scalars,
-                     planner_.threads_for(work_, kWorkPerThread / 4)});
+    const Launch launch = on_images(taps, kWorkPerThread / 4);
+    // It writes some outputs twice, and a residual may be the output.
+    if (!problem_.residual && planner_.try_launch("dense_depthwise", launch)) return;
+    planner_.launch({"depthwise"}, launch);
   }
 
   void launch_products() const {
@@ -116,7 +118,7 @@ class Plan {
     source.offset = first * input.strides[0];
     Launch launch{"f32",
                   {source,
-                   is_in_panels(filters_) ? panel_view(kWeights, panels_for(filters_))
+                   is_in_panels(filters_) ? packed_view(kWeights, panels_for(filters_))
                                           : filter_view(filters_.weights, filters_.groups),
                    View(bias_place_)
                        .dimension(filters_.count, bias_stride_)
@@ -125,11 +127,11 @@ class Plan {
                   problem_.scalars,
                   planner_.threads_for(work_, kWorkPerThread)};
     for (const int64_t value : {filters_.channels, output_.shape[3], output_.shape[2],
-                                input.strides[3], task_rows(pixels, launch.threads)}) {
+                                input.strides[3], task_rows(pixels, launch.threads), int64_t{1}}) {
       launch.scalars.push_back(scalar(static_cast<int32_t>(value)));
     }
     if (planner_.on_cpu()) return launch_on_cpu(launch, images);
-    planner_.launch(gpu_variants(pixels), launch);
+    launch_on_gpu(launch, pixels);
   }
 
   void launch_on_cpu(const Launch& launch, int64_t images) const {
@@ -152,7 +154,7 @@ class Plan {
       fail(AK_TOO_LARGE, "input, with its padding, is past the limit of ", AK_MAX_ELEMENTS,
            " elements");
     }
-    if (!is_in_panels(filters_)) panel_view(kWeights, panels_for(filters_));
+    if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
     planner_.launch({is_in_panels(filters_) ? "padded_packed" : "padded"}, launch);
   }
 
@@ -167,17 +169,24 @@ class Plan {
     return divide_up(pixels[0].extent, std::max(divide_up(pixels[0].extent, most), for_threads));
   }
 
-  // The largest tiles that still give each compute unit some blocks.
-  std::vector<const char*> gpu_variants(const std::vector<Axis>& pixels) const {
-    const auto fills = [&](int64_t rows, int64_t columns) {
-      const int64_t blocks = divide_up(pixels[0].extent, rows) *
-                             divide_up(filters_.count, columns) * pixels[1].extent *
-                             filters_.groups;
-      return 2 * filters_.count > columns && blocks >= planner_.parallelism();
-    };
-    if (fills(64, 128)) return {"large_wide", "medium_wide", "medium", "small_wide", "small"};
-    if (fills(64, 64)) return {"medium_wide", "medium", "small_wide", "small", "large_wide"};
-    return {"small_wide", "small", "medium_wide", "medium", "large_wide"};
+  void launch_on_gpu(Launch launch, const std::vector<Axis>& pixels) const {
+    const int64_t elements =
+        element_count(problem_.input) + element_count(filters_.weights) + element_count(output_);
+    const gemm::Outline product{pixels[0].extent,
+                                filters_.count,
+                                filters_.depth,
+                                pixels[1].extent * filters_.groups,
+                                32,
+                                true,
+                                true,
+                                false,
+                                allows_tf32_,
+                                4 * elements};
+    for (const gemm::Choice& choice : gemm::tiled_choices(product, planner_)) {
+      launch.scalars.back() = scalar(choice.cut.slices);
+      if (planner_.try_launch(choice.variant.c_str(), launch)) return;
+    }
+    Planner::give_up();
   }
 
   Problem problem_;
@@ -187,22 +196,35 @@ class Plan {
   int32_t residual_place_;
   int32_t bias_place_;
   int64_t bias_stride_;
+  bool allows_tf32_;
   Planner& planner_;
   double work_;
 };
 
 }  // namespace
 
+View packed_view(int32_t place, const Tensor& packed) {
+  if (element_count(packed) > AK_MAX_ELEMENTS) {
+    fail(AK_TOO_LARGE, "weights, padded to whole panels, is past the limit of ", AK_MAX_ELEMENTS,
+         " elements");
+  }
+  View view(place);
+  for (int axis = packed.rank - 1; axis >= 0; --axis)
+    view.dimension(packed.shape[axis], packed.strides[axis]);
+  return view;
+}
+
 void plan(const ak_op_call& call, Planner& planner) { Plan(call, planner).launch(); }
 
 Tensor pack(const ak_op_call& call, Planner& planner) {
   const Filters filters(call);
+  if (suits_winograd(call, filters)) return pack_for_winograd(filters, planner);
   Tensor panels = panels_for(filters);
   panels.layout = kPanels + filters.groups;
   if (is_empty(filters.weights)) return panels;
   planner.launch({"pack"},
                  {"f32",
-                  {filter_view(filters.weights, panels.shape[0]), panel_view(kOutput, panels)},
+                  {filter_view(filters.weights, panels.shape[0]), packed_view(kOutput, panels)},
                   {},
                   planner.threads_for(static_cast<double>(element_count(panels)), 64e3)});
   return panels;

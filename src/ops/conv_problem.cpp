@@ -20,7 +20,11 @@ Filters::Filters(const ak_op_call& call)
     reject("weights has shape ", shape_text(weights),
            "; expected at least one channel, and filters for ", groups, " equal groups");
   }
-  if (weights.layout >= AK_LAYOUT_FIRST_OP_DEFINED && weights.layout != kPanels + groups) {
+  if (weights.layout == kTransformed) {
+    if (!suits_winograd(call, *this))
+      reject(
+          "weights was packed for allow_winograd = 1, one group, and strides and dilations of 1");
+  } else if (weights.layout >= AK_LAYOUT_FIRST_OP_DEFINED && weights.layout != kPanels + groups) {
     reject("weights was not packed by conv with groups = ", groups);
   }
 }

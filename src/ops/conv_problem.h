@@ -6,10 +6,20 @@ namespace autokernel::ops::convolution {
 
 // In the schema's order.
 enum Operand : int32_t { kInput, kWeights, kBias, kResidual, kOutput };
-enum Attribute : uint8_t { kGroups = kWindowAttributes, kActivation, kClampMin, kClampMax };
+enum Attribute : uint8_t {
+  kGroups = kWindowAttributes,
+  kActivation,
+  kClampMin,
+  kClampMax,
+  kAllowTf32,
+  kAllowWinograd
+};
 
 // Packed weights have this layout plus their number of groups. It is past any of gemm's.
 constexpr uint32_t kPanels = 2 * AK_LAYOUT_FIRST_OP_DEFINED;
+
+// Weights that were packed for Winograd's method.
+constexpr uint32_t kTransformed = kPanels - 1;
 
 // The weights, checked on their own.
 struct Filters {
@@ -36,6 +46,17 @@ struct Problem {
   std::optional<Tensor> residual;  // Broadcast.
   std::vector<ak_scalar> scalars;  // The window's, and those of generators/conv_ending.h.
 };
+
+// All of some packed weights.
+View packed_view(int32_t place, const Tensor& packed);
+
+// It depends on the weights and the attributes alone, as packing does.
+bool suits_winograd(const ak_op_call& call, const Filters& filters);
+Tensor pack_for_winograd(const Filters& filters, Planner& planner);
+
+// `launch` has a view of each operand, as images.
+void launch_winograd(const Problem& problem, const ak_tensor& output, Launch launch,
+                     Planner& planner);
 
 void plan(const ak_op_call& call, Planner& planner);
 Tensor pack(const ak_op_call& call, Planner& planner);

@@ -74,6 +74,18 @@ Estimate estimate(const Family& family, const Outline& product, int64_t units) {
   return {{family.name, {1, 1, static_cast<int32_t>(slices)}}, time, bytes};
 }
 
+// Slices spread a large B over the whole device. For one row they pay only with asynchronous
+// copies, or where a small work-group would have to walk down all of B's columns.
+bool prefers_tiles(const Outline& product, const Choice& best, bool is_cuda) {
+  const bool copies_asynchronously = best.variant.rfind("wgmma", 0) == 0 && product.bits == 16 &&
+                                     product.k % 8 == 0 && product.n % 8 == 0;
+  const bool has_work = product.m > 4 || (!is_cuda && !product.b_dense_along_k);
+  return product.n * product.k >= 1 << 20 &&
+         (copies_asynchronously || (has_work && (best.cut.slices > 1 || product.allow_tf32)));
+}
+
+}  // namespace
+
 std::vector<Choice> tiled_choices(const Outline& product, const Planner& planner) {
   // Repacked rows are padded to whole steps of 128 bytes.
   const auto repacked = [&](int64_t rows) {
@@ -111,18 +123,6 @@ std::vector<Choice> tiled_choices(const Outline& product, const Planner& planner
   for (Estimate& each : all) choices.push_back(std::move(each.choice));
   return choices;
 }
-
-// Slices spread a large B over the whole device. For one row they pay only with asynchronous
-// copies, or where a small work-group would have to walk down all of B's columns.
-bool prefers_tiles(const Outline& product, const Choice& best, bool is_cuda) {
-  const bool copies_asynchronously = best.variant.rfind("wgmma", 0) == 0 && product.bits == 16 &&
-                                     product.k % 8 == 0 && product.n % 8 == 0;
-  const bool has_work = product.m > 4 || (!is_cuda && !product.b_dense_along_k);
-  return product.n * product.k >= 1 << 20 &&
-         (copies_asynchronously || (has_work && (best.cut.slices > 1 || product.allow_tf32)));
-}
-
-}  // namespace
 
 std::vector<Choice> choices_for(const Outline& product, const Planner& planner, int32_t threads) {
   if (planner.on_cpu()) return cpu_choices(product, threads);

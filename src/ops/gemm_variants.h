@@ -42,6 +42,9 @@ struct Choice {
 // device or the operands' alignment.
 std::vector<Choice> choices_for(const Outline& product, const Planner& planner, int32_t threads);
 
+// Those of them that are tiles for a GPU, which convolution has too.
+std::vector<Choice> tiled_choices(const Outline& product, const Planner& planner);
+
 // Those of them that are for a CPU.
 std::vector<Choice> cpu_choices(const Outline& product, int32_t threads);
 

@@ -55,7 +55,7 @@ struct Pool {
           launch.scalars.end(),
           {scalar(padding ? -each.before : 0), scalar(each.inputs + (padding ? each.after : 0))});
     }
-    planner.launch({"channels"}, launch);
+    planner.launch({"dense_channels", "channels"}, launch);
   }
 
   static void samples(Samples& samples) {

@@ -15,9 +15,10 @@ struct Unary {
   static constexpr ak_operand output{"output", "like the input", 0};
   static constexpr ak_attribute_schema attributes[] = {
       {string_attribute("function", "clamp"),
-       "clamp, leaky_relu, hard_sigmoid, hard_swish, sqrt, exp, erf, tanh, sigmoid, gelu or "
-       "gelu_tanh"},
-      {float_attribute("p", 0), "clamp's lower bound; leaky_relu's and hard_sigmoid's slope"},
+       "clamp, leaky_relu, hard_sigmoid, hard_swish, sqrt, exp, erf, tanh, sigmoid, gelu, "
+       "gelu_tanh or swish"},
+      {float_attribute("p", 0),
+       "clamp's lower bound; leaky_relu's, hard_sigmoid's and swish's slope"},
       {float_attribute("q", HUGE_VAL), "clamp's upper bound; hard_sigmoid's offset"}};
   static constexpr auto reference = reference::unary;
 

@@ -41,6 +41,7 @@ Value unary_of(std::string_view function, double x, double p, double q) {
   if (function == "erf") return within(std::erf(x), 16);
   if (function == "tanh") return within(std::tanh(x), 32);
   if (function == "sigmoid") return within(1 / (1 + std::exp(-x)), 16);
+  if (function == "swish") return within(x / (1 + std::exp(-p * x)), 16, x);
   if (function == "gelu") return within(x * (1 + std::erf(x / std::sqrt(2.0))) / 2, 16, x);
   return within(x * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))) / 2, 16, x);
 }

@@ -24,6 +24,7 @@ void layer_norm(const ak_op_call& call, double* values, double* bounds);
 void batch_norm(const ak_op_call& call, double* values, double* bounds);
 void conv(const ak_op_call& call, double* values, double* bounds);
 void pool(const ak_op_call& call, double* values, double* bounds);
+void attention(const ak_op_call& call, double* values, double* bounds);
 void resample(const ak_op_call& call, double* values, double* bounds);
 
 // The largest relative error of one rounding to f32.

@@ -21,6 +21,21 @@ bool is_inside(const ak_tensor& input, int64_t y, int64_t x) {
   return y >= 0 && y < input.shape[2] && x >= 0 && x < input.shape[3];
 }
 
+// For each filter. An output's rounding errors come from its whole tile.
+std::vector<double> winograd_errors(const ak_op_call& call) {
+  const ak_tensor &input = *call.inputs[0], &weights = *call.inputs[1];
+  std::vector<double> errors(weights.shape[0]);
+  if (attribute(call, "allow_winograd").integer == 0) return errors;
+  double largest = 0;
+  for_each_index(input, [&](const Index& at) {
+    largest = std::max(largest, std::fabs(read_element(input, at)));
+  });
+  for_each_index(weights, [&](const Index& at) {
+    errors[at[0]] += 512 * kRoundoff * largest * std::fabs(read_element(weights, at));
+  });
+  return errors;
+}
+
 }  // namespace
 
 void conv(const ak_op_call& call, double* values, double* bounds) {
@@ -28,6 +43,8 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
   const int64_t channels = weights.shape[1],
                 filters = weights.shape[0] / attribute(call, "groups").integer;
   const auto depth = static_cast<double>(channels * weights.shape[2] * weights.shape[3]);
+  const double cut = attribute(call, "allow_tf32").integer != 0 ? 0x1p-9 : 0;
+  const std::vector<double> spread = winograd_errors(call);
   for_each_index(output, [&](const Index& at) {
     double sum = 0, magnitude = 0;
     const auto add_term = [&](double term) {
@@ -45,7 +62,8 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
     if (call.inputs[3] != nullptr)
       add_term(read_element(broadcast_to(*call.inputs[3], shape_of(output)), at));
     *values = sum;
-    *bounds = (depth + 8) * (kRoundoff * magnitude + kSmallestNormal);
+    *bounds =
+        (depth + 8) * (kRoundoff * magnitude + kSmallestNormal) + cut * magnitude + spread[at[1]];
     activate(call, *values++, *bounds++);
   });
 }

@@ -191,6 +191,33 @@ TEST_P(Graphs, WorkShapesOutWithThePlanAndReshapeForNothing) {
                  "MatMul node \"n4\"");
 }
 
+// The weights are freed as they are packed, and the second shape makes the addend too large to
+// fuse.
+TEST_P(Graphs, FuseWhatFollowsAProductWhereTheShapesAllowIt) {
+  Model model;
+  const int x = model.input(), addend = model.input();
+  const int one = model.constant<float>({1}, {1}), four = model.constant<float>({4}, {1});
+  const int sums = model.node("Conv", {x, model.constant<float>({2, 4}, {1, 1, 1, 2})});
+  const int normal =
+      model.node("BatchNormalization", {sums, one, four, four, four}, {{"epsilon", 0.0F}});
+  model.outputs = {model.node("Relu", {model.node("Add", {addend, normal})})};
+  Executor executor(model, std::make_shared<Engines>(options()));
+  const std::vector<float> pixels{1, 2, 3}, addends{-9, 1};
+  std::vector<std::string> kernels;
+  const auto note = [&](const NodeRun& ran) {
+    kernels.push_back(ran.kernels.substr(0, ran.kernels.find('.')));
+  };
+  EXPECT_THAT(
+      run(executor, {Tensor(pixels.data(), {1, 1, 1, 3}), Tensor(addends.data(), {2})}, 1, note)[0],
+      ElementsAre(0, 11));
+  EXPECT_THAT(std::exchange(kernels, {}),
+              ElementsAre("conv", "fused into n0", "fused into n0", "fused into n0"));
+  EXPECT_THAT(
+      run(executor, {Tensor(pixels.data(), {1, 1, 1, 2}), Tensor(addends.data(), {2})}, 1, note)[0],
+      ElementsAre(0, 8));
+  EXPECT_THAT(kernels, ElementsAre("conv", "", "add", "unary"));
+}
+
 TEST_P(Graphs, RefuseAnIndexPastItsAxis) {
   Model model;
   model.outputs = {

@@ -38,6 +38,7 @@ std::map<std::string, Expected (*)(double)> unary_functions() {
           {"erf", [](double x) { return near(std::erf(x), 16); }},
           {"tanh", [](double x) { return near(std::tanh(x), 32); }},
           {"sigmoid", [](double x) { return near(1 / (1 + std::exp(-x)), 16); }},
+          {"swish", [](double x) { return near(x / (1 + std::exp(-kP * x)), 16, x); }},
           {"gelu", [](double x) { return near(x * std::erfc(-x * M_SQRT1_2) / 2, 16, x); }},
           {"gelu_tanh", [](double x) {
              return near(x * (1 + std::tanh(std::sqrt(M_2_PI) * x * (1 + 0.044715 * x * x))) / 2,

@@ -31,6 +31,7 @@ std::vector<ak_attribute> attributes_of(const Side& y, const Side& x) {
 struct Convolution {
   int64_t images = 1, groups = 1, channels = 1, filters = 1;  // The last two are of a group.
   Side y{}, x{};
+  bool tf32 = false, winograd = false;
 };
 
 class Windows : public LayerTest {
@@ -71,11 +72,12 @@ class Windows : public LayerTest {
               {input, weights, bias, residual},
               output,
               attributes_of(c.y, c.x),
-              random_.one_in(2)};
+              c.winograd || random_.one_in(2)};
     call.attributes.insert(
         call.attributes.end(),
         {int_attribute("groups", c.groups), string_attribute("activation", activation.c_str()),
-         float_attribute("clamp_max", 1.5)});
+         float_attribute("clamp_max", 1.5), int_attribute("allow_tf32", c.tf32 ? 1 : 0),
+         int_attribute("allow_winograd", c.winograd ? 1 : 0)});
     const Index taps{c.channels, c.y.size, c.x.size};
     check_call(call, [&](const Index& at) {
       double sum = (bias ? bias->at({at[1]}) : 0) + (residual ? broadcast_at(*residual, at, 4) : 0),
@@ -89,7 +91,11 @@ class Windows : public LayerTest {
         sum += term;
         size += std::fabs(term);
       });
-      const double error = static_cast<double>(taps[0] * taps[1] * taps[2] + 8) * kUnit * size;
+      const auto depth = static_cast<double>(taps[0] * taps[1] * taps[2]);
+      // Inputs and weights are within 1 of zero.
+      const double error = c.winograd && on_cpu()
+                               ? 16 * depth * kUnit + 32 * kUnit * size
+                               : ((depth + 8) * kUnit + (c.tf32 ? 0x1p-9 : 0)) * size;
       if (activation == "gelu")
         return Expected{sum * std::erfc(-sum * M_SQRT1_2) / 2, 1.2 * error + 2e-6 * std::fabs(sum)};
       return Expected{activation == "clamp" ? std::clamp(sum, 0.0, 1.5) : sum, error};
@@ -111,9 +117,21 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
                   any_side(pads),
                   any_side(pads)};
     if (random_.one_in(4))
-      std::tie(c.groups, c.channels, c.filters) = std::tuple(random_.pick({1, 7, 16, 35}), 1, 1);
+      std::tie(c.groups, c.channels, c.filters) =
+          std::tuple(random_.pick({1, 7, 16, 35, 64}), 1, 1);
+    c.tf32 = GetParam().backend == AK_BACKEND_CUDA && random_.one_in(2);
     check_conv(c);
   });
+  // Winograd's method, whose tiles are smaller for a wide layer.
+  repeat(on_cpu() ? 30 : 0, [&] {
+    channels_last_ = !random_.one_in(4);
+    const auto side = [&] {
+      return Side{random_.between(3, 14), 3, 1, 1, random_.between(0, 3), random_.between(0, 3)};
+    };
+    check_conv({random_.between(1, 2), 1, random_.pick({8, 13, 33}), random_.pick({16, 19, 70}),
+                side(), side(), false, true});
+  });
+  if (on_cpu()) check_conv({1, 1, 330, 300, {3, 3, 1, 1, 1, 1}, {5, 3}, false, true});
   expect_every_kernel_ran(ak_conv_op());
 }
 
@@ -127,6 +145,9 @@ TEST_P(Windows, ConvIsRightOnBothSidesOfEachTileAndTask) {
                 {random_.pick({7, 17, 18, 34}), 2, 1, 1, 0, random_.between(0, 1)}});
   }
   check_conv({2, 1, 4, 20, {25, 3, 1, 1, 1, 1}, {23, 3, 1, 1, 1, 1}});
+  if (on_cpu()) check_conv({2, 1, 8, 16, {70, 3, 1, 1, 1, 1}, {121, 3}, false, true});
+  if (GetParam().backend == AK_BACKEND_CUDA)
+    check_conv({2, 1, 44, 136, {15, 3, 1, 1, 1, 1}, {23, 3, 2}, true});
   check_conv({1, 1, 520, 8, {9}, {9}});
   check_conv({1, 530, 1, 1, {4, 3, 1, 1, 1, 1}, {11, 3, 1, 1, 1, 1}});
 }
@@ -143,9 +164,10 @@ TEST_P(Windows, PoolMatchesTheReferenceForAnyWindowAndLayout) {
     const bool averages = random_.one_in(2), round_up = random_.one_in(2),
                counts_padding = random_.one_in(2);
     const Operand input =
-        images({random_.between(1, 2), random_.pick({1, 3, 16, 35}), y.extent, x.extent}).fill([&] {
-          return random_.one_in(200) ? random_.pick<double>({NAN, -HUGE_VAL}) : random_.real();
-        });
+        images({random_.between(1, 2), random_.pick({1, 3, 16, 35, 64}), y.extent, x.extent})
+            .fill([&] {
+              return random_.one_in(200) ? random_.pick<double>({NAN, -HUGE_VAL}) : random_.real();
+            });
     Call call{ak_pool_op(),
               {input},
               images({input.view.shape[0], input.view.shape[1], y.outputs(round_up),

@@ -28,6 +28,27 @@ def model_of(nodes, inputs, outputs=("y",), constants=None, opset=21):
     return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
 
 
+class Writer:
+    """Call it to add a node. An input that is not a name becomes a constant."""
+
+    def __init__(self):
+        self.nodes, self.constants = [], {}
+
+    def constant(self, value):
+        name = f"c{len(self.constants)}"
+        self.constants[name] = np.float32(value) if isinstance(value, float) else value
+        return name
+
+    def __call__(self, op, *inputs, outputs=1, **attributes):
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        results = [f"v{len(self.nodes)}" + "'" * i for i in range(outputs)]
+        self.nodes.append(node(op, names, results, **attributes))
+        return results[0] if outputs == 1 else results
+
+    def model(self, examples, outputs, opset=21):
+        return model_of(self.nodes, examples, outputs, self.constants, opset)
+
+
 def quiet_options(optimise=True):
     options = ort.SessionOptions()
     options.log_severity_level = 4
@@ -53,7 +74,7 @@ class Ours:
             on_event=self.events.append,
             profile=True,
             options=quiet_options(optimise),
-            **keywords,
+            **({"decline_slow": False} | keywords),
         )
         self.declined = {each.node: each.detail for each in self.events if each.kind == "declined"}
 
@@ -62,6 +83,11 @@ class Ours:
         results = self.session.run(None, feeds)
         assert {each.where for each in self.events} <= {self.backend, "plan", "view"}
         return results
+
+    def kernels(self):
+        ran = (each for each in self.events if each.where == self.backend)
+        details = (each.detail for each in ran if not each.detail.startswith("fused into"))
+        return [kernel for detail in details for kernel in detail.split(", ")]
 
     def places(self):
         return {each.node: each.where for each in self.events}

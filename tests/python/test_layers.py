@@ -36,6 +36,13 @@ def test_data_moves_as_numpy_moves_it(run):
     close(run(ak.gather, X, np.array([[4, -1]]), 2), X.take([[4, -1]], 2))
 
 
+def test_attention_matches_numpy(run):
+    key, mask = X[:, :1], X[0, 0, :, :1].T
+    weights = np.exp(X @ key.swapaxes(2, 3) / X.shape[3] ** 0.5 + mask)
+    expected = weights / weights.sum(3, keepdims=True) @ key
+    close(run(ak.attention, X, key, key, mask), expected)
+
+
 def test_reductions_match_numpy(run):
     close(run(ak.reduce, "mean", X, (0, -1)), X.mean((0, -1), keepdims=True))
     close(run(ak.reduce, "max", X), X.max(keepdims=True))

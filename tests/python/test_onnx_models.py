@@ -11,7 +11,7 @@ import onnxruntime as ort
 import pytest
 from conftest import lack
 from onnx import TensorProto
-from onnx_models import check, floats, model_of, node
+from onnx_models import Writer, check, floats, model_of, node
 
 ROOT = Path(__file__).parents[2]
 needs_recent_peer = pytest.mark.skipif(
@@ -119,7 +119,13 @@ def narrow(kind):
 @pytest.mark.parametrize("optimise", [True, False], ids=["folded", "as_written"])
 @pytest.mark.parametrize("kind", ["resnet18", "resnet50", "mobilenet_v1"])
 def test_narrow_networks_run_whole_at_any_size(backend, kind, optimise):
-    check(narrow(kind), backend, *images((1, 64, 64), (3, 45, 37)), optimise=optimise)
+    ours = check(narrow(kind), backend, *images((1, 64, 64), (3, 45, 37)), optimise=optimise)
+    assert {kernel.partition(".")[0] for kernel in ours.kernels()} <= {
+        "conv",
+        "gemm",
+        "pool",
+        "reduce",
+    }
 
 
 def test_a_narrow_mobilenet_runs_whole_on_the_metal_stand_in(metal_stand_in):
@@ -128,16 +134,7 @@ def test_a_narrow_mobilenet_runs_whole_on_the_metal_stand_in(metal_stand_in):
 
 def encoder(random, words=50, width=32, heads=4):
     """One layer of BERT, in the pieces that an export at opset 11 leaves."""
-    nodes, constants = [], {}
-
-    def add(op, *inputs, **attributes):
-        names = []
-        for each in inputs:
-            names.append(each if isinstance(each, str) else f"c{len(constants)}")
-            if not isinstance(each, str):
-                constants[names[-1]] = np.float32(each) if isinstance(each, float) else each
-        nodes.append(node(op, names, [f"v{len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
+    add = Writer()
 
     def dense(x):
         return add("Add", add("MatMul", x, floats(random, width, width) / 6), floats(random, width))
@@ -168,7 +165,7 @@ def encoder(random, words=50, width=32, heads=4):
     x = dense(add("Reshape", mixed, add("Concat", outer, [width], axis=0)))
     y = add("Mul", add("Mul", x, add("Add", add("Erf", add("Div", x, 2**0.5)), 1.0)), 0.5)
     examples = dict.fromkeys(["ids", "mask"], np.zeros((1, 1), np.int64))
-    return model_of(nodes, examples, [y], constants, opset=11)
+    return add.model(examples, [y], opset=11)
 
 
 def sentences(words, *shapes):
@@ -182,7 +179,9 @@ def test_an_encoder_runs_whole_at_any_length(backend):
     feeds = [
         {"ids": ids, "mask": mask} for ids, mask in sentences(50, (1, 16), (3, 7), (2, 33), (1, 1))
     ]
-    check(encoder(np.random.default_rng(8)), backend, *feeds)
+    ours = check(encoder(np.random.default_rng(8)), backend, *feeds)
+    ops = [kernel.partition(".")[0] for kernel in ours.kernels()]
+    assert [ops.count(op) for op in ("layer_norm", "attention", "gemm", "unary")] == [1, 1, 4, 0]
 
 
 @pytest.fixture(scope="session")

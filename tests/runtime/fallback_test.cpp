@@ -95,6 +95,24 @@ TEST_P(Fallback, AppliesACallOnceWheneverTheDeviceIsLost) {
   fail_each_call(true, AK_FALLBACK_HOST_TENSORS);
 }
 
+TEST_P(Fallback, ASequenceNamesTheDriverCallThatFailsAndLeaksNothing) {
+  for (const std::string call :
+       {"cuStreamBeginCapture_v2", "cuLaunchKernel", "cuStreamEndCapture", "cuGraphInstantiate_v2",
+        "cuGraphLaunch", "clEnqueueNDRangeKernel"}) {
+    if ((call[1] == 'u') != is_cuda()) continue;
+    driver().fail_function = call;
+    const auto run = [] {
+      const Context context = open(AK_FALLBACK_NEVER);
+      const DeviceTensor x(context, AK_F32, {kCount});
+      const Arguments sum{{x, x}, {x}};
+      const Plan plan(context, ak_add_op(), sum);
+      Sequence(context, {{plan.get(), sum.addresses().data(), 3}}).run();
+    };
+    EXPECT_REFUSED(run(), AK_DEVICE_ERROR, call.substr(0, call.find("_v2")));
+    EXPECT_EQ(driver().live_objects, 0) << call;
+  }
+}
+
 TEST_P(Fallback, WhenForbiddenLeavesTheOutputAndNamesTheCall) {
   fail_each_call(false, AK_FALLBACK_NEVER);
 }

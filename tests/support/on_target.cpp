@@ -194,7 +194,7 @@ void OnTarget::expect_every_kernel_ran(const ak_op* op) const {
   }
   ASSERT_FALSE(best.empty());
   for (const auto& [key, kernel] : best) {
-    if (std::string_view(kernel->variant) == "pack") {
+    if (std::string_view(kernel->variant).rfind("pack", 0) == 0) {
       EXPECT_THAT(packed_types_, ::testing::Contains(kernel->types));
     } else {
       EXPECT_THAT(ran_, ::testing::Contains(kernel->name));

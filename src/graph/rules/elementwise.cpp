@@ -28,11 +28,6 @@ Ref converted(Site& site, const Ref& value, DLDataType type) {
   return site.build.call(ak_cast_op(), {value}, {string_attribute("to", name.c_str())});
 }
 
-std::optional<float> known_number(const Ref& value) {
-  if (!value.is_known() || element_count(value) != 1) return std::nullopt;
-  return static_cast<float>(read_element(value, {}));
-}
-
 std::vector<Ref> clip(Site& site) {
   std::array<float, 2> bounds{site.node.get("min", std::numeric_limits<float>::lowest()),
                               site.node.get("max", std::numeric_limits<float>::max())};
@@ -127,6 +122,8 @@ const Rules& elementwise_rules() {
          return unary(s, "hard_sigmoid", s.node.get("alpha", 0.2F), s.node.get("beta", 0.5F));
        }},
       {"HardSwish", 14, takes_f32, [](Site& s) { return unary(s, "hard_swish"); }},
+      {"Swish", 24, takes_f32,
+       [](Site& s) { return unary(s, "swish", s.node.get("alpha", 1.0F)); }},
       {"Gelu", 20, takes_f32,
        [](Site& s) {
          return unary(s, s.node.text("approximate", "none") == "tanh" ? "gelu_tanh" : "gelu");

@@ -1,17 +1,25 @@
-// Matrix products, convolution, and the pooling that shares its windows.
+// Matrix products, and what their kernels can do besides.
 #include "src/graph/rule.h"
 
 namespace autokernel::graph {
 namespace {
 
+// Past this many multiply-adds, a GPU does attention faster in gemm's tiles.
+constexpr double kMostGpuAttention = 1 << 25;
+
 // As NumPy's matmul: a vector is a matrix with an axis that the result then loses.
-Ref multiplied(Site& site, const Ref& a, const Ref& b, Inputs addends,
-               const Attributes& attributes = {}) {
+Ref multiplied(Site& site, const Ref& a, const Ref& b, const std::optional<Ref>& addend = {},
+               float alpha = 1) {
   if (a.rank == 0 || b.rank == 0) reject("a factor has no axes");
-  addends.insert(addends.begin(), {a.rank == 1 ? site.build.reshaped(a, {1, a.shape[0]}) : a,
-                                   b.rank == 1 ? site.build.reshaped(b, {b.shape[0], 1}) : b});
-  const Ref c = site.build.call(ak_gemm_op(), addends, attributes, Order{});
-  Shape shape = shape_of(c);
+  if ((a.rank == 1 || b.rank == 1) && site.inputs.size() > kFirstAddend)
+    decline("its addends lack an axis");
+  const Ref left = a.rank == 1 ? site.build.reshaped(a, {1, a.shape[0]}) : a;
+  const Ref right = b.rank == 1 ? site.build.reshaped(b, {b.shape[0], 1}) : b;
+  Shape shape = shape_of(infer(ak_gemm_op(), {{left, right}})[0]);
+  Ending ending(site, addend, shape, static_cast<int>(shape.size()) - 1);
+  ending.attributes.push_back(float_attribute("alpha", alpha));
+  const Ref c = site.build.call(ak_gemm_op(), {left, right, ending.bias, ending.residual},
+                                ending.attributes, Order{});
   if (a.rank == 1) shape.erase(shape.end() - 2);
   if (b.rank == 1) shape.pop_back();
   return site.build.reshaped(c, shape);
@@ -27,106 +35,70 @@ std::vector<Ref> gemm(Site& site) {
   const Ref a = factor(0, "transA"), b = factor(1, "transB");
   if (b.rank != 2) reject("B has shape ", shape_text(b), "; expected a matrix");
   const float beta = site.node.get("beta", 1.0F);
-  Inputs addends(2);
-  if (site.node.has_input(2) && beta != 0) {
-    const Ref c =
+  std::optional<Ref> addend;
+  if (site.node.has_input(2) && beta != 0)
+    addend =
         beta == 1 ? site.input(2) : binary(site, "multiply", site.input(2), known_scalar(beta));
-    addends[shape_of(c) == Shape{b.shape[1]} ? 0 : 1] = c;
-  }
-  return {
-      multiplied(site, a, b, addends, {float_attribute("alpha", site.node.get("alpha", 1.0F))})};
-}
-
-// The window's attributes, with auto_pad worked out.
-Attributes window_of(const Site& site, const Shape& size) {
-  const Ref& x = site.input(0);
-  const Shape strides = site.node.get("strides", Shape{1, 1}),
-              dilations = site.node.get("dilations", Shape{1, 1});
-  Shape pads = site.node.get("pads", Shape(4));
-  if (x.rank != 4 || size.size() != 2 || strides.size() != 2 || dilations.size() != 2 ||
-      pads.size() != 4) {
-    reject("the input has shape ", shape_text(x), "; expected 4 axes, and a window with 2");
-  }
-  const std::string padding = site.node.text("auto_pad", "NOTSET");
-  if (padding == "VALID") pads = Shape(4);
-  for (int axis = 0; axis < 2 && padding.rfind("SAME", 0) == 0; ++axis) {
-    const auto bounded = [](int64_t value) { return std::clamp<int64_t>(value, 1, INT32_MAX); };
-    const int64_t last_start = (x.shape[2 + axis] - 1) / bounded(strides[axis]) * strides[axis];
-    const int64_t total = std::max<int64_t>(
-        last_start + (bounded(size[axis]) - 1) * bounded(dilations[axis]) + 1 - x.shape[2 + axis],
-        0);
-    pads[axis] = (total + (padding == "SAME_LOWER" ? 1 : 0)) / 2;
-    pads[axis + 2] = total - pads[axis];
-  }
-  return {int_attribute("stride_y", strides[0]),     int_attribute("stride_x", strides[1]),
-          int_attribute("dilation_y", dilations[0]), int_attribute("dilation_x", dilations[1]),
-          int_attribute("pad_top", pads[0]),         int_attribute("pad_left", pads[1]),
-          int_attribute("pad_bottom", pads[2]),      int_attribute("pad_right", pads[3])};
-}
-
-// Vectors run along the channels, so with enough of them a copy pays.
-Ref for_windows(Site& site) {
-  const Ref& x = site.input(0);
-  return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
-}
-
-std::vector<Ref> convolve(Site& site) {
-  site.inputs.resize(3);
-  const Ref& weights = site.input(1);
-  if (weights.rank != 4)
-    reject("the weights have shape ", shape_text(weights), "; expected 4 axes");
-  Attributes attributes = window_of(site, {weights.shape[2], weights.shape[3]});
-  const int64_t groups = site.node.integer("group", 1);
-  const auto is_zero = [](const ak_attribute& pad) { return pad.integer == 0; };
-  const bool is_product = groups == 1 && weights.shape[2] * weights.shape[3] == 1 &&
-                          attributes[0].integer == 1 && attributes[1].integer == 1 &&
-                          std::all_of(attributes.begin() + 4, attributes.end(), is_zero);
-  if (is_product) {
-    // gemm's kernels are the tuned ones.
-    const Ref pixels = site.input(0).viewed_as(permuted(site.input(0), channels_last()));
-    const Ref matrix = site.build.reshaped(weights, {weights.shape[0], weights.shape[1]});
-    const Ref rows = site.build.reshaped(
-        pixels, {pixels.shape[0], pixels.shape[1] * pixels.shape[2], pixels.shape[3]});
-    const Ref result = site.build.reshaped(
-        multiplied(site, rows, matrix.viewed_as(matrix.transposed(0, 1)), {site.inputs[2]}),
-        {pixels.shape[0], pixels.shape[1], pixels.shape[2], weights.shape[0]});
-    return {result.viewed_as(permuted(result, {0, 3, 1, 2}))};
-  }
-  attributes.push_back(int_attribute("groups", groups));
-  return {site.build.call(ak_conv_op(), {for_windows(site), weights, site.inputs[2]}, attributes,
-                          channels_last())};
-}
-
-std::vector<Ref> pool(Site& site) {
-  const Shape size = site.node.get("kernel_shape", Shape{});
-  Attributes attributes = window_of(site, size);
-  attributes.insert(attributes.end(),
-                    {function(site.node.op == "MaxPool" ? "max" : "average"),
-                     int_attribute("size_y", size[0]), int_attribute("size_x", size[1]),
-                     int_attribute("round_up", site.node.integer("ceil_mode", 0)),
-                     int_attribute("count_padding", site.node.integer("count_include_pad", 0))});
-  return {site.build.call(ak_pool_op(), {for_windows(site)}, attributes, channels_last())};
-}
-
-void check_window(const Candidate& candidate) {
-  takes_f32(candidate);
-  const bool has_planes = candidate.node.get("kernel_shape", Shape{}).size() == 2 ||
-                          candidate.input(0).rank == 4 ||
-                          (candidate.node.has_input(1) && candidate.input(1).rank == 4);
-  if (!has_planes) decline("it is not known to be 2-D");
-  if (candidate.node.has_output(1)) decline("it gives indices");
+  return {multiplied(site, a, b, addend, site.node.get("alpha", 1.0F))};
 }
 
 }  // namespace
 
+Ending::Ending(const Site& site, std::optional<Ref> own, const Shape& shape, int axis)
+    : attributes{int_attribute("allow_tf32", site.build.allowed().tf32 ? 1 : 0)} {
+  Inputs addends{std::move(own)};
+  for (size_t i = kFirstAddend; i < site.inputs.size(); ++i) addends.push_back(site.inputs[i]);
+  for (const auto& addend : addends) {
+    if (!addend) continue;
+    const Ref spread = broadcast(*addend, shape);
+    const int own_axis = axis + addend->rank - spread.rank;
+    if (!bias && own_axis >= 0 && addend->shape[own_axis] == shape[axis] &&
+        element_count(*addend) == shape[axis] && shape[axis] > 0) {
+      bias = site.build.reshaped(*addend, {shape[axis]});
+    } else {
+      residual = residual ? site.build.call(ak_add_op(), {residual, spread}) : spread;
+    }
+  }
+  const std::string activation = site.node.text("activation", "none");
+  if (activation == "none") return;
+  attributes.insert(attributes.end(),
+                    {string_attribute("activation", activation == "gelu" ? "gelu" : "clamp"),
+                     float_attribute("clamp_min", site.node.get("clamp_min", 0.0F)),
+                     float_attribute("clamp_max", site.node.get("clamp_max", 0.0F))});
+}
+
+std::vector<Ref> lower_attention(Site& site) {
+  const Ref &query = site.input(0), &key = site.input(1);
+  const int rank = std::max({query.rank, key.rank, site.inputs[3] ? site.input(3).rank : 0});
+  if (std::min(query.rank, key.rank) < 2 ||
+      axis_in(site.node.integer("axis", -1), rank) != rank - 1)
+    decline("its softmax is not along the keys");
+  const double work =
+      static_cast<double>(element_count(query)) * static_cast<double>(key.shape[key.rank - 1]);
+  if (!site.build.on_cpu() && work > kMostGpuAttention) decline("it is too large");
+  float scale = 1;
+  for (size_t i = 4; i < site.inputs.size(); ++i) {
+    if (!site.inputs[i]) continue;
+    const std::optional<float> number = known_number(site.input(i));
+    if (!number || site.input(i).rank > std::min(query.rank, key.rank))
+      decline("its scale is not a number");
+    scale = i == 4 ? scale / *number : scale * *number;
+  }
+  // Laid out like the query, its heads are already side by side for the next product.
+  const bool follows_query =
+      query.rank == std::max(rank, site.input(2).rank) && query.strides[query.rank - 1] == 1;
+  return {site.build.call(ak_attention_op(),
+                          {query, key.viewed_as(key.transposed(key.rank - 2, key.rank - 1)),
+                           site.input(2), site.inputs[3]},
+                          {float_attribute("scale", scale)},
+                          follows_query ? order_of(query) : Order{})};
+}
+
 const Rules& product_rules() {
   static const Rules rules{
       {"MatMul", 1, takes_f32,
-       [](Site& s) { return std::vector{multiplied(s, s.input(0), s.input(1), {})}; }},
-      {"Gemm", 7, takes_f32, gemm},
-      {"Conv", 1, check_window, convolve},
-      {"MaxPool", 1, check_window, pool},
-      {"AveragePool", 1, check_window, pool}};
+       [](Site& s) { return std::vector{multiplied(s, s.input(0), s.input(1))}; }},
+      {"Gemm", 7, takes_f32, gemm}};
   return rules;
 }
 

@@ -52,7 +52,13 @@ std::vector<Ref> softmax(Site& site) {
 
 std::vector<Ref> layer_norm(Site& site) {
   const Ref& x = site.input(0);
-  const int axis = axis_in(site.node.integer("axis", -1), x.rank);
+  int axis = axis_in(site.node.integer("axis", -1), x.rank);
+  if (const Order axes = axes_in(site.node.get("axes", Shape{}), x.rank); !axes.empty()) {
+    // It came in pieces, which may have any axes and no scale.
+    axis = *std::min_element(axes.begin(), axes.end());
+    if (axis + static_cast<int>(axes.size()) != x.rank) decline("its axes are not the last");
+    if (!site.inputs[1]) site.inputs[1] = known_scalar(1);
+  }
   const float epsilon = site.node.get("epsilon", 1e-5F);
   Inputs rows;
   for (const auto& input : site.inputs) {

@@ -8,6 +8,7 @@ from ._arrays import Array, DeviceArray
 from ._builtins import add, gamma_table, gemm, lut, sharpen, sharpen_lut
 from ._devices import Device, devices
 from ._layers import (
+    attention,
     batch_norm,
     binary,
     cast,
@@ -34,6 +35,7 @@ __all__ = [
     "Op",
     "Report",
     "add",
+    "attention",
     "batch_norm",
     "binary",
     "cast",

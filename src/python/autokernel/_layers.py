@@ -111,6 +111,21 @@ def batch_norm(
     return BUILTINS["batch_norm"](x, scale, bias, mean, variance, epsilon=epsilon, **options)
 
 
+def attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None = None,
+    *,
+    scale: float | None = None,
+    **options: Any,
+) -> Any:
+    """softmax(scale query key^T + mask) value. The scale defaults to 1 / sqrt(features)."""
+    if scale is None:
+        scale = max((1, *_shape(query)[-1:])) ** -0.5
+    return BUILTINS["attention"](query, key, value, mask, scale=scale, **options)
+
+
 def conv(
     x: Array,
     weights: Array,
@@ -124,6 +139,7 @@ def conv(
     activation: Literal["none", "clamp", "gelu"] = "none",
     clamp_min: float = 0.0,
     clamp_max: float = math.inf,
+    allow_tf32: bool = False,
     **options: Any,
 ) -> Any:
     """Convolves (batch, channel, height, width). `padding` may be (top, left, bottom, right)."""
@@ -136,6 +152,7 @@ def conv(
         activation=activation,
         clamp_min=clamp_min,
         clamp_max=clamp_max,
+        allow_tf32=int(allow_tf32),
         **_window(stride, dilation, padding),
         **options,
     )

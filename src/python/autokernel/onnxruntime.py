@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import onnxruntime as ort
 
 from . import _native
+from ._devices import devices
 
 __all__ = ["DOMAIN", "PROVIDER", "USER_DOMAIN", "Event", "declined", "library_path", "session"]
 
@@ -57,16 +58,33 @@ def library_path() -> str:
     return str(path)
 
 
-def _device() -> Any:
+def _cuda_index(backend: str) -> str | None:
+    """Which CUDA GPU the back end names, if it is one that can be used."""
+    kind, _, wanted = backend.partition(":")
+    if kind not in ("cuda", "auto"):
+        return None
+    is_index = wanted.isdigit() and len(wanted) <= 2  # "4090" is a name.
+    for each in devices():
+        name = f"{each.platform} {each.name}".lower()
+        is_wanted = int(wanted) == each.number if is_index else wanted.lower() in name
+        if each.backend == "cuda" and each.available and is_wanted:
+            return str(each.number)
+    return None
+
+
+def _device(backend: str) -> Any:
     if not hasattr(ort, "register_execution_provider_library"):
         raise RuntimeError(f"onnxruntime is {ort.__version__}; expected 1.24 or later")
+    index = _cuda_index(backend)
 
     def ours() -> list[Any]:
-        return [device for device in ort.get_ep_devices() if device.ep_name == PROVIDER]
+        offered = (device for device in ort.get_ep_devices() if device.ep_name == PROVIDER)
+        return [device for device in offered if device.ep_metadata.get("cuda") == index]
 
     with _registering:
         if not ours():
-            ort.register_execution_provider_library(PROVIDER, library_path())
+            name = PROVIDER if index is None else f"{PROVIDER}.cuda"
+            ort.register_execution_provider_library(name, library_path())
         return ours()[0]
 
 
@@ -88,6 +106,10 @@ def session(
     backend: str = "cpu",
     threads: int | None = None,
     fallback: bool = True,
+    allow_tf32: bool = False,
+    allow_winograd: bool = True,
+    decline_slow: bool = True,
+    stream: int | None = None,
     op_libraries: Iterable[str | os.PathLike[str]] = (),
     on_event: Callable[[Event], object] | None = None,
     profile: bool = False,
@@ -96,8 +118,10 @@ def session(
     """An ordinary `InferenceSession`, for a model's path or bytes.
 
     `backend` is "cpu", "opencl", "cuda", "metal" or "auto", and may name a device, as "cuda:1" does.
-    With `fallback=False`, every node runs there, or it is an error. `on_event` hears what was claimed
-    and declined, and with `profile` how each node ran. `options` is a new `SessionOptions` of yours.
+    With `fallback=False`, every node runs there, or it is an error. `stream` is a CUDA stream's
+    handle. `on_event` hears what was claimed and
+    declined, and with `profile` how each node ran.
+    `options` is a new `SessionOptions` of yours.
     """
     options = ort.SessionOptions() if options is None else options
     if threads is not None:
@@ -117,6 +141,10 @@ def session(
         "threads": str(options.intra_op_num_threads),
         "fallback": str(int(bool(fallback))),
         "profile": str(int(bool(profile))),
+        "allow_tf32": str(int(bool(allow_tf32))),
+        "allow_winograd": str(int(bool(allow_winograd))),
+        "decline_slow": str(int(bool(decline_slow))),
+        "stream": str(stream or 0),
         "on_event": str(ctypes.cast(callback, ctypes.c_void_p).value),
     }
     if isinstance(op_libraries, str | os.PathLike):
@@ -124,7 +152,7 @@ def session(
     libraries = "\n".join(map(os.path.abspath, op_libraries))
     if libraries:
         settings["op_libraries"] = libraries
-    options.add_provider_for_devices([_device()], settings)
+    options.add_provider_for_devices([_device(backend)], settings)
     if libraries:
         options.register_custom_ops_library(library_path())
 

@@ -149,6 +149,21 @@ int cuFuncGetAttribute(int* value, int /*attribute*/, void* /*function*/) {
 int cuFuncSetAttribute(void* /*function*/, int /*attribute*/, int /*value*/) {
   return call(__func__, [] {});
 }
+int cuStreamBeginCapture_v2(void* /*stream*/, int /*mode*/) {
+  return call_in_context(__func__, [] {});
+}
+int cuStreamEndCapture(void* /*stream*/, void** graph) {
+  return call_in_context(__func__, [&] { create(graph); });
+}
+int cuGraphInstantiate_v2(void** executable, void* /*graph*/, void** /*node*/, char* /*log*/,
+                          size_t /*bytes*/) {
+  return call_in_context(__func__, [&] { create(executable); });
+}
+int cuGraphDestroy(void* /*graph*/) { return destroy(__func__); }
+int cuGraphExecDestroy(void* /*executable*/) { return destroy(__func__); }
+int cuGraphLaunch(void* /*executable*/, void* stream) {
+  return call_in_context(__func__, [&] { driver.launch(stream); });
+}
 // The fake GPU is too old for the kernels that use it.
 int cuTensorMapEncodeTiled() { return 801; }
 

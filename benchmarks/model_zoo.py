@@ -1,0 +1,109 @@
+"""The models that the benchmark runs. Each is built or downloaded when it is first wanted."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+
+MINILM = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass
+class Case:
+    name: str
+    find: Callable[[], Path]
+    extent: int = 1  # Of a batch of images, or of a sentence.
+    whole: bool = True  # Whether the provider must take every node.
+
+    @functools.cached_property
+    def path(self) -> Path:
+        return self.find()
+
+    @functools.cached_property
+    def feeds(self) -> dict[str, Any]:
+        random = np.random.default_rng(0)
+        if self.name.startswith("minilm"):
+            words = random.integers(0, 30522, (1, self.extent))
+            return {
+                "input_ids": words,
+                "attention_mask": words * 0 + 1,
+                "token_type_ids": words * 0,
+            }
+        if not self.name.endswith(".onnx"):
+            return {"image": random.standard_normal((self.extent, 3, 224, 224), np.float32)}
+        return _feeds_for(self.path, random)
+
+
+def _feeds_for(path: Path, random: np.random.Generator) -> dict[str, Any]:
+    """An open extent is 1 for the batch, 3 for an image's channels, 224 for its sides, else 128."""
+    feeds = {}
+    for each in ort.InferenceSession(path).get_inputs():
+        usual = [1, 3, 224, 224] if len(each.shape) == 4 else [1, *[128] * 7]
+        shape = [
+            given if isinstance(given, int) else usual[i] for i, given in enumerate(each.shape)
+        ]
+        is_float = each.type == "tensor(float)"
+        feeds[each.name] = (
+            random.standard_normal(shape, np.float32) if is_float else np.ones(shape, np.int64)
+        )
+    return feeds
+
+
+def _kept(folder: Path, name: str, make: Callable[[], bytes]) -> Callable[[], Path]:
+    def find() -> Path:
+        path = folder / f"{name}.onnx"
+        if not path.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".tmp").write_bytes(make())
+            path.with_suffix(".tmp").replace(path)
+        return path
+
+    return find
+
+
+def _network(folder: Path, kind: str, batch: int = 1) -> Case:
+    def make() -> bytes:
+        import networks
+
+        weights = networks.seeded(1)
+        return (
+            networks.mobilenet_v1(weights)
+            if kind == "mobilenet_v1"
+            else networks.resnet(kind, weights)
+        )
+
+    return Case(kind, _kept(folder, kind, make), batch)
+
+
+def _minilm(folder: Path, tokens: int, file: str = "model") -> Case:
+    def make() -> bytes:
+        from huggingface_hub import hf_hub_download
+
+        return Path(hf_hub_download(MINILM, f"onnx/{file}.onnx")).read_bytes()
+
+    name = "minilm" if file == "model" else "minilm_int8"
+    return Case(f"{name}_{tokens}", _kept(folder, name, make), tokens, whole=file == "model")
+
+
+def cpu_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
+    yield from (_network(folder, kind) for kind in ("resnet18", "resnet50", "mobilenet_v1"))
+    for file in ("model", "model_quantized"):
+        yield from (_minilm(folder, tokens, file) for tokens in (16, 128))
+    yield from (Case(str(path), path.resolve, whole=False) for path in others)
+
+
+def case_named(folder: Path, name: str) -> Case:
+    return next(case for case in cpu_cases(folder, [Path(name)]) if case.name == name)
+
+
+def cuda_cases(folder: Path) -> Iterator[tuple[Case, int, bool]]:
+    """Each with its batch, and whether TF32 is allowed."""
+    for batch, tf32 in ((1, False), (32, False), (32, True)):
+        yield from (
+            (_network(folder, kind, batch), batch, tf32) for kind in ("resnet18", "resnet50")
+        )
+        yield from ((_minilm(folder, tokens), batch, tf32) for tokens in (16, 128) if batch == 1)

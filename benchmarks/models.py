@@ -1,0 +1,193 @@
+"""Runs whole models on the provider, beside ONNX Runtime's CPU provider and PyTorch on CUDA."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+from contest import Results, Run
+from model_zoo import Case, case_named, cpu_cases, cuda_cases
+
+import autokernel as ak
+import autokernel.onnxruntime as provider
+
+
+def open_session(who: str, case: Case, threads: int, **keywords: Any) -> Any:
+    if who == "ours":
+        return provider.session(case.path, threads=threads, fallback=not case.whole, **keywords)
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    return ort.InferenceSession(case.path, options, providers=["CPUExecutionProvider"])
+
+
+def check(case: Case, result: Any, expected: Any, tolerance: float = 1e-4) -> None:
+    error = np.abs(result - expected).max() / np.abs(expected).max()
+    if not error <= tolerance:
+        sys.exit(f"{case.name}: the error is {error:.2g}; expected at most {tolerance}")
+
+
+def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> None:
+    def runner(who: str) -> Run:
+        session = open_session(who, case, threads)
+        return lambda: session.run(None, case.feeds)[0]
+
+    runs = {who: runner(who) for who in ("ours", "ONNX Runtime")}
+    check(case, runs["ours"](), runs["ONNX Runtime"]())
+    results.hold(group, case.name, runs)
+
+
+def start_alone(who: str, case: Case) -> None:
+    """Prints the seconds to a session and to its first result, and the bytes that they took."""
+
+    def kilobytes(field: str) -> int:
+        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
+
+    before, start = kilobytes("VmRSS"), time.perf_counter()
+    session = open_session(who, case, 1)
+    created = time.perf_counter() - start
+    session.run(None, case.feeds)
+    print(created, time.perf_counter() - start, 1024 * (kilobytes("VmHWM") - before))
+
+
+def compare_starts(results: Results, case: Case, folder: Path) -> None:
+    def measured(who: str) -> Any:
+        command = [
+            sys.executable,
+            "-B",
+            __file__,
+            "--models",
+            str(folder),
+            "--alone",
+            who,
+            case.name,
+        ]
+        return np.median(
+            [np.loadtxt([subprocess.check_output(command, text=True)]) for _ in range(3)], 0
+        )
+
+    ours, theirs = measured("ours"), measured("ONNX Runtime")
+    titles = [
+        ("time to a session", "ms", 1e3),
+        ("time to a first result", "ms", 1e3),
+        ("peak memory", "MB", 1e-6),
+    ]
+    for (title, unit, scale), mine, other in zip(titles, ours, theirs, strict=True):
+        costs = {"ours": mine * scale, "ONNX Runtime": other * scale}
+        results.record(f"start: {title}", case.name, other / mine, costs, unit)
+
+
+def compete_on_cuda(results: Results, case: Case, tf32: bool, group: str) -> None:
+    import torch
+    from torch_peer import graph_replay, module_for
+
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
+    torch.backends.cudnn.benchmark = True
+    feeds = {name: torch.from_numpy(array).cuda() for name, array in case.feeds.items()}
+    eager = module_for(case, feeds)
+    expected = eager()
+    result = torch.empty_like(expected)
+    session = open_session("ours", case, 1, backend="cuda", allow_tf32=tf32)
+    binding = session.io_binding()
+    for name, tensor in feeds.items():
+        binding.bind_input(name, "cuda", 0, case.feeds[name].dtype, tensor.shape, tensor.data_ptr())
+    binding.bind_output(
+        session.get_outputs()[0].name, "cuda", 0, np.float32, result.shape, result.data_ptr()
+    )
+
+    def waited_for(enqueue: Callable[[], object]) -> Run:
+        return lambda: (enqueue(), torch.cuda.synchronize())
+
+    def ours() -> None:
+        session.run_with_iobinding(binding)
+
+    for _ in range(3):
+        result.zero_()
+        ours()
+        check(case, result.cpu().numpy(), expected.cpu().numpy(), 1e-2 if tf32 else 1e-4)
+    results.hold(
+        f"{group} vs PyTorch eager", case.name, {"ours": ours, "PyTorch": waited_for(eager)}
+    )
+    replay = waited_for(graph_replay(eager))
+    results.hold(f"{group} vs PyTorch's graph", case.name, {"ours": ours, "PyTorch": replay})
+
+
+def print_layers(case: Case, threads: int, **keywords: Any) -> None:
+    events: list[provider.Event] = []
+    session = open_session("ours", case, threads, profile=True, on_event=events.append, **keywords)
+    runs = []
+    for _ in range(7):
+        events.clear()
+        session.run(None, case.feeds)
+        runs.append([event.seconds * 1e3 for event in events])
+    kernels: Counter[str] = Counter()
+    for event, milliseconds in zip(events, np.min(runs, 0), strict=True):
+        if milliseconds > 0:
+            print(f"  {milliseconds:8.3f} ms  {event.node}  {event.detail}")
+            kernels[event.detail] += milliseconds
+    print("  In all:", ", ".join(f"{name} {time:.2f}" for name, time in kernels.most_common()))
+
+
+def contests(
+    arguments: argparse.Namespace, results: Results
+) -> Iterator[tuple[str, Case, Callable[[], None]]]:
+    for threads in arguments.threads:
+        for case in cpu_cases(arguments.models, arguments.model):
+            group = f"cpu x{threads} {'models' if case.whole else 'partly claimed models'} vs ONNX Runtime"
+            yield group, case, partial(compete_on_cpu, results, group, case, threads)
+            if arguments.layers:
+                yield group, case, partial(print_layers, case, threads)
+    for case in cpu_cases(arguments.models, arguments.model):
+        yield "start", case, partial(compare_starts, results, case, arguments.models)
+    gpus = [each for each in ak.devices() if each.backend == "cuda" and each.available]
+    for case, batch, tf32 in cuda_cases(arguments.models) if gpus else ():
+        results.note("cuda", gpus[0].name)
+        group = f"cuda models, batch {batch}, {'tf32' if tf32 else 'f32'}"
+        yield group, case, partial(compete_on_cuda, results, case, tf32, group)
+        if arguments.layers:
+            yield group, case, partial(print_layers, case, 1, backend="cuda", allow_tf32=tf32)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument(
+        "--model", type=Path, action="append", default=[], help="another .onnx file, for the CPU"
+    )
+    parser.add_argument(
+        "--models",
+        type=Path,
+        default=Path(__file__).parents[1] / "build/models",
+        help="where the usual ones are kept",
+    )
+    parser.add_argument("--layers", action="store_true", help="also time each of our nodes")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--turn", type=float, default=0.15, help="seconds")
+    parser.add_argument("--json", type=Path, help="a file for the results")
+    parser.add_argument("--alone", nargs=2, help=argparse.SUPPRESS)
+    # The other programs' options are none of ours.
+    arguments, _ = parser.parse_known_args()
+    if arguments.alone:
+        return start_alone(arguments.alone[0], case_named(arguments.models, arguments.alone[1]))
+
+    results = Results(arguments.rounds, arguments.turn)
+    results.note("device", ak.devices()[0].name)
+    results.note("ONNX Runtime", ort.__version__)
+    for group, case, run in contests(arguments, results):
+        if re.search(arguments.filter, f"{group} {case.name}"):
+            run()
+    results.finish(arguments.json)
+
+
+if __name__ == "__main__":
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    main()

@@ -1,0 +1,48 @@
+// Attention for a few queries at a time, whose scores stay in a cache or in shared memory.
+#pragma once
+
+#include "schedules/conv.h"
+#include "schedules/folds.h"
+
+namespace autokernel::schedules {
+
+struct AttentionOperands {
+  Halide::ImageParam key;    // (key, feature, batch, batch)
+  Halide::ImageParam value;  // (feature, key, batch, batch)
+  Halide::Func mask;         // (key, query, batch, batch)
+  Expr no_key;               // What is added to a score past the last key.
+  Expr task_rows;
+};
+
+// Each is over (key or feature, query, batch, batch), less the first for the two folds.
+struct AttentionStages {
+  Halide::Func queries{"queries"}, scores{"scores"}, logits{"logits"}, peak, weights{"weights"},
+      total, mixed{"mixed"};
+};
+
+class AttentionSchedule {
+ public:
+  static std::unique_ptr<AttentionSchedule> make(const AttentionOperands& operands, int block_rows,
+                                                 const Halide::Target& target);
+  virtual ~AttentionSchedule() = default;
+
+  // Along each query's keys.
+  Halide::Func fold(const std::string& name, const Fold& how, const Halide::Func& source);
+
+  virtual void apply(const Halide::Pipeline& pipeline, AttentionStages stages,
+                     Halide::Func output) = 0;
+
+  // The operands, which may be read past the end of dimension 0.
+  Halide::Func key{"key_read"}, value{"value_read"}, addend{"addend"};
+
+ protected:
+  // `lanes` keys are folded side by side, and the keys are padded to `multiple`.
+  AttentionSchedule(const AttentionOperands& operands, int lanes, int multiple);
+
+  AttentionOperands operands_;
+  int lanes_;
+  Expr padded_keys_;
+  std::vector<Halide::Func> shares_;  // Each fold's, as (lane, query, batch, batch).
+};
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,41 @@
+// Winograd's convolution on a CPU.
+#pragma once
+
+#include "schedules/conv.h"
+
+namespace autokernel::schedules {
+
+// Transformed weights are (filter in its panel, channel, panel in its block, a, b, block), so a
+// task reads one run of memory. src/ops/conv_winograd.cpp states this for the host side.
+constexpr int kBlockFilters = 64;
+
+inline Expr transformed_weight(const Halide::ImageParam& blocks, const Expr& filter,
+                               const Expr& channel, const Expr& a, const Expr& b) {
+  return blocks(filter % kPanelWidth, channel, filter / kPanelWidth % (kBlockFilters / kPanelWidth),
+                a, b, within(filter / kBlockFilters, blocks.dim(5).extent()));
+}
+
+// Each is over (channel or filter, a, b, tile), where a runs across a tile and b down it.
+struct WinogradStages {
+  Halide::Func columns{"columns"};  // The input, transformed down each tile,
+  Halide::Func patches{"patches"};  // and across it.
+  Halide::Func sums{"sums"};
+  Halide::Func rows{"rows"};    // The sums, transformed back down each tile,
+  Halide::Func tiles{"tiles"};  // and across it.
+  Halide::RDom pixel;           // (a, b, tile), over which the output is written.
+};
+
+struct WinogradCut {
+  int side;
+  Expr round_tiles;  // How many tiles' patches are held at a time.
+  Expr task_tiles;
+};
+
+void schedule_winograd(const Halide::Pipeline& pipeline, WinogradStages stages, Halide::Func output,
+                       const Halide::ImageParam& blocks, const WinogradCut& cut,
+                       const Halide::Target& target);
+
+void schedule_winograd_packing(const Halide::Pipeline& pipeline, Halide::Func taps,
+                               Halide::Func columns, Halide::Func blocks, int side);
+
+}  // namespace autokernel::schedules

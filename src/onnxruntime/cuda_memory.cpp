@@ -1,0 +1,146 @@
+#include "src/onnxruntime/cuda_memory.h"
+
+#include "src/graph/engine.h"
+
+namespace autokernel::onnx {
+namespace {
+
+constexpr uint32_t kNvidia = 0x10de;
+
+class Transfer : public OrtDataTransferImpl {
+ public:
+  explicit Transfer(const CudaAllocators& gpus) : OrtDataTransferImpl{}, gpus_(gpus) {
+    ort_version_supported = ORT_API_VERSION;
+    Release = [](OrtDataTransferImpl* self) noexcept { delete static_cast<Transfer*>(self); };
+    CanCopy = [](const OrtDataTransferImpl* raw, const OrtMemoryDevice* from,
+                 const OrtMemoryDevice* to) noexcept {
+      const auto& self = *static_cast<const Transfer*>(raw);
+      const auto is_usable = [&](const OrtMemoryDevice* place) {
+        return is_host(place) || self.gpu_of(place) != nullptr;
+      };
+      return is_usable(from) && is_usable(to) && !(is_host(from) && is_host(to));
+    };
+    CopyTensors = [](OrtDataTransferImpl* self, const OrtValue** from, OrtValue** to,
+                     OrtSyncStream**, size_t count) noexcept {
+      return status_of([&] {
+        for (size_t i = 0; i < count; ++i) static_cast<Transfer*>(self)->copy(from[i], to[i]);
+      });
+    };
+  }
+
+ private:
+  static bool is_host(const OrtMemoryDevice* place) {
+    return Ort::GetEpApi().MemoryDevice_GetDeviceType(place) == OrtMemoryInfoDeviceType_CPU ||
+           Ort::GetEpApi().MemoryDevice_GetMemoryType(place) == OrtDeviceMemoryType_HOST_ACCESSIBLE;
+  }
+
+  CudaAllocator* gpu_of(const OrtMemoryDevice* place) const {
+    const OrtEpApi& api = Ort::GetEpApi();
+    const uint32_t vendor = api.MemoryDevice_GetVendorId(place);
+    if (is_host(place) || api.MemoryDevice_GetDeviceType(place) != OrtMemoryInfoDeviceType_GPU ||
+        (vendor != kNvidia && vendor != 0))
+      return nullptr;
+    for (const auto& gpu : gpus_) {
+      if (static_cast<uint32_t>(gpu->index()) == api.MemoryDevice_GetDeviceId(place))
+        return gpu.get();
+    }
+    return nullptr;
+  }
+
+  // As bytes, since ONNX Runtime has types that we lack.
+  void copy(const OrtValue* from, OrtValue* to) const {
+    const auto bytes = static_cast<int64_t>(Ort::ConstValue(from).GetTensorSizeInBytes());
+    const auto side = [&](const OrtValue* value) {
+      CudaAllocator* gpu = gpu_of(Ort::GetEpApi().Value_GetMemoryDevice(value));
+      const void* data = Ort::ConstValue(value).GetTensorRawData();
+      return std::pair(gpu, gpu != nullptr ? gpu->context().wrap(data, AK_U8, {bytes})
+                                           : Tensor(data, AK_U8, {bytes}));
+    };
+    const auto [reader, source] = side(from);
+    const auto [writer, destination] = side(to);
+    const Context context = (writer != nullptr ? writer : reader)->context();
+    if (reader != nullptr && writer != nullptr && reader != writer) {
+      std::vector<uint8_t> between(bytes);
+      reader->context().copy(source, Tensor(between.data(), {bytes}));
+      return context.copy(Tensor(between.data(), {bytes}), destination);
+    }
+    graph::start_copy(context, source, destination);
+    context.synchronize();
+  }
+
+  const CudaAllocators& gpus_;
+};
+
+}  // namespace
+
+CudaAllocator::CudaAllocator(int32_t index)
+    : OrtAllocator{},
+      index_(index),
+      info_("Cuda", OrtMemoryInfoDeviceType_GPU, kNvidia, index, OrtDeviceMemoryType_DEFAULT, 0,
+            OrtDeviceAllocator) {
+  version = ORT_API_VERSION;
+  Alloc = [](OrtAllocator* self, size_t bytes) {
+    void* memory = nullptr;
+    std::array<char, AK_MESSAGE_SIZE> ignored;
+    capture(ignored.data(), [&] { memory = static_cast<CudaAllocator*>(self)->allocate(bytes); });
+    return memory;
+  };
+  Free = [](OrtAllocator* self, void* memory) {
+    std::array<char, AK_MESSAGE_SIZE> ignored;
+    capture(ignored.data(), [&] { static_cast<CudaAllocator*>(self)->release(memory); });
+  };
+  Info = [](const OrtAllocator* self) { return static_cast<const CudaAllocator*>(self)->info(); };
+}
+
+Context CudaAllocator::context() {
+  const std::lock_guard lock(mutex_);
+  if (!context_) {
+    const std::string name = concat(index_);
+    const ak_handles default_stream{sizeof(ak_handles), nullptr, nullptr};
+    ContextOptions options(AK_BACKEND_CUDA, AK_FALLBACK_NEVER);
+    options.device = name.c_str();
+    options.borrow = &default_stream;
+    context_.emplace(options);
+  }
+  return *context_;
+}
+
+void* CudaAllocator::allocate(size_t bytes) {
+  // Four sizes to an octave, so that changing shapes meet the same few.
+  int64_t step = 64;
+  const auto wanted = static_cast<int64_t>(bytes / sizeof(float) + 1);
+  while (8 * step < wanted) step *= 2;
+  const int64_t floats = (wanted + step - 1) / step * step;
+  const std::lock_guard lock(mutex_);
+  if (idle_.count(floats) == 0) {
+    try {
+      idle_.emplace(floats, DeviceTensor(context(), AK_F32, Shape{floats}));
+    } catch (const Error&) {
+      idle_.clear();
+      idle_.emplace(floats, DeviceTensor(context(), AK_F32, Shape{floats}));
+    }
+  }
+  auto block = idle_.extract(floats);
+  void* memory = block.mapped().data;
+  lent_.emplace(memory, std::move(block.mapped()));
+  return memory;
+}
+
+void CudaAllocator::release(void* memory) {
+  const std::lock_guard lock(mutex_);
+  if (auto block = lent_.extract(memory))
+    idle_.emplace(block.mapped().shape[0], std::move(block.mapped()));
+}
+
+CudaAllocators cuda_allocators() {
+  CudaAllocators gpus;
+  for (const ak_device_info& device : devices()) {
+    if (device.backend == AK_BACKEND_CUDA && device.unavailable_reason[0] == '\0')
+      gpus.push_back(std::make_unique<CudaAllocator>(device.index));
+  }
+  return gpus;
+}
+
+OrtDataTransferImpl* new_cuda_transfer(const CudaAllocators& gpus) { return new Transfer(gpus); }
+
+}  // namespace autokernel::onnx

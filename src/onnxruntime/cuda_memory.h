@@ -1,0 +1,43 @@
+// Lets ONNX Runtime keep tensors on NVIDIA's GPUs, which its CPU build cannot do by itself.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "autokernel/autokernel.hpp"
+#include "src/onnxruntime/ort.h"
+
+namespace autokernel::onnx {
+
+// One GPU's memory. What is given back is kept, because freeing it would wait for the device.
+class CudaAllocator : public OrtAllocator {
+ public:
+  explicit CudaAllocator(int32_t index);
+
+  int32_t index() const { return index_; }
+  const OrtMemoryInfo* info() const { return info_; }
+
+  // On the default stream. The first use opens it.
+  Context context();
+
+ private:
+  void* allocate(size_t bytes);
+  void release(void* memory);
+
+  int32_t index_;
+  Ort::MemoryInfo info_;
+  std::recursive_mutex mutex_;
+  std::optional<Context> context_;
+  std::multimap<int64_t, DeviceTensor> idle_;  // By size.
+  std::map<void*, DeviceTensor> lent_;
+};
+
+using CudaAllocators = std::vector<std::unique_ptr<CudaAllocator>>;
+
+// One for each GPU that can be used.
+CudaAllocators cuda_allocators();
+
+// Copies to, from and between those GPUs. ONNX Runtime releases it.
+OrtDataTransferImpl* new_cuda_transfer(const CudaAllocators& gpus);
+
+}  // namespace autokernel::onnx

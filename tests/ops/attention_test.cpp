@@ -1,0 +1,73 @@
+#include "tests/ops/layer_test.h"
+
+namespace autokernel::testing {
+namespace {
+
+class Attention : public LayerTest {
+ protected:
+  // Axes are (batch, head, row, column). `odd_values` may stand in the mask.
+  void check(const Shape& batch, int64_t queries, int64_t keys, int64_t features, int64_t results,
+             const std::vector<double>& odd_values = {-HUGE_VAL, -3e38}) {
+    const auto shape = [&](int64_t rows, int64_t columns, bool may_repeat = false) {
+      return Shape{batch[0], may_repeat && random_.one_in(3) ? 1 : batch[1], rows, columns};
+    };
+    const Operand query = filled(shape(queries, features)),
+                  key = filled(shape(keys, features, true));
+    const Operand value = filled(shape(keys, results, true));
+    std::optional<Operand> mask;
+    if (!random_.one_in(3)) {
+      mask = blank(AK_F32, narrowed(shape(queries, keys))).fill([&] {
+        return random_.one_in(5) ? odd_values[random_.between(0, 1)] : random_.real();
+      });
+    }
+    const float scale = random_.pick({0.125F, -1.0F, 20.0F});
+    std::vector<double> weights(keys);
+    check_call(
+        {ak_attention_op(),
+         {query, key, value, mask},
+         blank(AK_F32, shape(queries, results)),
+         {float_attribute("scale", scale)}},
+        [&](const Index& at) {
+          for (int64_t k = 0; k < keys && at[3] == 0; ++k) {
+            double score = 0;
+            for (int64_t f = 0; f < features; ++f)
+              score +=
+                  query.at({at[0], at[1], at[2], f}) * broadcast_at(key, {at[0], at[1], k, f}, 4);
+            weights[k] =
+                scale * score + (mask ? broadcast_at(*mask, {at[0], at[1], at[2], k}, 4) : 0);
+          }
+          double peak = -HUGE_VAL, total = 0, sum = 0;
+          for (const double logit : weights) peak = std::fmax(peak, logit);
+          for (int64_t k = 0; k < keys; ++k) {
+            total += std::exp(weights[k] - peak);
+            sum += std::exp(weights[k] - peak) * broadcast_at(value, {at[0], at[1], k, at[3]}, 4);
+          }
+          return Expected{sum / total, (static_cast<double>(keys + 128) +
+                                        8 * std::fabs(scale) * static_cast<double>(features)) *
+                                           kUnit};
+        });
+  }
+};
+
+TEST_P(Attention, MatchesTheReferenceForAnyShapeLayoutAndMask) {
+  repeat(40, [&] {
+    check({random_.between(1, 2), random_.between(1, 3)}, random_.pick({1, 5, 6, 8, 13, 25}),
+          random_.pick({1, 7, 16, 33, 70}), random_.pick({1, 3, 16, 20}),
+          random_.pick({1, 8, 17, 32, 35}));
+  });
+  expect_every_kernel_ran(ak_attention_op());
+}
+
+TEST_P(Attention, GivesNaNOnlyToTheQueriesThatMeetOne) {
+  repeat(8, [&] { check({1, 2}, 9, 3, 4, 5, {NAN, HUGE_VAL}); });
+}
+
+TEST_P(Attention, IsRightAcrossTasksAndForManyKeys) {
+  check({1, 1}, 110, 90, 32, 32);
+  check({1, 1}, 3, 1500, 2, 3);
+}
+
+ON_EVERY_TARGET(Attention);
+
+}  // namespace
+}  // namespace autokernel::testing

@@ -1,0 +1,90 @@
+"""Device tensors, the caller's stream, graph replay and tensor cores."""
+
+import networks
+import numpy as np
+import pytest
+from conftest import find_backend
+from onnx_models import Writer, check, error_of, floats, quiet_options, theirs
+
+import autokernel.onnxruntime as provider
+
+RANDOM = np.random.default_rng(0)
+X = {"x": floats(RANDOM, 300, 64)}
+
+
+@pytest.fixture(autouse=True)
+def gpu():
+    return find_backend("cuda")
+
+
+def dense_layer():
+    add = Writer()
+    return add.model(X, [add("Tanh", add("MatMul", "x", floats(RANDOM, 64, 64) / 8))])
+
+
+def bound(session, x, y):
+    binding = session.io_binding()
+    binding.bind_input("x", "cuda", 0, np.float32, x.shape, x.data_ptr())
+    binding.bind_output(session.get_outputs()[0].name, "cuda", 0, np.float32, y.shape, y.data_ptr())
+    return binding
+
+
+@pytest.mark.parametrize("own_stream", [False, True])
+def test_a_run_reads_device_memory_after_the_streams_earlier_work(torch, cuda, own_stream):
+    model = dense_layer()
+    stream = torch.cuda.Stream() if own_stream else torch.cuda.default_stream()
+    session = provider.session(
+        model, backend="cuda", fallback=False, stream=stream.cuda_stream if own_stream else None
+    )
+    x, y = torch.zeros(2, 300, 64, device=cuda)
+    binding = bound(session, x, y)
+    for _ in range(4):
+        feeds = {"x": floats(RANDOM, 300, 64)}
+        fresh = torch.from_numpy(feeds["x"]).to(cuda)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(50_000_000)
+            x.copy_(fresh)
+        session.run_with_iobinding(binding)
+        assert error_of(y.cpu().numpy(), theirs(model).run(None, feeds)[0]) < 1e-5
+
+
+def test_later_runs_are_one_launch_and_copy_nothing_to_or_from_the_host(
+    torch, cuda, monkeypatch, capfd
+):
+    monkeypatch.setenv("AUTOKERNEL_LOG", "1")
+    session = provider.session(dense_layer(), backend="cuda", fallback=False)
+    x, y = torch.zeros(2, 300, 64, device=cuda)
+    binding = bound(session, x, y)
+    for _ in range(3):
+        capfd.readouterr()
+        session.run_with_iobinding(binding)
+    lines = capfd.readouterr().err.splitlines()
+    assert ["graph" in line for line in lines] == [False, True, False]
+    assert all("strided_copy" in line for line in lines[::2])
+
+
+def test_replays_follow_changing_shapes_and_refuse_a_bad_index():
+    add = Writer()
+    feeds = [{"x": RANDOM.integers(0, 9, size)} for size in (3, 3, 3, 9000, 3, 9000, 3, 3, 9000)]
+    model = add.model(feeds[0], [add("Tanh", add("Gather", floats(RANDOM, 9, 4), "x"))])
+    session = provider.session(model, backend="cuda", fallback=False, options=quiet_options())
+    for each in feeds:
+        assert error_of(session.run(None, each)[0], theirs(model).run(None, each)[0]) < 1e-5
+    with pytest.raises(Exception, match="an index is 9"):
+        session.run(None, {"x": np.array([1, 9, 2])})
+
+
+def test_convolutions_use_tensor_cores_only_if_that_is_allowed():
+    model = networks.resnet("resnet18", networks.seeded(1), width=32, classes=10)
+    feeds = {"image": floats(RANDOM, 4, 3, 128, 128)}
+    for allowed, tolerance in ((False, 1e-4), (True, 2e-2)):
+        ours = check(model, "cuda", feeds, allow_tf32=allowed, tolerance=tolerance)
+        assert any(name.startswith("conv") and "mma" in name for name in ours.kernels()) == allowed
+
+
+def test_a_partition_with_no_product_stays_with_onnx_runtime():
+    add = Writer()
+    model = add.model(X, [add("Relu", add("Sin", add("MatMul", "x", floats(RANDOM, 64, 3))))])
+    ours = check(model, "cuda", X, fallback=True, decline_slow=True)
+    assert "would be slower" in ours.declined["v2"]
