@@ -62,6 +62,7 @@ target_include_directories(autokernel SYSTEM PUBLIC "$<BUILD_INTERFACE:${DLPACK_
 target_compile_features(autokernel INTERFACE $<BUILD_INTERFACE:cxx_std_17>)
 target_link_libraries(autokernel PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 autokernel_library_code(autokernel)
+target_precompile_headers(autokernel PRIVATE include/autokernel/op.hpp)
 include(cmake/BuiltinOps.cmake)
 include(cmake/BuiltinLayers.cmake)
 if(TARGET autokernel_host_generators)

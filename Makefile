@@ -48,9 +48,12 @@ test: test-build
 test-sycl: all
 	tests/package/check_sycl.sh build
 
+# Instrumented kernels are slow to build, so those that this processor cannot run are left out.
+sanitize: LEVELS = baseline;avx2$(shell grep -qs avx512f /proc/cpuinfo && echo ';avx512;avx512vbmi')
 sanitize: test-build
 	for preset in sanitize threads; do \
-	  cmake --preset $$preset "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE) && \
+	  cmake --preset $$preset "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" "-DAUTOKERNEL_CPU_LEVELS=$(LEVELS)" \
+	    $(CONFIGURE) && \
 	  $(BUILD) $$preset && ctest --preset $$preset --parallel $(JOBS) || exit; done
 
 $(PLATFORMS): setup
@@ -63,18 +66,20 @@ $(PLATFORMS): setup
 cross: setup
 	cmake --preset default $(CONFIGURE)
 	$(BUILD) default --target autokernel_generators
-	for preset in "aarch64-linux -DAUTOKERNEL_BACKENDS=cpu" "aarch64-musl -DAUTOKERNEL_BACKENDS=cpu" macos-zig; do \
+	for preset in "aarch64-linux -DAUTOKERNEL_BACKENDS=cpu" "aarch64-musl -DAUTOKERNEL_BACKENDS=cpu" \
+	  "macos-zig -DCMAKE_BUILD_TYPE=None"; do \
 	  cmake --preset $$preset -DAUTOKERNEL_TESTS=ON "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE) && \
 	  $(BUILD) $${preset% *} && ctest --preset $${preset% *} --parallel $(JOBS) || exit; done
 
 bench: setup
 	@scripts/benchmark-peers.sh build/peers
 	cmake --preset default -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
-	$(BUILD) default --target autokernel_bench
+	$(BUILD) default --target all autokernel_bench
 	mkdir -p build/bench
 	for program in build/bin/autokernel-bench-*; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program --json build/bench/$${program##*-}.json \
 	    $(ARGS) || exit; done
+	scripts/benchmark-models.sh build --json build/bench/models.json $(ARGS)
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json
 

@@ -148,6 +148,8 @@ int run(int argc, char** argv) {
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_option("--json", session().json_path, "A file for the results");
+  std::vector<std::string> models;
+  app.add_option("--model", models, "For the models' benchmark, and ignored here");
   CLI11_PARSE(app, argc, argv);
 
   if (only) products = images = {};

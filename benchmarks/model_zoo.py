@@ -100,10 +100,12 @@ def case_named(folder: Path, name: str) -> Case:
     return next(case for case in cpu_cases(folder, [Path(name)]) if case.name == name)
 
 
-def cuda_cases(folder: Path) -> Iterator[tuple[Case, int, bool]]:
-    """Each with its batch, and whether TF32 is allowed."""
-    for batch, tf32 in ((1, False), (32, False), (32, True)):
+def cuda_cases(folder: Path) -> Iterator[tuple[Case, int, str]]:
+    """Each with its batch, and its precision."""
+    for batch, precision in ((1, "f32"), (32, "f32"), (32, "tf32"), (32, "f16")):
         yield from (
-            (_network(folder, kind, batch), batch, tf32) for kind in ("resnet18", "resnet50")
+            (_network(folder, kind, batch), batch, precision) for kind in ("resnet18", "resnet50")
         )
-        yield from ((_minilm(folder, tokens), batch, tf32) for tokens in (16, 128) if batch == 1)
+        yield from (
+            (_minilm(folder, tokens), batch, precision) for tokens in (16, 128) if batch == 1
+        )

@@ -1,7 +1,6 @@
 """Runs whole models on the provider, beside ONNX Runtime's CPU provider and PyTorch on CUDA."""
 
 import argparse
-import os
 import re
 import subprocess
 import sys
@@ -85,17 +84,21 @@ def compare_starts(results: Results, case: Case, folder: Path) -> None:
         results.record(f"start: {title}", case.name, other / mine, costs, unit)
 
 
-def compete_on_cuda(results: Results, case: Case, tf32: bool, group: str) -> None:
+def cuda_options(precision: str) -> dict[str, Any]:
+    return {"backend": "cuda", "allow_tf32": precision == "tf32", "allow_f16": precision == "f16"}
+
+
+def compete_on_cuda(results: Results, case: Case, precision: str, group: str) -> None:
     import torch
     from torch_peer import graph_replay, module_for
 
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
-    torch.backends.cudnn.benchmark = True
     feeds = {name: torch.from_numpy(array).cuda() for name, array in case.feeds.items()}
-    eager = module_for(case, feeds)
-    expected = eager()
+    expected = module_for(case, feeds, "f32")()
+    eager = module_for(case, feeds, precision)
+    tolerance = 1e-4 if precision == "f32" else 2e-2
+    check(case, eager().float().cpu().numpy(), expected.cpu().numpy(), tolerance)
     result = torch.empty_like(expected)
-    session = open_session("ours", case, 1, backend="cuda", allow_tf32=tf32)
+    session = open_session("ours", case, 1, **cuda_options(precision))
     binding = session.io_binding()
     for name, tensor in feeds.items():
         binding.bind_input(name, "cuda", 0, case.feeds[name].dtype, tensor.shape, tensor.data_ptr())
@@ -112,7 +115,7 @@ def compete_on_cuda(results: Results, case: Case, tf32: bool, group: str) -> Non
     for _ in range(3):
         result.zero_()
         ours()
-        check(case, result.cpu().numpy(), expected.cpu().numpy(), 1e-2 if tf32 else 1e-4)
+        check(case, result.cpu().numpy(), expected.cpu().numpy(), tolerance)
     results.hold(
         f"{group} vs PyTorch eager", case.name, {"ours": ours, "PyTorch": waited_for(eager)}
     )
@@ -148,12 +151,12 @@ def contests(
     for case in cpu_cases(arguments.models, arguments.model):
         yield "start", case, partial(compare_starts, results, case, arguments.models)
     gpus = [each for each in ak.devices() if each.backend == "cuda" and each.available]
-    for case, batch, tf32 in cuda_cases(arguments.models) if gpus else ():
+    for case, batch, precision in cuda_cases(arguments.models) if gpus else ():
         results.note("cuda", gpus[0].name)
-        group = f"cuda models, batch {batch}, {'tf32' if tf32 else 'f32'}"
-        yield group, case, partial(compete_on_cuda, results, case, tf32, group)
+        group = f"cuda models, batch {batch}, {precision}"
+        yield group, case, partial(compete_on_cuda, results, case, precision, group)
         if arguments.layers:
-            yield group, case, partial(print_layers, case, 1, backend="cuda", allow_tf32=tf32)
+            yield group, case, partial(print_layers, case, 1, **cuda_options(precision))
 
 
 def main() -> None:
@@ -189,5 +192,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     main()

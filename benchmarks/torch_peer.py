@@ -22,8 +22,10 @@ def _weights_of(case: Case) -> dict[str, Any]:
     return weights
 
 
-def module_for(case: Case, feeds: dict[str, Any]) -> Callable[[], Any]:
+def module_for(case: Case, feeds: dict[str, Any], precision: str) -> Callable[[], Any]:
     """Enqueues one eager run, and gives its result."""
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision != "f32"
+    torch.backends.cudnn.benchmark = True
     is_text = case.name.startswith("minilm")
     if is_text:
         sizes = transformers.BertConfig(
@@ -36,7 +38,7 @@ def module_for(case: Case, feeds: dict[str, Any]) -> Callable[[], Any]:
     module.eval().cuda()
 
     def run() -> Any:
-        with torch.inference_mode():
+        with torch.inference_mode(), torch.autocast("cuda", enabled=precision == "f16"):
             return module(**feeds)[0] if is_text else module(feeds["image"])
 
     return run

@@ -44,17 +44,23 @@ add_layer(attention
 # On a GPU, these are gemm's families of tiles.
 set(tensor_variants)
 add_tensor_variants(nt f32 mma_large mma_small wgmma_medium wgmma_small wgmma_sliced)
+set(wgmma_large kind=wgmma tile_rows=128 tile_columns=128 slots=3)  # The copy engine cannot gather.
+add_tensor_variants(nt f32 wgmma_large)
+foreach(family IN ITEMS mma_small wgmma_large wgmma_medium wgmma_small wgmma_sliced)
+  list(APPEND tensor_variants VARIANT ${family}_nt_f16 ON cuda PARAMS wide=nt factors=f16 ${${family}})
+endforeach()
 set(cpu_tiles TUNE tile_rows=4,5,7)
 add_layer(conv
   GENERATORS generators/conv.cpp generators/conv_pack.cpp generators/depthwise.cpp
              generators/winograd.cpp generators/winograd_pack.cpp schedules/winograd.cpp
              schedules/conv_cpu.cpp schedules/conv_gpu.cpp schedules/folds.cpp schedules/gemm.cpp
              schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_matrix.cpp
-             schedules/gemm_packing.cpp schedules/gemm_vector.cpp
+             schedules/gemm_packing.cpp schedules/gemm_vector.cpp schedules/passes/shared_offsets.cpp
   SOURCES src/ops/conv.cpp src/ops/conv_plan.cpp src/ops/conv_problem.cpp src/ops/conv_winograd.cpp
   TYPES f32
   VARIANT padded ON cpu ${cpu_tiles}
   VARIANT padded_packed ON cpu PARAMS packed=true ${cpu_tiles}
+  VARIANT narrow_packed ON vbmi PARAMS packed=true tile_columns=32
   VARIANT direct_packed ON cpu PARAMS packed=true direct=a ${cpu_tiles}
   VARIANT pack ON cpu GENERATOR conv_pack
   VARIANT depthwise ON cpu gpu GENERATOR depthwise
@@ -69,5 +75,4 @@ add_layer(conv
   VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}
   VARIANT large_nt ON opencl cuda PARAMS wide=nt ${large_tile}
   VARIANT sliced_nt ON opencl cuda PARAMS wide=nt sliced=true ${large_tile}
-  VARIANT wgmma_large_nt ON cuda PARAMS wide=nt kind=wgmma tile_rows=128 tile_columns=128 slots=3
   ${tensor_variants})

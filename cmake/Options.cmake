@@ -40,7 +40,8 @@ function(autokernel_selection name help)
     set(${name} ${ARGN} PARENT_SCOPE)
   endif()
   _autokernel_require_choice(${name} "${${name}}" ${ARGN})
-  if((AUTOKERNEL_CROSS AND name MATCHES BACKENDS) OR (AUTOKERNEL_SANITIZE STREQUAL "thread" AND name MATCHES OPS))
+  if((AUTOKERNEL_CROSS AND name MATCHES BACKENDS) OR (AUTOKERNEL_SANITIZE AND name MATCHES LEVELS) OR
+     (AUTOKERNEL_SANITIZE STREQUAL "thread" AND name MATCHES OPS))
     return()  # These builds run only some of the tests.
   endif()
   foreach(choice IN LISTS ARGN)

@@ -13,6 +13,7 @@ using namespace schedules;
 class Conv : public Generator<Conv>, public GemmParameters {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
+  GeneratorParam<std::string> factors{"factors", "f32"};  // What tensor cores multiply.
 
   Input<Buffer<float, 5>> input{"input"};      // (channel, x, y, image, group)
   Input<Buffer<float, 5>> weights{"weights"};  // (channel, x, y, filter, group), or in panels
@@ -33,7 +34,7 @@ class Conv : public Generator<Conv>, public GemmParameters {
     };
     plan_ = (get_target().has_gpu_feature() ? conv_on_gpu : conv_on_cpu)(
         {input, weights, channels, geometry(across, width), geometry(down, height), pixel_step,
-         task_rows, slices},
+         task_rows, slices, Element::named(factors)},
         tuning(), get_target());
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");

@@ -29,9 +29,12 @@ class Depthwise : public Generator<Depthwise> {
   }
 
   void schedule() {
+    const Expr usual = across.dilation == 1 && down.dilation == 1 && ending.gelu == 0 &&
+                       ending.has_bias == 1 && ending.has_residual == 0;
     const Buffers inputs{input, weights, bias, residual};
     if (dense)
-      return schedule_across_in_registers(get_pipeline(), output, sum_, inputs, get_target());
+      return schedule_across_in_registers(get_pipeline(), output, sum_, inputs, usual,
+                                          get_target());
     any_strides(inputs);
     schedule_across(get_pipeline(), output, sum_, get_target());
   }

@@ -33,8 +33,10 @@ class Pool : public Generator<Pool> {
   }
 
   void schedule() {
+    const Expr usual = across.dilation == 1 && down.dilation == 1 && takes_maximum == 1;
     if (dense)
-      return schedule_across_in_registers(get_pipeline(), output, total_, {input}, get_target());
+      return schedule_across_in_registers(get_pipeline(), output, total_, {input}, usual,
+                                          get_target());
     any_strides({input});
     schedule_across(get_pipeline(), output, total_, get_target());
   }

@@ -43,7 +43,9 @@ configure_file(build_options.h.in build_options.h @ONLY)
 
 # These run once for a context, so their size matters more than their speed.
 set_source_files_properties(api/contexts.cpp context.cpp devices.cpp fork_guard.cpp log.cpp
-  cpu/core_count.cpp cpu/features.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  cpu/core_count.cpp cpu/features.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os> SKIP_PRECOMPILE_HEADERS ON)
+target_precompile_headers(autokernel_runtime PRIVATE context.h "${PROJECT_SOURCE_DIR}/include/autokernel/op.hpp")
 
 target_include_directories(autokernel_runtime
   PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}" PRIVATE "${PROJECT_SOURCE_DIR}/include")

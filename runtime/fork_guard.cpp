@@ -10,6 +10,24 @@ namespace {
        "the driver was started before this process was forked, and does not work in a child");
 }
 
+class GuardedRecording final : public Recording {
+ public:
+  explicit GuardedRecording(std::unique_ptr<Recording> recording)
+      : recording_(recording.release()) {}
+  ~GuardedRecording() override {
+    if (generation_ == fork_generation()) delete recording_;
+  }
+
+  void replay() override {
+    if (generation_ != fork_generation()) refuse_child();
+    recording_->replay();
+  }
+
+ private:
+  Recording* const recording_;
+  const unsigned generation_ = fork_generation();
+};
+
 class ForkGuard final : public Device {
  public:
   explicit ForkGuard(std::unique_ptr<Device> device) : device_(device.release()) {}
@@ -40,6 +58,11 @@ class ForkGuard final : public Device {
   ak_handles handles() const noexcept override { return device_->handles(); }
   QueueState queue_state() noexcept override {
     return ours() ? device_->queue_state() : QueueState::kOrdered;
+  }
+  std::unique_ptr<Recording> record(const std::function<void(Device&)>& enqueue) override {
+    std::unique_ptr<Recording> recording = usable().record(enqueue);
+    return recording != nullptr ? std::make_unique<GuardedRecording>(std::move(recording))
+                                : nullptr;
   }
   std::unique_ptr<Device> on_queue(void* queue) override {
     return guarded_against_fork(usable().on_queue(queue));

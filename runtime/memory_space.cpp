@@ -1,9 +1,26 @@
 #include "memory_space.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 namespace autokernel::runtime {
+namespace {
+
+// Kernels stream through large blocks, and with small pages they wait for the page tables.
+void* allocate_on_host(size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  void* data = nullptr;
+  if (posix_memalign(&data, bytes >= kHugePage ? kHugePage : Memory::kAlignment, bytes) != 0)
+    fail(AK_OUT_OF_MEMORY, "no host memory is left for ", bytes, " bytes");
+#ifdef MADV_HUGEPAGE
+  if (bytes >= kHugePage) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+}  // namespace
 
 Memory::Lease::Lease(Memory& memory, size_t bytes) : memory_(memory) {
   if (bytes > 0) data_ = memory.borrow(bytes);
@@ -32,8 +49,8 @@ void* Memory::allocate(size_t bytes) {
       data = allocate_lent(bytes);
     } else if (device_ != nullptr) {
       data = device_->allocate(bytes);
-    } else if (posix_memalign(&data, kAlignment, bytes) != 0) {
-      fail(AK_OUT_OF_MEMORY, "no host memory is left for ", bytes, " bytes");
+    } else {
+      data = allocate_on_host(bytes);
     }
   });
   return data;

@@ -30,6 +30,7 @@ struct ConvOperands {
   Expr pixel_step;
   Expr task_rows;
   Expr slices;
+  Element factors;
 };
 
 class ConvSchedule {

@@ -6,6 +6,7 @@
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
+#include "schedules/passes/shared_offsets.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -80,7 +81,7 @@ class CpuConv final : public ConvSchedule {
     any_strides({operands_.input, operands_.weights, stages.output.output_buffer()});
     any_strides(stages.addends);
     if (direct_) operands_.input.dim(0).set_stride(1);
-    if (packed_) operands_.weights.dim(0).set_stride(1).dim(1).set_stride(kPanelWidth);
+    if (packed_) operands_.weights.dim(0).set_stride(1);
     if (!direct_) schedule_copy();
     if (!packed_)
       fill_filter_panels(pipeline, panels_.compute_root().bound(panels_.args()[0], 0, kPanelWidth));
@@ -158,6 +159,7 @@ class CpuConv final : public ConvSchedule {
     }
     sums_.update().reorder(lane, vector, at[1], k_.x, k_.y, k_.z);
     accumulate_in_registers(pipeline, sums_.name(), k_.z.name());
+    share_row_offsets(pipeline, direct_ ? operands_.input.name() : copy_.name(), k_.z.name());
   }
 
   void prefetch_next_panels(const Halide::Pipeline& pipeline, const Func& output) const {

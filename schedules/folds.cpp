@@ -134,22 +134,37 @@ void schedule_across(const Halide::Pipeline& pipeline, Func output, Func total,
 }
 
 void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output, Func total,
-                                  Buffers inputs, const Halide::Target& target) {
-  constexpr int kTotals = 32;
+                                  Buffers inputs, const Expr& usual, const Halide::Target& target) {
+  constexpr int kFewestTotals = 32;
   inputs.push_back(output.output_buffer());
   any_strides(inputs);
   for (Halide::OutputImageParam& buffer : inputs) buffer.dim(0).set_stride(1);
   const std::vector<Var> at = output.args();
   const Var some("some");
-  output.split(at[0], some, at[0], kTotals, Halide::TailStrategy::ShiftInwards);
+  const int lanes = target.natural_vector_size<float>();
+  const auto in_vectors = [&](Halide::Stage stage) {
+    stage.vectorize(at[0], lanes, Halide::TailStrategy::RoundUp)
+        .unroll(at[0])
+        .never_partition_all();
+  };
+  const auto in_runs = [&](Halide::Stage stage, int totals) {
+    in_vectors(stage.split(at[0], some, at[0], totals, Halide::TailStrategy::ShiftInwards));
+  };
+  parallel_tasks(pipeline, output, {at.begin() + 2, at.end()});
+  Halide::Stage fast = output.specialize(usual);
+  // Longer runs share the taps' loops among more totals, unless too many are computed twice.
+  const Expr width = output.output_buffer().width();
+  if (lanes >= 8)
+    in_runs(fast.specialize(width % (2 * kFewestTotals) == 0 || width > 8 * kFewestTotals),
+            2 * kFewestTotals);
+  in_runs(fast, kFewestTotals);
+  in_runs(output, kFewestTotals);
   single_point(total, 1);
   total.compute_at(output, some).store_in(Halide::MemoryType::Register);
   std::vector<Halide::VarOrRVar> loops{at[0]};
   for (const Halide::RVar& each : total.rvars()) loops.emplace_back(each);
-  total.update().reorder(loops);
-  for (Halide::Stage stage : {Halide::Stage(output), Halide::Stage(total), total.update()})
-    stage.vectorize(at[0], target.natural_vector_size<float>()).unroll(at[0]).never_partition_all();
-  parallel_tasks(pipeline, output, {at.begin() + 2, at.end()});
+  in_vectors(total);
+  in_vectors(total.update().reorder(loops));
   take_branches(pipeline);
 }
 

@@ -57,8 +57,10 @@ void schedule_across(const Halide::Pipeline& pipeline, Halide::Func output, Hali
 
 // The same on a CPU, with the totals in registers. Dimension 0 of the output and of the `inputs` is
 // dense and at least 32 long. Some totals are computed twice, so the output may not be an input.
+// There is a version for when `usual` holds.
 void schedule_across_in_registers(const Halide::Pipeline& pipeline, Halide::Func output,
-                                  Halide::Func total, Buffers inputs, const Halide::Target& target);
+                                  Halide::Func total, Buffers inputs, const Halide::Expr& usual,
+                                  const Halide::Target& target);
 
 // For an output whose rows are rows of `source`, at data-dependent indices.
 void schedule_row_copies(const Halide::Pipeline& pipeline, Halide::Func output,

@@ -41,6 +41,10 @@ GemmTuning with_defaults(GemmTuning tuning, const Target& target) {
   }
   if (tuning.tile_columns == 0) tuning.tile_columns = register_tile(target).columns;
   if (tuning.tile_rows == 0) tuning.tile_rows = register_tile(target).rows;
+  // Weights need no packing to repay, so narrower blocks can spare most layers a second pass.
+  if (tuning.packed && tuning.tile_depth == 0) tuning.tile_depth = 512;
+  if (tuning.packed && tuning.block_columns == 0)
+    tuning.block_columns = std::max(4 * tuning.tile_columns, 64);
   if (tuning.tile_depth == 0) tuning.tile_depth = 256;
   if (tuning.block_columns == 0) tuning.block_columns = 256;
   // The sums of a block of C get the scratch that B's leaves.

@@ -101,6 +101,7 @@ typedef struct ak_conv_options {
   const ak_tensor* bias;     /* One for each filter; may be null. */
   const ak_tensor* residual; /* Broadcasts to the output; may be null. */
   int32_t allow_tf32;        /* Nonzero lets tensor cores cut the factors to 11 bits. */
+  int32_t allow_f16;         /* Nonzero lets them round the factors to f16. */
   int32_t allow_winograd;    /* Nonzero if the weights were packed with this attribute. */
 } ak_conv_options;
 

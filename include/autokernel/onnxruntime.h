@@ -10,6 +10,9 @@
  * sessions keep their tensors there. The device's metadata has its index under the same word. */
 #define AK_ORT_CUDA "cuda"
 
+/* The same for a host whose CUDA memory has a vendor id of 0, as in older Python packages. */
+#define AK_ORT_VENDORLESS_CUDA "vendorless_cuda"
+
 /* The domains of lut, sharpen and sharpen_lut, and of the ops of the "op_libraries" option. */
 #define AK_ORT_DOMAIN "ai.autokernel"
 #define AK_ORT_USER_DOMAIN "ai.autokernel.user"

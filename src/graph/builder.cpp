@@ -35,6 +35,15 @@ bool affects_packing(const ak_attribute& attribute) {
          name.rfind("dilation", 0) == 0;
 }
 
+// Tensor cores cut the other bits off, which over many layers would shrink the results.
+void round_to_tf32(const Array& weights) {
+  auto* bits = static_cast<uint32_t*>(weights.data);
+  std::transform(bits, bits + element_count(weights), bits, [](uint32_t each) {
+    const bool could_overflow = (each & 0x7fffffff) >= 0x7f7ff000;
+    return could_overflow ? each : (each + 0x1000) & ~0x1fffU;
+  });
+}
+
 Block* reusable_input(const ak_op* op, const Inputs& inputs, const Ref& result) {
   if (op->output_count != 1 || dense_bytes(result) != result.block->bytes) return nullptr;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -177,6 +186,8 @@ Tensor Builder::packed(const ak_op* op, const Ref& weights, const Attributes& at
                                                 : channels_last());
       source.data = moved->data;
       strided_copy(host_, weights, source);
+      const bool is_cuda = device_.device().backend == AK_BACKEND_CUDA;
+      if (allowed_.tf32 && is_cuda && weights.shape[1] > 1) round_to_tf32(*moved);
     }
     found = weights.block->packed.emplace(key, PackedWeights(device_, op, source, relevant)).first;
     if (weights.block->is_only_packed) weights.block->known = std::make_shared<char>();

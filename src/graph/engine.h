@@ -10,6 +10,7 @@ namespace autokernel::graph {
 // What the user lets kernels trade for speed.
 struct Allowances {
   bool tf32 = false;
+  bool f16 = false;  // For convolutions.
   bool winograd = true;
 };
 

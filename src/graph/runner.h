@@ -25,7 +25,7 @@ struct Request {
   // If set, each node is waited for, timed and reported.
   std::function<void(const NodeRun&)> report{};
 
-  // The inputs and the outputs are on the GPU, and not on the host.
+  // The outputs are on the GPU, and any input may be.
   bool is_on_gpu = false;
 };
 

@@ -73,10 +73,10 @@ class Transfer : public OrtDataTransferImpl {
 
 }  // namespace
 
-CudaAllocator::CudaAllocator(int32_t index)
+CudaAllocator::CudaAllocator(int32_t index, uint32_t vendor)
     : OrtAllocator{},
       index_(index),
-      info_("Cuda", OrtMemoryInfoDeviceType_GPU, kNvidia, index, OrtDeviceMemoryType_DEFAULT, 0,
+      info_("Cuda", OrtMemoryInfoDeviceType_GPU, vendor, index, OrtDeviceMemoryType_DEFAULT, 0,
             OrtDeviceAllocator) {
   version = ORT_API_VERSION;
   Alloc = [](OrtAllocator* self, size_t bytes) {
@@ -132,11 +132,11 @@ void CudaAllocator::release(void* memory) {
     idle_.emplace(block.mapped().shape[0], std::move(block.mapped()));
 }
 
-CudaAllocators cuda_allocators() {
+CudaAllocators cuda_allocators(bool names_vendor) {
   CudaAllocators gpus;
   for (const ak_device_info& device : devices()) {
     if (device.backend == AK_BACKEND_CUDA && device.unavailable_reason[0] == '\0')
-      gpus.push_back(std::make_unique<CudaAllocator>(device.index));
+      gpus.push_back(std::make_unique<CudaAllocator>(device.index, names_vendor ? kNvidia : 0));
   }
   return gpus;
 }

@@ -12,7 +12,7 @@ namespace autokernel::onnx {
 // One GPU's memory. What is given back is kept, because freeing it would wait for the device.
 class CudaAllocator : public OrtAllocator {
  public:
-  explicit CudaAllocator(int32_t index);
+  CudaAllocator(int32_t index, uint32_t vendor);
 
   int32_t index() const { return index_; }
   const OrtMemoryInfo* info() const { return info_; }
@@ -34,8 +34,8 @@ class CudaAllocator : public OrtAllocator {
 
 using CudaAllocators = std::vector<std::unique_ptr<CudaAllocator>>;
 
-// One for each GPU that can be used.
-CudaAllocators cuda_allocators();
+// One for each GPU that can be used. ONNX Runtime copies whatever memory is not described alike.
+CudaAllocators cuda_allocators(bool names_vendor);
 
 // Copies to, from and between those GPUs. ONNX Runtime releases it.
 OrtDataTransferImpl* new_cuda_transfer(const CudaAllocators& gpus);

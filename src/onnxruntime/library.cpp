@@ -9,8 +9,11 @@ namespace {
 // It binds to the CPU, which every machine has, and an option chooses the back end. Only a host
 // that asks for CUDA memory has the driver loaded to find it.
 struct Factory : OrtEpFactory {
-  explicit Factory(bool for_cuda) : OrtEpFactory{} {
-    if (for_cuda) gpus = cuda_allocators();
+  explicit Factory(std::string_view name) : OrtEpFactory{} {
+    const auto ends_in = [name](std::string_view end) {
+      return name.size() >= end.size() && name.substr(name.size() - end.size()) == end;
+    };
+    if (ends_in(AK_ORT_CUDA)) gpus = cuda_allocators(!ends_in(AK_ORT_VENDORLESS_CUDA));
     ort_version_supported = ORT_API_VERSION;
     GetName = [](const OrtEpFactory*) noexcept { return AK_ORT_PROVIDER; };
     GetVendor = [](const OrtEpFactory*) noexcept { return "AutoKernel"; };
@@ -104,9 +107,7 @@ OrtStatus* CreateEpFactories(const char* name, const OrtApiBase* base, const Ort
   if (OrtStatus* refusal = connect_to(base)) return refusal;
   return status_of([&] {
     if (room == 0) autokernel::reject("there is no room for a factory");
-    const std::string_view whole = name, suffix = AK_ORT_CUDA;
-    *factories = new Factory(whole.size() >= suffix.size() &&
-                             whole.substr(whole.size() - suffix.size()) == suffix);
+    *factories = new Factory(name);
     *count = 1;
   });
 }

@@ -25,6 +25,11 @@ void parallel_for(void* /*user*/, int32_t count, void (*task)(void*, int32_t), v
   }
 }
 
+template <class Value>
+bool is_on_host(const Value& value) {
+  return value.GetTensorMemoryInfo().GetDeviceType() == OrtMemoryInfoDeviceType_CPU;
+}
+
 std::shared_ptr<graph::Engines> engines_for(Settings settings, const char* cuda_device) {
   if (cuda_device != nullptr) {
     settings.backend = AK_BACKEND_CUDA;
@@ -73,13 +78,18 @@ struct Provider::Partition : OrtNodeComputeInfo {
   }
 
   void compute(const Ort::KernelContext& run) {
-    graph::Request request{{}, [&](size_t index, const Shape& shape) {
-                             return run.GetOutput(index, shape).GetTensorMutableRawData();
-                           }};
+    const auto allocate = [&](size_t index, const Shape& shape) {
+      Ort::UnownedValue output = run.GetOutput(index, shape);
+      if (provider.has_gpu_tensors_ && is_on_host(output))
+        fail(AK_INTERNAL_ERROR, "ONNX Runtime gave host memory for a result on the GPU");
+      return output.GetTensorMutableRawData();
+    };
+    graph::Request request{{}, allocate};
     request.is_on_gpu = provider.has_gpu_tensors_;
     for (size_t i = 0; i < run.GetInputCount(); ++i) {
       Tensor& input = request.inputs.emplace_back(tensor_from(run.GetInput(i)));
-      if (request.is_on_gpu)
+      // What comes from one of its own nodes, ONNX Runtime may leave on the host.
+      if (request.is_on_gpu && !is_on_host(run.GetInput(i)))
         input = provider.engines_->gpu->context().wrap(input.data, input.dtype, shape_of(input));
     }
     if (provider.settings_.profile) {

@@ -28,11 +28,10 @@ std::vector<const ak_op*> ops_in(const std::string& paths) {
 }  // namespace
 
 Settings::Settings(const OrtSessionOptions* options) {
-  const std::map<std::string, bool*> flags{{"fallback", &fallback},
-                                           {"profile", &profile},
-                                           {"decline_slow", &decline_slow},
-                                           {"allow_tf32", &allowed.tf32},
-                                           {"allow_winograd", &allowed.winograd}};
+  const std::map<std::string, bool*> flags{
+      {"fallback", &fallback},         {"profile", &profile},
+      {"decline_slow", &decline_slow}, {"allow_tf32", &allowed.tf32},
+      {"allow_f16", &allowed.f16},     {"allow_winograd", &allowed.winograd}};
   OrtKeyValuePairs* raw = nullptr;
   Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(options, &raw));
   for (const auto& [name, text] : Ort::KeyValuePairs(raw).GetKeyValuePairs()) {
@@ -59,12 +58,14 @@ Settings::Settings(const OrtSessionOptions* options) {
     } else if (key == "on_event_user") {
       user = reinterpret_cast<void*>(number(key, text, UINTPTR_MAX));
     } else {
-      reject("there is no option \"", key,
-             "\"; expected backend, threads, fallback, profile, decline_slow, allow_tf32, "
-             "allow_winograd, stream, op_libraries, on_event or "
-             "on_event_user");
+      reject(
+          "there is no option \"", key,
+          "\"; expected backend, threads, fallback, profile, decline_slow, allow_tf32, allow_f16, "
+          "allow_winograd, stream, op_libraries, on_event or "
+          "on_event_user");
     }
   }
+  allowed.tf32 |= allowed.f16;  // It has f16's digits, and more range.
 }
 
 }  // namespace autokernel::onnx

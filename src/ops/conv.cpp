@@ -24,6 +24,7 @@ struct Conv {
       {float_attribute("clamp_min", 0), "the clamp's lower bound"},
       {float_attribute("clamp_max", HUGE_VAL), "the clamp's upper bound"},
       {int_attribute("allow_tf32", 0), "nonzero lets tensor cores cut the factors to 11 bits"},
+      {int_attribute("allow_f16", 0), "nonzero lets them round the factors to f16"},
       {int_attribute("allow_winograd", 0),
        "nonzero lets a CPU pack 3x3 weights for Winograd's method"}};
   static constexpr auto plan = convolution::plan;
@@ -47,6 +48,8 @@ struct Conv {
                  int_attribute("pad_right", 1), string_attribute("activation", "clamp")});
     samples.add({last(2, 20, 5, 7), dense({72, 20, 1, 1})}, last(2, 72, 5, 7),
                 {int_attribute("allow_tf32", 1)});
+    samples.add({last(1, 8, 5, 7), dense({24, 8, 2, 2})}, last(1, 24, 4, 6),
+                {int_attribute("allow_f16", 1)});
     for (const int64_t channels : {12, 320}) {
       samples.add({last(1, channels, 5, 6), dense({channels + 8, channels, 3, 3})},
                   last(1, channels + 8, 3, 5),
@@ -75,6 +78,7 @@ ak_conv_options ak_conv_defaults() {
           nullptr,
           nullptr,
           0,
+          0,
           0};
 }
 
@@ -91,6 +95,6 @@ ak_status ak_conv(ak_context* context, const ak_tensor* input, const ak_tensor* 
       given.window, int_attribute("groups", given.groups),
       string_attribute("activation", ops::activation_name(given.activation)),
       float_attribute("clamp_min", given.clamp_min), float_attribute("clamp_max", given.clamp_max),
-      int_attribute("allow_tf32", given.allow_tf32),
+      int_attribute("allow_tf32", given.allow_tf32), int_attribute("allow_f16", given.allow_f16),
       int_attribute("allow_winograd", given.allow_winograd));
 }

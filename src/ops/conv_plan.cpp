@@ -48,6 +48,7 @@ class Plan {
         bias_place_(call.inputs[kBias] != nullptr ? kBias : kOutput),
         bias_stride_(bias_place_ == kBias ? call.inputs[kBias]->strides[0] : output_.strides[1]),
         allows_tf32_(call.attributes[kAllowTf32].integer != 0),
+        allows_f16_(call.attributes[kAllowF16].integer != 0),
         planner_(planner),
         work_(static_cast<double>(element_count(output_)) * static_cast<double>(filters_.depth)) {}
 
@@ -155,6 +156,9 @@ class Plan {
            " elements");
     }
     if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
+    if (is_in_panels(filters_) && gemm::suits_narrow_tiles(filters_.count) &&
+        planner_.try_launch("narrow_packed", launch))
+      return;
     planner_.launch({is_in_panels(filters_) ? "padded_packed" : "padded"}, launch);
   }
 
@@ -172,20 +176,26 @@ class Plan {
   void launch_on_gpu(Launch launch, const std::vector<Axis>& pixels) const {
     const int64_t elements =
         element_count(problem_.input) + element_count(filters_.weights) + element_count(output_);
-    const gemm::Outline product{pixels[0].extent,
-                                filters_.count,
-                                filters_.depth,
-                                pixels[1].extent * filters_.groups,
-                                32,
-                                true,
-                                true,
-                                false,
-                                allows_tf32_,
-                                4 * elements};
-    for (const gemm::Choice& choice : gemm::tiled_choices(product, planner_)) {
-      launch.scalars.back() = scalar(choice.cut.slices);
-      if (planner_.try_launch(choice.variant.c_str(), launch)) return;
-    }
+    const auto launch_first_of = [&](int bits, const char* suffix) {
+      const gemm::Outline product{pixels[0].extent,
+                                  filters_.count,
+                                  filters_.depth,
+                                  pixels[1].extent * filters_.groups,
+                                  bits,
+                                  true,
+                                  true,
+                                  false,
+                                  allows_tf32_,
+                                  4 * elements};
+      for (const gemm::Choice& choice : gemm::tiled_choices(product, planner_)) {
+        launch.scalars.back() = scalar(choice.cut.slices);
+        if (planner_.try_launch((choice.variant + suffix).c_str(), launch)) return true;
+      }
+      return false;
+    };
+    // Converting the input pays where several taps read each pixel.
+    const bool f16_pays = !allows_tf32_ || filters_.depth > filters_.channels;
+    if ((allows_f16_ && f16_pays && launch_first_of(16, "_f16")) || launch_first_of(32, "")) return;
     Planner::give_up();
   }
 
@@ -197,6 +207,7 @@ class Plan {
   int32_t bias_place_;
   int64_t bias_stride_;
   bool allows_tf32_;
+  bool allows_f16_;
   Planner& planner_;
   double work_;
 };

@@ -12,6 +12,7 @@ enum Attribute : uint8_t {
   kClampMin,
   kClampMax,
   kAllowTf32,
+  kAllowF16,
   kAllowWinograd
 };
 

@@ -81,6 +81,7 @@ std::vector<Choice> cpu_choices(const Outline& product, int32_t threads) {
   const int64_t m = product.m;
   if (product.packed) {
     offer("row_packed", m == 1, whole.cut);
+    offer("narrow_packed", suits_narrow_tiles(product.n), whole.cut);
     offer("direct_packed", true, whole.cut);
     offer("blocked_packed", true, whole.cut);
   } else {

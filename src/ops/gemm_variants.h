@@ -21,6 +21,11 @@ struct Outline {
   int64_t operand_bytes;
 };
 
+// Whether AVX-512's tiles of 64 columns would be half empty too often.
+inline bool suits_narrow_tiles(int64_t columns) {
+  return columns < 256 && (columns + 31) / 32 % 2 == 1;
+}
+
 // Past this, a matrix-vector kernel would take a hundred times as long as a tiled one.
 constexpr int64_t kMostVectorRows = 64;
 constexpr int64_t kFewRows = 16;

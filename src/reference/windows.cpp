@@ -43,7 +43,8 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
   const int64_t channels = weights.shape[1],
                 filters = weights.shape[0] / attribute(call, "groups").integer;
   const auto depth = static_cast<double>(channels * weights.shape[2] * weights.shape[3]);
-  const double cut = attribute(call, "allow_tf32").integer != 0 ? 0x1p-9 : 0;
+  const bool in_f16 = attribute(call, "allow_f16").integer != 0;
+  const double cut = in_f16 || attribute(call, "allow_tf32").integer != 0 ? 0x1p-9 : 0;
   const std::vector<double> spread = winograd_errors(call);
   for_each_index(output, [&](const Index& at) {
     double sum = 0, magnitude = 0;
@@ -51,18 +52,22 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
       sum += term;
       magnitude += std::fabs(term);
     };
-    for_each_tap(call, at, weights.shape[2], weights.shape[3],
-                 [&](int64_t v, int64_t u, int64_t y, int64_t x) {
-                   for (int64_t c = 0; c < channels && is_inside(input, y, x); ++c) {
-                     add_term(read_element(input, {at[0], at[1] / filters * channels + c, y, x}) *
-                              read_element(weights, {at[1], c, v, u}));
-                   }
-                 });
+    for_each_tap(
+        call, at, weights.shape[2], weights.shape[3],
+        [&](int64_t v, int64_t u, int64_t y, int64_t x) {
+          for (int64_t c = 0; c < channels && is_inside(input, y, x); ++c) {
+            const double pixel = read_element(input, {at[0], at[1] / filters * channels + c, y, x});
+            const double weight = read_element(weights, {at[1], c, v, u});
+            add_term(pixel * weight);
+            if (in_f16)
+              *bounds += 0x1p-25 * (std::fabs(pixel) + std::fabs(weight));  // Its subnormals.
+          }
+        });
     if (call.inputs[2] != nullptr) add_term(read_element(*call.inputs[2], {at[1]}));
     if (call.inputs[3] != nullptr)
       add_term(read_element(broadcast_to(*call.inputs[3], shape_of(output)), at));
     *values = sum;
-    *bounds =
+    *bounds +=
         (depth + 8) * (kRoundoff * magnitude + kSmallestNormal) + cut * magnitude + spread[at[1]];
     activate(call, *values++, *bounds++);
   });

@@ -31,7 +31,7 @@ std::vector<ak_attribute> attributes_of(const Side& y, const Side& x) {
 struct Convolution {
   int64_t images = 1, groups = 1, channels = 1, filters = 1;  // The last two are of a group.
   Side y{}, x{};
-  bool tf32 = false, winograd = false;
+  bool tf32 = false, winograd = false, f16 = false;
 };
 
 class Windows : public LayerTest {
@@ -77,6 +77,7 @@ class Windows : public LayerTest {
         call.attributes.end(),
         {int_attribute("groups", c.groups), string_attribute("activation", activation.c_str()),
          float_attribute("clamp_max", 1.5), int_attribute("allow_tf32", c.tf32 ? 1 : 0),
+         int_attribute("allow_f16", c.f16 ? 1 : 0),
          int_attribute("allow_winograd", c.winograd ? 1 : 0)});
     const Index taps{c.channels, c.y.size, c.x.size};
     check_call(call, [&](const Index& at) {
@@ -95,7 +96,7 @@ class Windows : public LayerTest {
       // Inputs and weights are within 1 of zero.
       const double error = c.winograd && on_cpu()
                                ? 16 * depth * kUnit + 32 * kUnit * size
-                               : ((depth + 8) * kUnit + (c.tf32 ? 0x1p-9 : 0)) * size;
+                               : ((depth + 8) * kUnit + (c.tf32 || c.f16 ? 0x1p-9 : 0)) * size;
       if (activation == "gelu")
         return Expected{sum * std::erfc(-sum * M_SQRT1_2) / 2, 1.2 * error + 2e-6 * std::fabs(sum)};
       return Expected{activation == "clamp" ? std::clamp(sum, 0.0, 1.5) : sum, error};
@@ -122,6 +123,14 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
     c.tf32 = GetParam().backend == AK_BACKEND_CUDA && random_.one_in(2);
     check_conv(c);
   });
+  layout_ = Layout::kDense;
+  channels_last_ = true;
+  for (int round = 0; round < (on_cpu() ? 40 : 0); ++round)
+    check_conv({1, random_.pick({32, 45, 64, 270}), 1, 1, any_side(true), any_side(true)});
+  for (int round = 0; round < (GetParam().backend == AK_BACKEND_CUDA ? 12 : 0); ++round) {
+    check_conv({2, random_.pick({1, 2}), random_.pick({8, 24, 72}), random_.pick({8, 136}),
+                any_side(true), any_side(true), false, false, true});
+  }
   // Winograd's method, whose tiles are smaller for a wide layer.
   repeat(on_cpu() ? 30 : 0, [&] {
     channels_last_ = !random_.one_in(4);

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Installs the Python package from a git URL into a bare environment. To be quick, it builds one op.
+# Installs the Python package from a git URL into a bare environment. To be quick, it builds one op,
+# for the CPU, and does not optimise.
 source "$(dirname "$0")/common.sh"
 
 python3 -m venv "$temporary/env"
-CMAKE_ARGS="-DAUTOKERNEL_OPS=add -DAUTOKERNEL_TYPES=f32 -DAUTOKERNEL_ONNXRUNTIME=OFF" \
+SKBUILD_CMAKE_BUILD_TYPE=None \
+  CMAKE_ARGS="-DAUTOKERNEL_OPS=add -DAUTOKERNEL_TYPES=f32 -DAUTOKERNEL_BACKENDS=cpu -DAUTOKERNEL_ONNXRUNTIME=OFF" \
   "$temporary/env/bin/pip" install "git+$(git_url)"
 cd "$work"
 "$temporary/env/bin/autokernel" verify --backend cpu

@@ -78,9 +78,11 @@ def test_replays_follow_changing_shapes_and_refuse_a_bad_index():
 def test_convolutions_use_tensor_cores_only_if_that_is_allowed():
     model = networks.resnet("resnet18", networks.seeded(1), width=32, classes=10)
     feeds = {"image": floats(RANDOM, 4, 3, 128, 128)}
-    for allowed, tolerance in ((False, 1e-4), (True, 2e-2)):
-        ours = check(model, "cuda", feeds, allow_tf32=allowed, tolerance=tolerance)
-        assert any(name.startswith("conv") and "mma" in name for name in ours.kernels()) == allowed
+    for allowed in ({}, {"allow_tf32": True}, {"allow_f16": True}):
+        ours = check(model, "cuda", feeds, tolerance=1e-2 if allowed else 1e-4, **allowed)
+        names = [name for name in ours.kernels() if name.startswith("conv") and "mma" in name]
+        assert bool(names) == bool(allowed)
+        assert any("f16" in name for name in names) == ("allow_f16" in allowed)
 
 
 def test_a_partition_with_no_product_stays_with_onnx_runtime():

@@ -73,7 +73,9 @@ std::vector<Ref> convolve(Site& site) {
   const Ending ending(site, bias, shape, 1);
   if (is_pointwise) return {convolve_points(site, ending)};
   attributes.insert(attributes.end(), ending.attributes.begin(), ending.attributes.end());
-  attributes.push_back(int_attribute("allow_winograd", site.build.allowed().winograd ? 1 : 0));
+  const Allowances& allowed = site.build.allowed();
+  attributes.insert(attributes.end(), {int_attribute("allow_f16", allowed.f16 ? 1 : 0),
+                                       int_attribute("allow_winograd", allowed.winograd ? 1 : 0)});
   return {site.build.call(ak_conv_op(), {for_windows(site), weights, ending.bias, ending.residual},
                           attributes, channels_last())};
 }

@@ -140,6 +140,7 @@ def conv(
     clamp_min: float = 0.0,
     clamp_max: float = math.inf,
     allow_tf32: bool = False,
+    allow_f16: bool = False,
     **options: Any,
 ) -> Any:
     """Convolves (batch, channel, height, width). `padding` may be (top, left, bottom, right)."""
@@ -153,6 +154,7 @@ def conv(
         clamp_min=clamp_min,
         clamp_max=clamp_max,
         allow_tf32=int(allow_tf32),
+        allow_f16=int(allow_f16),
         **_window(stride, dilation, padding),
         **options,
     )

@@ -72,6 +72,11 @@ def _cuda_index(backend: str) -> str | None:
     return None
 
 
+def _cuda_suffix() -> str:
+    """Our memory must be described as this release's `bind_input` describes the caller's."""
+    return "cuda" if ort.OrtDevice.make("cuda", 0).device_vendor_id() else "vendorless_cuda"
+
+
 def _device(backend: str) -> Any:
     if not hasattr(ort, "register_execution_provider_library"):
         raise RuntimeError(f"onnxruntime is {ort.__version__}; expected 1.24 or later")
@@ -83,7 +88,7 @@ def _device(backend: str) -> Any:
 
     with _registering:
         if not ours():
-            name = PROVIDER if index is None else f"{PROVIDER}.cuda"
+            name = PROVIDER if index is None else f"{PROVIDER}.{_cuda_suffix()}"
             ort.register_execution_provider_library(name, library_path())
         return ours()[0]
 
@@ -107,6 +112,7 @@ def session(
     threads: int | None = None,
     fallback: bool = True,
     allow_tf32: bool = False,
+    allow_f16: bool = False,
     allow_winograd: bool = True,
     decline_slow: bool = True,
     stream: int | None = None,
@@ -142,6 +148,7 @@ def session(
         "fallback": str(int(bool(fallback))),
         "profile": str(int(bool(profile))),
         "allow_tf32": str(int(bool(allow_tf32))),
+        "allow_f16": str(int(bool(allow_f16))),
         "allow_winograd": str(int(bool(allow_winograd))),
         "decline_slow": str(int(bool(decline_slow))),
         "stream": str(stream or 0),

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Usage: benchmark-models.sh BUILD_DIRECTORY [OPTION...]
+# Installs that folder's library and the peers in an environment, and runs benchmarks/models.py.
+set -euo pipefail
+checkout=$(realpath "$(dirname "$0")/..")
+build=$1
+shift
+if [ ! -e "$build/lib/libautokernel_onnxruntime.so" ]; then
+  echo "Skipped the models: the provider was not built. See docs/onnxruntime.md." >&2
+  exit 0
+fi
+python="$build/classify/bin/python"
+"$checkout/cmake/python-tools.sh" "$build/classify" "$checkout/examples/classify/requirements.txt" --quiet
+if nvidia-smi -L >/dev/null 2>&1; then
+  "$python" -m pip --disable-pip-version-check install --quiet torch torchvision transformers
+fi
+"$checkout/scripts/install-wheel.sh" "$python" "$build"
+ORT_DISABLE_TELEMETRY=1 PYTHONPATH="$checkout/examples/classify" \
+  exec "$python" -B "$checkout/benchmarks/models.py" --models "$build/models" "$@"
