@@ -1,9 +1,12 @@
 """Runs whole models on the provider, beside ONNX Runtime's CPU provider and PyTorch on CUDA."""
 
 import argparse
+import json
+import math
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -139,6 +142,24 @@ def print_layers(case: Case, threads: int, **keywords: Any) -> None:
     print("  In all:", ", ".join(f"{name} {time:.2f}" for name, time in kernels.most_common()))
 
 
+def print_peers_layers(case: Case, threads: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
+        session = ort.InferenceSession(case.path, options, providers=["CPUExecutionProvider"])
+        for _ in range(7):
+            session.run(None, case.feeds)
+        events = json.loads(Path(session.end_profiling()).read_bytes())
+    least: dict[str, float] = {}
+    for event in events:
+        if event["name"].endswith("_kernel_time"):
+            node = event["name"].removesuffix("_kernel_time")
+            least[node] = min(least.get(node, math.inf), event["dur"] / 1e3)
+    for node, milliseconds in least.items():
+        print(f"  {milliseconds:8.3f} ms  {node}  ONNX Runtime")
+
+
 def contests(
     arguments: argparse.Namespace, results: Results
 ) -> Iterator[tuple[str, Case, Callable[[], None]]]:
@@ -148,6 +169,7 @@ def contests(
             yield group, case, partial(compete_on_cpu, results, group, case, threads)
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
+                yield group, case, partial(print_peers_layers, case, threads)
     for case in cpu_cases(arguments.models, arguments.model):
         yield "start", case, partial(compare_starts, results, case, arguments.models)
     gpus = [each for each in ak.devices() if each.backend == "cuda" and each.available]
@@ -172,7 +194,7 @@ def main() -> None:
         default=Path(__file__).parents[1] / "build/models",
         help="where the usual ones are kept",
     )
-    parser.add_argument("--layers", action="store_true", help="also time each of our nodes")
+    parser.add_argument("--layers", action="store_true", help="also time each node")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--turn", type=float, default=0.15, help="seconds")
     parser.add_argument("--json", type=Path, help="a file for the results")

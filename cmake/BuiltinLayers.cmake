@@ -55,7 +55,7 @@ add_layer(conv
              generators/winograd.cpp generators/winograd_pack.cpp schedules/winograd.cpp
              schedules/conv_cpu.cpp schedules/conv_gpu.cpp schedules/folds.cpp schedules/gemm.cpp
              schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_matrix.cpp
-             schedules/gemm_packing.cpp schedules/gemm_vector.cpp schedules/passes/shared_offsets.cpp
+             schedules/gemm_packing.cpp schedules/gemm_vector.cpp
   SOURCES src/ops/conv.cpp src/ops/conv_plan.cpp src/ops/conv_problem.cpp src/ops/conv_winograd.cpp
   TYPES f32
   VARIANT padded ON cpu ${cpu_tiles}

@@ -116,7 +116,8 @@ inline Expr falling_exponential(const Expr& x) {
   // Adding this rounds to an integer, and leaves that plus 127 in the lowest bits.
   constexpr float kRounder = 0x1.8p23F + 127;
   const Expr rounded = ieee::add(x * 1.44269504F, kRounder);
-  const Expr rest = x - ieee::sub(rounded, kRounder) * 0.693147181F;
+  const Expr steps = ieee::sub(rounded, kRounder);
+  const Expr rest = ieee::add(x, steps * -0.693359375F) + steps * 2.12194440e-4F;
   const Expr curve = polynomial(
       rest, {1, 1, 0.499999940F, 0.166665211F, 0.0416683890F, 0.00836871006F, 0.00138146128F});
   const Expr power = float_of(Halide::reinterpret<uint32_t>(rounded) << 23);
@@ -124,13 +125,15 @@ inline Expr falling_exponential(const Expr& x) {
 }
 
 inline Expr sigmoid(const Expr& x) {
-  return ieee::div(1.0F, ieee::add(1.0F, exponential(ieee::sub(0.0F, x))));
+  const Expr small = falling_exponential(float_of(bits_of(x) | INT32_MIN));
+  return ieee::div(choose(bits_of(x) < 0, small, 1.0F), ieee::add(1.0F, small));
 }
 
 inline Expr hyperbolic_tangent(const Expr& x) {
   const Expr a = abs(finite(x, 10));
   const Expr small = a * polynomial(a * a, {1, -1 / 3.0F, 2 / 15.0F, -17 / 315.0F, 62 / 2835.0F});
-  const Expr large = ieee::sub(1.0F, ieee::div(2.0F, exponential(2 * a) + 1));
+  const Expr fall = falling_exponential(-2 * a);
+  const Expr large = ieee::sub(1.0F, ieee::div(2 * fall, fall + 1));
   return choose(holds_nan(x), x, float_of(bits_of(select(a < 0.25F, small, large)) | sign_bit(x)));
 }
 

@@ -1,6 +1,8 @@
 #include "generators/choices.h"
 #include "generators/functions.h"
 #include "generators/pointwise.h"
+#include "schedules/passes/dense_vectors.h"
+#include "schedules/tiling.h"
 
 namespace autokernel::generators {
 
@@ -38,7 +40,13 @@ class Unary : public Pointwise<Unary> {
          {"gelu_tanh", ieee::mul(x, sigmoid(near * (1.59576912F + 0.0713548163F * near * near)))}});
   }
 
-  void schedule() { schedule_points(output, {input}, false); }
+  void schedule() {
+    // Each function is one long chain, so a CPU needs several vectors side by side to keep busy.
+    if (!get_target().has_gpu_feature())
+      vectorize_where_dense(get_pipeline(), RowTasks().element.name(),
+                            {4 * natural_vector_size<float>()});
+    schedule_points(output, {input}, false);
+  }
 };
 
 }  // namespace autokernel::generators

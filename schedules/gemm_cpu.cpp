@@ -41,10 +41,8 @@ GemmTuning with_defaults(GemmTuning tuning, const Target& target) {
   }
   if (tuning.tile_columns == 0) tuning.tile_columns = register_tile(target).columns;
   if (tuning.tile_rows == 0) tuning.tile_rows = register_tile(target).rows;
-  // Weights need no packing to repay, so narrower blocks can spare most layers a second pass.
+  // Weights need no packing to repay, so deep and narrow blocks can spare them a second pass.
   if (tuning.packed && tuning.tile_depth == 0) tuning.tile_depth = 512;
-  if (tuning.packed && tuning.block_columns == 0)
-    tuning.block_columns = std::max(4 * tuning.tile_columns, 64);
   if (tuning.tile_depth == 0) tuning.tile_depth = 256;
   if (tuning.block_columns == 0) tuning.block_columns = 256;
   // The sums of a block of C get the scratch that B's leaves.
@@ -181,13 +179,17 @@ class CpuTiles final : public GemmSchedule {
   // Blocks are of even size, because a thin last one would be slow.
   void cut_into_tiles(GemmStages& stages, const Halide::OutputImageParam& c) {
     const std::vector<Var> at = stages.output.args();
-    const auto evenly = [](const Expr& extent, int most, int whole) {
-      return share_of(extent, (extent - 1) / std::max(most, 1) + 1, whole);
+    const auto evenly = [](const Expr& extent, const Expr& most, int whole) {
+      return share_of(extent, (extent - 1) / max(most, 1) + 1, whole);
     };
     task_tiles_ = share_of((c.width() - 1) / tuning_.tile_columns + 1, stages.column_tasks,
                            tiles_in_panels());
     task_strips_ = share_of((c.height() - 1) / tuning_.tile_rows + 1, stages.row_tasks, 1);
-    block_tiles_ = min(evenly(task_tiles_, most_tiles(), tiles_in_panels()), most_tiles());
+    const int fewest = std::max(64 / tuning_.tile_columns, 2);
+    const Expr most = tuning_.packed && tuning_.tile_rows > 1
+                          ? min(fewest * tuning_.tile_depth / max(block_depth_, 1), most_tiles())
+                          : most_tiles();
+    block_tiles_ = min(evenly(task_tiles_, most, tiles_in_panels()), most_tiles());
     block_strips_ = evenly(task_strips_, tuning_.block_rows / tuning_.tile_rows, 1);
     stages.output.split(at[0], tile_, column_, tuning_.tile_columns, kGuard)
         .split(tile_, task_column_, tile_, task_tiles_, kGuard)
@@ -296,12 +298,14 @@ class CpuTiles final : public GemmSchedule {
     const Expr column = (index_of(task_column_.name()) * task_tiles_ +
                          index_of(block_column_.name()) * block_tiles_) *
                         tuning_.tile_columns;
+    // A wide tile uses weights so fast that a whole run's prefetches would be a burst.
+    const int run = tuning_.packed && tuning_.tile_columns >= 64 ? kRun / 2 : kRun;
     const auto during = [&](const Part& part, const Var& strip, const Expr& k,
                             const std::string& block, const Region& next_b) {
       const std::string runs = part.name + "_run";
       const Expr next_row = (first_strip + index_of(strip.name()) + 1) * tuning_.tile_rows;
       // With B's rows far apart, LLVM reorders unrolled steps and runs out of registers.
-      split_into_runs(pipeline, part.step.name(), runs, kRun,
+      split_into_runs(pipeline, part.step.name(), runs, run,
                       tuning_.direct == "ab" ? 1 : kUnrolledSteps);
       prefetch_during(pipeline, rectangle(buffers_.a, k, next_row, block_depth_, tuning_.tile_rows),
                       strip.name(), runs);

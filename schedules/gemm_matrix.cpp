@@ -2,6 +2,7 @@
 // their registers through shared memory too, so that C is written in wide rows by a short loop.
 #include "schedules/gemm.h"
 #include "schedules/passes/async_staging.h"
+#include "schedules/passes/block_order.h"
 #include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/matrix_instructions.h"
 #include "schedules/tiling.h"
@@ -69,6 +70,8 @@ class MatrixTiles final : public GemmSchedule {
                           right_.operand.dense_along_k ? tile_.columns : depth_};
     }
     stage_asynchronously(pipeline, staging);
+    // Smaller or slower tiles do not wait for memory.
+    if (tile_.by_warp_groups && tile_.rows >= 128) order_blocks_in_bands(pipeline, step, 16);
     keep_blocks_resident(pipeline, step, tuning_.resident_blocks, target_);
   }
 

@@ -39,6 +39,9 @@ class WinogradSchedule {
     transform_input();
     multiply(blocks);
     transform_back();
+    // Several vectors share the branches of the output's ending.
+    vectorize_where_dense(pipeline_, filter_.name(), {4 * lanes_});
+    vectorize_where_dense(pipeline_, filter_.name(), {lanes_});
     vectorize_where_dense(pipeline_, element_.name(), {lanes_});
     collapse_parallel_loops(pipeline_);
     take_branches(pipeline_);
@@ -49,10 +52,10 @@ class WinogradSchedule {
     const Halide::RDom& pixel = stages_.pixel;
     output_.update()
         .allow_race_conditions()  // Tiles do not overlap.
-        .split(at_[0], block_, element_, kBlockFilters, kGuard)
+        .split(at_[0], block_, filter_, kBlockFilters, kGuard)
         .split(pixel.z, round_, tile_, max(cut_.round_tiles, 1), kGuard)
         .split(tile_, task_, tile_, max(cut_.task_tiles, 1), kGuard)
-        .reorder(element_, pixel.x, pixel.y, tile_, task_, block_, round_)
+        .reorder(filter_, pixel.x, pixel.y, tile_, task_, block_, round_)
         .parallel(task_)
         .parallel(block_)
         .never_partition_all();
@@ -131,7 +134,7 @@ class WinogradSchedule {
   int lanes_;
   RegisterTile registers_;
   std::vector<Var> at_;
-  Var element_{"element"}, block_{"filter_block"};
+  Var element_{"element"}, filter_{"filter"}, block_{"filter_block"};
   RVar round_{"round"}, task_{"task"}, tile_{"tile"};
 };
 

@@ -17,8 +17,10 @@ def main() -> None:
     for path in arguments.results:
         results = json.loads(path.read_text())
         for name, group in results["groups"].items():
-            if " vs our " not in name and "prepared" not in name:
-                rows.append((f"{name} · {results['notes']['device']}", group))
+            if not any(word in name for word in (" vs our ", "prepared", "start: ")):
+                notes = results["notes"]
+                rows.append((f"{name} · {notes.get(name.split()[0], notes['device'])}", group))
+    rows.sort(key=lambda row: "models" not in row[0])
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "autokernel", "font.size": 9})
     figure, axes = plt.subplots(figsize=(9, 0.9 + 0.22 * len(rows)), layout="constrained")

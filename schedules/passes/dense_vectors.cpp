@@ -61,7 +61,7 @@ class LoopVectorizer {
       : loop_(loop),
         options_(options),
         lane_(ir::Variable::make(Int(32), loop->name + ".lane")),
-        count_(ir::Variable::make(Int(32), loop->name + ".count")) {}
+        count_(variable_of(ir::unique_name(loop->name + ".count"))) {}
 
   Stmt rewrite(const LoopShape& shape) const {
     std::vector<Strides> versions{shape.unit_strides};
@@ -83,7 +83,7 @@ class LoopVectorizer {
     const Expr done =
         ir::simplify(select(any_taken, no_tail ? loop_->extent : count_ * options_.lanes, 0));
     const Stmt scalars = with_bounds(loop_, loop_->min + done, loop_->extent - done, loop_->body);
-    return ir::LetStmt::make(loop_->name + ".count", loop_->extent / options_.lanes,
+    return ir::LetStmt::make(count_.as<ir::Variable>()->name, loop_->extent / options_.lanes,
                              ir::Block::make(vectors, scalars));
   }
 

@@ -24,7 +24,8 @@ struct DenseVectors {
 // Turns each serial loop over `variable` into whole vectors, taken when the run-time strides are 1,
 // and a scalar loop for the tail and for every other stride. So one kernel serves any length and
 // layout, with no predication and no element computed twice. Each sum into one element becomes a
-// vector of partial sums. Stops the build if no loop can be made dense.
+// vector of partial sums. A second call, with fewer lanes, takes the tail. Stops the build if no
+// loop can be made dense.
 void vectorize_where_dense(const Halide::Pipeline& pipeline, const std::string& variable,
                            const DenseVectors& options);
 

@@ -36,8 +36,7 @@ Engines::Engines(const ContextOptions& options, Allowances allowed)
 Executor::Executor(Graph graph, std::shared_ptr<Engines> engines)
     : engines_(std::move(engines)),
       prepared_(std::move(graph), engines_->cpu.context()),
-      on_cpu_(prepared_,
-              engines_->gpu ? constants_of(prepared_.graph) : take_constants(prepared_.graph),
+      on_cpu_(prepared_, engines_->gpu ? constants_of(prepared_.graph) : take_constants(prepared_),
               engines_->cpu, engines_->cpu.context()) {
   if (engines_->gpu)
     on_gpu_.emplace(prepared_, constants_of(prepared_.graph), *engines_->gpu,

@@ -119,9 +119,16 @@ Constants constants_of(const Graph& graph) {
   return constants;
 }
 
-Constants take_constants(Graph& graph) {
+Constants take_constants(Prepared& prepared) {
+  Graph& graph = prepared.graph;
   Constants constants = constants_of(graph);
-  const Links links(graph);
+  Links links(graph);
+  // Attention reads its products' weights as they are.
+  for (const Fusion& fusion : prepared.fusions) {
+    for (const int value : fusion.whole.inputs) {
+      if (value != kAbsent && !is_product(fusion.whole)) links.readers[value].push_back(kAbsent);
+    }
+  }
   for (const Node& node : graph.nodes) {
     const int weights = is_product(node) && node.has_input(1) ? node.inputs[1] : kAbsent;
     if (weights == kAbsent || !constants[weights] || links.only_reader(weights) == kAbsent)

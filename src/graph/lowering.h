@@ -22,7 +22,7 @@ using Constants = std::vector<std::optional<Ref>>;
 Constants constants_of(const Graph& graph);
 
 // For the only user of the graph's constants: weights are then freed as they are packed.
-Constants take_constants(Graph& graph);
+Constants take_constants(Prepared& prepared);
 
 // Inputs that are `needed` must be on the host.
 Program lower(const Prepared& prepared, Constants constants, const std::vector<Tensor>& inputs,

@@ -166,6 +166,14 @@ def test_weights_that_two_nodes_share_stay_as_they_are(backend):
     assert "batch_norm" not in calls(backend, build, IMAGES)
 
 
+def test_constant_keys_serve_attention_after_they_have_served_a_product():
+    add = Writer()
+    scores = add("Add", add("MatMul", "x", floats(RANDOM, 12, 4000)), "mask")
+    y = add("MatMul", add("Softmax", scores), floats(RANDOM, 4000, 12))
+    feeds = [{"x": floats(RANDOM, rows, 12), "mask": floats(RANDOM, 2, 4000)} for rows in (1, 2)]
+    assert check(add.model(feeds[0], [y]), "cpu", *feeds).kernels()[0].startswith("attention")
+
+
 def test_a_result_overwrites_an_input_only_after_its_last_use(backend):
     def build(add):
         x = add("Relu", add("Conv", "x", floats(RANDOM, 16, 16, 1, 1)))

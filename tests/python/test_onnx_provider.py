@@ -223,6 +223,33 @@ def test_a_missing_device_falls_back_only_if_allowed():
         provider.session(RELU, fallback=False, options=quiet_options(), **keywords)
 
 
+def test_on_a_fake_cuda_driver_bound_memory_stays_there_and_later_runs_are_graphs(user_ops):
+    script = """
+import sys, numpy, autokernel.onnxruntime
+session = autokernel.onnxruntime.session(sys.stdin.buffer.read(), backend="cuda", decline_slow=False)
+x, y = numpy.zeros((2, 3, 5), numpy.float32)
+binding = session.io_binding()
+binding.bind_input("x", "cuda", 0, x.dtype, x.shape, x.ctypes.data)
+binding.bind_output("y", "cuda", 0, y.dtype, y.shape, y.ctypes.data)
+for _ in range(2):
+    print("Run", file=sys.stderr, flush=True)
+    session.run_with_iobinding(binding)
+"""
+    driver = Path(os.environ["AUTOKERNEL_TEST_OPS"]).with_name("libfake_cuda.so")
+    environment = os.environ | {"AUTOKERNEL_CUDA_LIBRARY": str(driver), "AUTOKERNEL_LOG": "1"}
+
+    def last_run(model):
+        command = [sys.executable, "-B", "-c", script]
+        done = subprocess.run(
+            command, input=model, env=environment, capture_output=True, check=True
+        )
+        log = done.stderr.rpartition(b"Run\n")[2]
+        return [log.count(word) for word in (b"upload", b"download", b"launch graph", b"unary")]
+
+    assert last_run(RELU) == [0, 0, 1, 0]
+    assert last_run(DETOUR) == [1, 1, 2, 0]
+
+
 def test_mistakes_are_errors_that_name_their_cause():
     with pytest.raises(Exception, match='backend is "vulkan"'):
         provider.session(RELU, backend="vulkan")
