@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "schedules/elements.h"
+#include "schedules/passes/block_order.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/byte_permutes.h"
 #include "schedules/passes/dense_vectors.h"
@@ -12,6 +13,7 @@
 #include "schedules/passes/parallel_loops.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
+#include "schedules/passes/shared_offsets.h"
 #include "schedules/passes/tile_versions.h"
 #include "schedules/passes/transposes.h"
 
@@ -51,6 +53,22 @@ class Passes : public ::testing::Test {
   const Target cpu_{"x86-64-linux-avx2-no_runtime"};
   const Target gpu_{"x86-64-linux-opencl-no_runtime"};
 };
+
+TEST_F(Passes, SharedOffsetsNeedsRowsThatMoveAlike) {
+  output_(x_) = input_(x_) + input_(2 * x_);
+  const Pipeline pipeline(output_);
+  share_row_offsets(pipeline, "input", "x");
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("the rows move differently"));
+}
+
+TEST_F(Passes, BandsNeedBlocksAcrossAndDown) {
+  const RDom step(0, 99, "step");
+  output_(x_) += input_(x_ + step);
+  output_.update().gpu_tile(x_, Var("block"), Var("thread"), 32);
+  const Pipeline pipeline(output_);
+  order_blocks_in_bands(pipeline, step.x.name(), 4);
+  EXPECT_THAT(refusal(pipeline, gpu_), HasSubstr("not two loops over blocks"));
+}
 
 TEST_F(Passes, DenseVectorsNeedsIndicesThatStepEvenly) {
   output_(x_) = input_(clamp(x_ * x_, 0, 99));
