@@ -84,7 +84,7 @@ class CpuAttention final : public AttentionSchedule {
   }
 
  private:
-  static Func packed(const Halide::ImageParam& matrix, Func reader) {
+  static Func packed(const Halide::ImageParam& matrix, const Func& reader) {
     const std::vector<Var> at = coordinates(4);
     Func panels =
         in_panels(repeating_the_last_column(matrix, true), kPanelWidth, matrix.name() + "_panels");
@@ -134,7 +134,7 @@ class GpuAttention final : public AttentionSchedule {
     share_rows_out(output, at[0], row, kGuard);
     single_point(stages.mixed.compute_at(output, round_).store_in(MemoryType::Register), 0);
 
-    for (Func func : {stages.logits, stages.weights})
+    for (const Func& func : {stages.logits, stages.weights})
       in_shared_memory(func, output, 1).bound(at[0], 0, padded_keys_);
     stages.logits.split(at[0], round_, thread_, lanes_ * rows_, kGuard)
         .reorder(at[1], round_, thread_)
@@ -156,7 +156,7 @@ class GpuAttention final : public AttentionSchedule {
       for (Stage stage : {Stage(shares), shares.update()})
         stage.fuse(own[0], own[1], thread_).gpu_threads(thread_);
     }
-    for (Func total : {stages.peak, stages.total})
+    for (const Func& total : {stages.peak, stages.total})
       in_shared_memory(total, output, 0)
           .gpu_threads(total.args()[0])
           .update()

@@ -114,6 +114,7 @@ class Execution {
 
   std::vector<NodeRun> timed_runs() const {
     std::vector<NodeRun> runs;
+    runs.reserve(graph_.nodes.size());
     for (const Node& node : graph_.nodes)
       runs.push_back({node, program_.fates[runs.size()].is_folded ? "plan" : "view", "", 0});
     for (const Step& step : program_.steps)

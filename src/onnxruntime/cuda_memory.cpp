@@ -12,13 +12,13 @@ class Transfer : public OrtDataTransferImpl {
   explicit Transfer(const CudaAllocators& gpus) : OrtDataTransferImpl{}, gpus_(gpus) {
     ort_version_supported = ORT_API_VERSION;
     Release = [](OrtDataTransferImpl* self) noexcept { delete static_cast<Transfer*>(self); };
-    CanCopy = [](const OrtDataTransferImpl* raw, const OrtMemoryDevice* from,
+    CanCopy = [](const OrtDataTransferImpl* self, const OrtMemoryDevice* from,
                  const OrtMemoryDevice* to) noexcept {
-      const auto& self = *static_cast<const Transfer*>(raw);
-      const auto is_usable = [&](const OrtMemoryDevice* place) {
-        return is_host(place) || self.gpu_of(place) != nullptr;
-      };
-      return is_usable(from) && is_usable(to) && !(is_host(from) && is_host(to));
+      bool can = false;
+      std::array<char, AK_MESSAGE_SIZE> ignored;
+      capture(ignored.data(),
+              [&] { can = static_cast<const Transfer*>(self)->can_copy(from, to); });
+      return can;
     };
     CopyTensors = [](OrtDataTransferImpl* self, const OrtValue** from, OrtValue** to,
                      OrtSyncStream**, size_t count) noexcept {
@@ -45,6 +45,13 @@ class Transfer : public OrtDataTransferImpl {
         return gpu.get();
     }
     return nullptr;
+  }
+
+  bool can_copy(const OrtMemoryDevice* from, const OrtMemoryDevice* to) const {
+    const auto is_usable = [&](const OrtMemoryDevice* place) {
+      return is_host(place) || gpu_of(place) != nullptr;
+    };
+    return is_usable(from) && is_usable(to) && !(is_host(from) && is_host(to));
   }
 
   // As bytes, since ONNX Runtime has types that we lack.

@@ -48,7 +48,7 @@ struct Conv {
                  int_attribute("pad_right", 1), string_attribute("activation", "clamp")});
     samples.add({last(2, 20, 5, 7), dense({72, 20, 1, 1})}, last(2, 72, 5, 7),
                 {int_attribute("allow_tf32", 1)});
-    samples.add({last(1, 8, 5, 7), dense({24, 8, 2, 2})}, last(1, 24, 4, 6),
+    samples.add({last(1, 8, 5, 7), last(24, 8, 2, 2)}, last(1, 24, 4, 6),
                 {int_attribute("allow_f16", 1)});
     for (const int64_t channels : {12, 320}) {
       samples.add({last(1, channels, 5, 6), dense({channels + 8, channels, 3, 3})},

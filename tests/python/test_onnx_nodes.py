@@ -28,6 +28,11 @@ WHOLE_BYTES = {
 }
 
 
+# Before 1.24, onnx expects of this case what ONNX Runtime does not give either.
+IS_OLD = tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24)
+CORRECTED_LATER = ["test_resize_downsample_scales_linear_align_corners"] if IS_OLD else []
+
+
 @functools.cache
 def all_cases():
     with warnings.catch_warnings():
@@ -114,7 +119,7 @@ def check_case(case, model, feeds, backend):
         ours = Ours(model.SerializeToString(), backend, fallback=True, optimise=False)
     # Where ONNX Runtime runs a part, it may miss the case's tolerance by itself.
     references = case.data_sets[0][1]
-    if ours.declined:
+    if ours.declined or case.name in CORRECTED_LATER:
         references = theirs(model.SerializeToString()).run(None, feeds)
     for result, wanted in zip(ours.run(feeds), references, strict=True):
         expected = as_array(wanted)
