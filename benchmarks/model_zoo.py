@@ -17,7 +17,12 @@ class Case:
     name: str
     find: Callable[[], Path]
     extent: int = 1  # Of a batch of images, or of a sentence.
-    whole: bool = True  # Whether the provider must take every node.
+    kind: str = "models"  # Or "partly claimed models", or "your models".
+
+    @property
+    def whole(self) -> bool:
+        """Whether the provider must take every node."""
+        return self.kind == "models"
 
     @functools.cached_property
     def path(self) -> Path:
@@ -26,6 +31,8 @@ class Case:
     @functools.cached_property
     def feeds(self) -> dict[str, Any]:
         random = np.random.default_rng(0)
+        if self.kind == "your models":
+            return _feeds_for(self.path, random)
         if self.name.startswith("minilm"):
             words = random.integers(0, 30522, (1, self.extent))
             return {
@@ -33,9 +40,7 @@ class Case:
                 "attention_mask": words * 0 + 1,
                 "token_type_ids": words * 0,
             }
-        if not self.name.endswith(".onnx"):
-            return {"image": random.standard_normal((self.extent, 3, 224, 224), np.float32)}
-        return _feeds_for(self.path, random)
+        return {"image": random.standard_normal((self.extent, 3, 224, 224), np.float32)}
 
 
 def _feeds_for(path: Path, random: np.random.Generator) -> dict[str, Any]:
@@ -85,15 +90,15 @@ def _minilm(folder: Path, tokens: int, file: str = "model") -> Case:
 
         return Path(hf_hub_download(MINILM, f"onnx/{file}.onnx")).read_bytes()
 
-    name = "minilm" if file == "model" else "minilm_int8"
-    return Case(f"{name}_{tokens}", _kept(folder, name, make), tokens, whole=file == "model")
+    name, kind = ("minilm", "models") if file == "model" else ("minilm_int8", "partly claimed models")
+    return Case(f"{name}_{tokens}", _kept(folder, name, make), tokens, kind)
 
 
 def cpu_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
     yield from (_network(folder, kind) for kind in ("resnet18", "resnet50", "mobilenet_v1"))
     for file in ("model", "model_quantized"):
         yield from (_minilm(folder, tokens, file) for tokens in (16, 128))
-    yield from (Case(str(path), path.resolve, whole=False) for path in others)
+    yield from (Case(str(path), path.resolve, kind="your models") for path in others)
 
 
 def case_named(folder: Path, name: str) -> Case:

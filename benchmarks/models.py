@@ -165,7 +165,7 @@ def contests(
 ) -> Iterator[tuple[str, Case, Callable[[], None]]]:
     for threads in arguments.threads:
         for case in cpu_cases(arguments.models, arguments.model):
-            group = f"cpu x{threads} {'models' if case.whole else 'partly claimed models'} vs ONNX Runtime"
+            group = f"cpu x{threads} {case.kind} vs ONNX Runtime"
             yield group, case, partial(compete_on_cpu, results, group, case, threads)
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
