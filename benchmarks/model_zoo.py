@@ -90,7 +90,9 @@ def _minilm(folder: Path, tokens: int, file: str = "model") -> Case:
 
         return Path(hf_hub_download(MINILM, f"onnx/{file}.onnx")).read_bytes()
 
-    name, kind = ("minilm", "models") if file == "model" else ("minilm_int8", "partly claimed models")
+    name, kind = (
+        ("minilm", "models") if file == "model" else ("minilm_int8", "partly claimed models")
+    )
     return Case(f"{name}_{tokens}", _kept(folder, name, make), tokens, kind)
 
 

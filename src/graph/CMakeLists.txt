@@ -1,6 +1,6 @@
 add_library(autokernel_graph STATIC EXCLUDE_FROM_ALL
   builder.cpp claims.cpp engine.cpp executor.cpp graph.cpp lowering.cpp pattern.cpp program.cpp rule.cpp
-  runner.cpp views.cpp
+  runner.cpp views.cpp weights.cpp
   fusions/batch_norms.cpp fusions/endings.cpp fusions/pieces.cpp
   rules/elementwise.cpp rules/movement.cpp rules/products.cpp rules/reductions.cpp rules/resize.cpp
   rules/shapes.cpp rules/windows.cpp)

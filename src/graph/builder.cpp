@@ -1,5 +1,7 @@
 #include "src/graph/builder.h"
 
+#include "src/graph/weights.h"
+
 namespace autokernel::graph {
 namespace {
 
@@ -8,40 +10,11 @@ Arguments arguments_of(const Inputs& inputs, const std::vector<Ref>& outputs,
   return {{inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}, attributes};
 }
 
-bool repeats(const Tensor& tensor) {
-  for (int axis = 0; axis < tensor.rank; ++axis) {
-    if (tensor.shape[axis] > 1 && tensor.strides[axis] == 0) return true;
-  }
-  return false;
-}
-
 Order order_like(const Inputs& inputs, const Tensor& result) {
   for (const auto& input : inputs) {
     if (input && same_shape(*input, result) && !repeats(*input)) return order_of(*input);
   }
   return {};
-}
-
-// Not a batch of matrices, and not a broadcast, which packing would multiply.
-bool is_worth_packing(const ak_op* op, const Ref& value) {
-  return value.is_known() && !is_empty(value) && !repeats(value) &&
-         (op == ak_conv_op() || (op == ak_gemm_op() && value.rank == 2));
-}
-
-// Padding may change with the input's shape, and the weights must be packed only once.
-bool affects_packing(const ak_attribute& attribute) {
-  const std::string_view name = attribute.name;
-  return name == "groups" || name == "allow_winograd" || name.rfind("stride", 0) == 0 ||
-         name.rfind("dilation", 0) == 0;
-}
-
-// Tensor cores cut the other bits off, which over many layers would shrink the results.
-void round_to_tf32(const Array& weights) {
-  auto* bits = static_cast<uint32_t*>(weights.data);
-  std::transform(bits, bits + element_count(weights), bits, [](uint32_t each) {
-    const bool could_overflow = (each & 0x7fffffff) >= 0x7f7ff000;
-    return could_overflow ? each : (each + 0x1000) & ~0x1fffU;
-  });
 }
 
 Block* reusable_input(const ak_op* op, const Inputs& inputs, const Ref& result) {
@@ -131,7 +104,7 @@ void Builder::record(const ak_op* op, const Inputs& inputs, const std::vector<Re
   std::vector<Step::Operand> operands;
   const auto place = [&](Tensor& tensor, const Ref& value, bool packs) {
     if (folds && !(packs && value.block->is_only_packed)) return;
-    tensor = packs ? packed(op, value, attributes) : on_device(value);
+    tensor = packs ? packed_form(op, value, attributes, engine_, host_) : on_device(value);
     operands.push_back({value.block, {tensor.data, tensor.byte_offset}});
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -144,55 +117,21 @@ void Builder::record(const ak_op* op, const Inputs& inputs, const std::vector<Re
     return;
   }
   for (size_t i = 0; i < outputs.size(); ++i) place(arguments.outputs[i], outputs[i], false);
-  program_.steps.push_back({node_, Plan(device_, op, arguments), std::move(operands),
+  program_.steps.push_back({node_, Plan(engine_.context(), op, arguments), std::move(operands),
                             reusable_input(op, inputs, outputs[0])});
 }
 
 Tensor Builder::on_device(const Ref& value) const {
   Tensor tensor = value;
-  tensor.device = device_.wrap(nullptr, AK_U8, {}).device;
+  tensor.device = engine_.context().wrap(nullptr, AK_U8, {}).device;
   if (on_cpu() || !value.is_known()) return tensor;
   Block& block = *value.block;
   if (!block.uploaded) {
     const Shape whole{static_cast<int64_t>(block.bytes) / element_bytes(value)};
-    block.uploaded.emplace(device_, Tensor(block.known.get(), value.dtype, whole));
+    block.uploaded.emplace(engine_.context(), Tensor(block.known.get(), value.dtype, whole));
   }
   tensor.data = block.uploaded->data;
   return tensor;
-}
-
-Tensor Builder::packed(const ak_op* op, const Ref& weights, const Attributes& attributes) const {
-  Attributes relevant;
-  std::string key = concat(op->name, weights.byte_offset, shape_text(weights),
-                           shape_text(Shape(weights.strides, weights.strides + weights.rank)));
-  for (const ak_attribute& attribute : attributes) {
-    if (!affects_packing(attribute)) continue;
-    relevant.push_back(attribute);
-    key += concat(",", attribute.integer);
-  }
-  auto found = weights.block->packed.find(key);
-  if (found == weights.block->packed.end()) {
-    if (weights.block->is_only_packed && !weights.block->packed.empty())
-      fail(AK_INTERNAL_ERROR, "weights that have been freed are wanted in a second form");
-    // A GPU keeps weights as they come. Its tiles and tensor cores read them along the depth, and
-    // its depthwise kernel along the channels.
-    Tensor source = weights;
-    std::optional<Array> moved;
-    if (!on_cpu() && (op == ak_conv_op() || allowed_.tf32)) {
-      moved.emplace(weights.dtype, shape_of(weights));
-      source = laid_out(weights.dtype, shape_of(weights),
-                        weights.rank == 2       ? Order{1, 0}
-                        : weights.shape[1] == 1 ? Order{1, 2, 3, 0}
-                                                : channels_last());
-      source.data = moved->data;
-      strided_copy(host_, weights, source);
-      const bool is_cuda = device_.device().backend == AK_BACKEND_CUDA;
-      if (allowed_.tf32 && is_cuda && weights.shape[1] > 1) round_to_tf32(*moved);
-    }
-    found = weights.block->packed.emplace(key, PackedWeights(device_, op, source, relevant)).first;
-    if (weights.block->is_only_packed) weights.block->known = std::make_shared<char>();
-  }
-  return found->second.tensor();
 }
 
 std::optional<float> known_number(const Ref& value) {

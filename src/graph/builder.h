@@ -13,13 +13,13 @@ using Attributes = std::vector<ak_attribute>;
 class Builder {
  public:
   Builder(const Engine& engine, const Context& host, Program& program)
-      : device_(engine.context()), allowed_(engine.allowed()), host_(host), program_(program) {}
+      : engine_(engine), host_(host), program_(program) {}
 
   // Later steps belong to this node.
   void begin(int node) { node_ = node; }
 
-  bool on_cpu() const { return device_.device().backend == AK_BACKEND_CPU; }
-  const Allowances& allowed() const { return allowed_; }
+  bool on_cpu() const { return engine_.on_cpu(); }
+  const Allowances& allowed() const { return engine_.allowed(); }
 
   // Memory for a result, which is known if all its sources are.
   static Ref allocate(DLDataType type, const Shape& shape, const Order& order,
@@ -46,10 +46,8 @@ class Builder {
   void record(const ak_op* op, const Inputs& inputs, const std::vector<Ref>& outputs,
               const Attributes& attributes);
   Tensor on_device(const Ref& value) const;
-  Tensor packed(const ak_op* op, const Ref& weights, const Attributes& attributes) const;
 
-  const Context& device_;
-  Allowances allowed_;
+  const Engine& engine_;
   const Context& host_;
   Program& program_;
   int node_ = 0;

@@ -25,6 +25,13 @@ bool is_dense(const Tensor& tensor) {
   return true;
 }
 
+bool repeats(const Tensor& tensor) {
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] == 0) return true;
+  }
+  return false;
+}
+
 Order order_of(const Tensor& tensor) {
   Order order(tensor.rank);
   std::iota(order.begin(), order.end(), 0);

@@ -16,6 +16,7 @@ inline Order channels_last() { return {0, 2, 3, 1}; }
 size_t dense_bytes(const Tensor& tensor);
 
 bool is_dense(const Tensor& tensor);
+bool repeats(const Tensor& tensor);  // As a broadcast does.
 Order order_of(const Tensor& tensor);
 
 // With no data, and no gaps. An empty order is row-major.

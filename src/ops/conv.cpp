@@ -50,11 +50,10 @@ struct Conv {
                 {int_attribute("allow_tf32", 1)});
     samples.add({last(1, 8, 5, 7), last(24, 8, 2, 2)}, last(1, 24, 4, 6),
                 {int_attribute("allow_f16", 1)});
-    for (const int64_t channels : {12, 320}) {
-      samples.add({last(1, channels, 5, 6), dense({channels + 8, channels, 3, 3})},
-                  last(1, channels + 8, 3, 5),
-                  {int_attribute("pad_left", 1), int_attribute("allow_winograd", 1)});
-    }
+    const auto padded = int_attribute("pad_left", 1), winograd = int_attribute("allow_winograd", 1);
+    samples.add({last(1, 12, 7, 6), dense({20, 12, 3, 3})}, last(1, 20, 5, 5), {padded, winograd});
+    samples.add({last(1, 316, 4, 2), dense({316, 316, 3, 3})}, last(1, 316, 2, 1),
+                {padded, winograd});
     samples.add(
         {last(1, 37, 6, 7), dense({37, 1, 3, 3}), dense({37})}, last(1, 37, 5, 3),
         {int_attribute("groups", 37), int_attribute("stride_x", 2), int_attribute("pad_top", 1)});

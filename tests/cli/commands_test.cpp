@@ -61,7 +61,7 @@ TEST_F(Commands, DriversAreFoundByTheirVersionedAndVendorNames) {
 
 TEST_F(Commands, OpsGivesEachSchema) {
   const nlohmann::json ops = json("ops")["ops"];
-  ASSERT_EQ(ops.size(), 19U);
+  ASSERT_EQ(ops.size(), 20U);
   EXPECT_EQ(ops[4]["name"], "gemm");
   EXPECT_EQ(ops[4]["inputs"][2]["optional"], true);
   EXPECT_EQ(ops[4]["attributes"][0]["default"], 1.0);

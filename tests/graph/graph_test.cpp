@@ -247,6 +247,22 @@ TEST_F(FailingGpu, LeavesTheWholeRunToTheCpuOnlyIfThatIsAllowed) {
       ::testing::HasSubstr("GPU Timeout"));
   EXPECT_EQ(result, -1);
 }
+
+TEST_F(FailingGpu, TakesTensorsThatAreOnTheDeviceToTheCpuAndBack) {
+  Model model;
+  model.outputs = {model.node("Neg", {model.input()})};
+  const auto engines = std::make_shared<Engines>(ContextOptions(AK_BACKEND_METAL));
+  const Context& gpu = engines->gpu->context();
+  float value = 3;
+  const DeviceTensor x(gpu, Tensor(&value, {1})), y(gpu, AK_F32, {1});
+  metal().pattern = "kernel void";
+  metal().replacement = "no kernel";
+  EXPECT_THAT(
+      Executor(model, engines).run({{x}, [&](size_t, const Shape&) { return y.data; }, {}, true}),
+      ::testing::HasSubstr("unary"));
+  gpu.copy(y, Tensor(&value, {1}));
+  EXPECT_EQ(value, -3);
+}
 #endif
 
 using testing::kTargets;

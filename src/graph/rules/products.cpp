@@ -4,7 +4,8 @@
 namespace autokernel::graph {
 namespace {
 
-// Past this many multiply-adds, a GPU does attention faster in gemm's tiles.
+// A GPU's attention kernel saves launches, but reuses its operands far less than gemm's tiles.
+// In multiply-adds.
 constexpr double kMostGpuAttention = 1 << 25;
 
 // As NumPy's matmul: a vector is a matrix with an axis that the result then loses.
