@@ -259,7 +259,7 @@ TEST_F(FailingGpu, TakesTensorsThatAreOnTheDeviceToTheCpuAndBack) {
   metal().replacement = "no kernel";
   EXPECT_THAT(
       Executor(model, engines).run({{x}, [&](size_t, const Shape&) { return y.data; }, {}, true}),
-      ::testing::HasSubstr("unary"));
+      ::testing::HasSubstr("the C++ compiler failed"));
   gpu.copy(y, Tensor(&value, {1}));
   EXPECT_EQ(value, -3);
 }
