@@ -1,5 +1,7 @@
 #include "src/ops/conv_problem.h"
 
+#include "src/ops/activation.h"
+
 namespace autokernel::ops::convolution {
 namespace {
 
@@ -49,15 +51,10 @@ Problem::Problem(const ak_op_call& call)
   if (call.inputs[kResidual] != nullptr)
     residual = addend_for("residual", *call.inputs[kResidual], output_shape);
 
-  const int activation = choice_of(call.attributes[kActivation], {"none", "clamp", "gelu"});
-  const bool clamps = activation == AK_ACTIVATION_CLAMP;
-  const float low = number_of(call.attributes[kClampMin]),
-              high = number_of(call.attributes[kClampMax]);
-  if (clamps && low > high) reject("clamp_min is ", low, "; expected at most clamp_max, ", high);
-  scalars.insert(scalars.end(),
-                 {scalar(bias != nullptr ? 1 : 0), scalar(residual ? 1 : 0),
-                  scalar(activation == AK_ACTIVATION_GELU ? 1 : 0),
-                  scalar(clamps ? low : -HUGE_VALF), scalar(clamps ? high : HUGE_VALF)});
+  const Activation activation(&call.attributes[kActivation]);
+  scalars.insert(scalars.end(), {scalar(bias != nullptr ? 1 : 0), scalar(residual ? 1 : 0),
+                                 scalar(activation.is_gelu ? 1 : 0), scalar(activation.low),
+                                 scalar(activation.high)});
 }
 
 }  // namespace autokernel::ops::convolution

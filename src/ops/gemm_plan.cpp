@@ -96,16 +96,15 @@ void plan(const ak_op_call& call, Planner& planner) {
                       static_cast<double>(loops.columns.extent) *
                       static_cast<double>(problem.k + 8);
   Launch launch{type_name(problem.a.dtype), {}, {}, planner.threads_for(work, kWorkPerThread)};
-  const bool clamps = problem.activation == AK_ACTIVATION_CLAMP;
   launch.scalars = {scalar(multiplies ? static_cast<int32_t>(problem.k) : 0),
                     scalar(multiplies ? problem.alpha : 0.0F),
                     scalar(problem.beta),
                     scalar(problem.residual ? 1 : 0),
                     scalar(has_column_bias ? 1 : 0),
                     scalar(has_row_bias ? 1 : 0),
-                    scalar(problem.activation == AK_ACTIVATION_GELU ? 1 : 0),
-                    scalar(clamps ? problem.clamp_min : -HUGE_VALF),
-                    scalar(clamps ? problem.clamp_max : HUGE_VALF),
+                    scalar(problem.activation.is_gelu ? 1 : 0),
+                    scalar(problem.activation.low),
+                    scalar(problem.activation.high),
                     scalar(1),
                     scalar(1),
                     scalar(1)};

@@ -1,7 +1,5 @@
 #include "src/ops/gemm_problem.h"
 
-#include "src/ops/loops.h"
-
 namespace autokernel::ops::gemm {
 namespace {
 
@@ -18,18 +16,6 @@ Shape batch_of(const ak_tensor& tensor) { return {tensor.shape, tensor.shape + t
 Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
   batch.insert(batch.end(), {rows, columns});
   return batch;
-}
-
-std::optional<Tensor> addend(const char* name, const ak_tensor* given, DLDataType type,
-                             const Shape& c_shape) {
-  if (given == nullptr) return std::nullopt;
-  require_type(name, *given, {type});
-  Shape joint;
-  if (!broadcast_shapes(c_shape, shape_of(*given), joint) || joint != c_shape) {
-    reject(name, " has shape ", shape_text(*given), "; expected one that broadcasts to c's ",
-           shape_text(c_shape));
-  }
-  return broadcast_to(*given, c_shape);
 }
 
 }  // namespace
@@ -49,10 +35,7 @@ Problem::Problem(const ak_op_call& call)
       b(right_operand(call)),
       alpha(number_of(call.attributes[kAlpha])),
       beta(number_of(call.attributes[kBeta])),
-      activation(static_cast<ak_activation>(
-          choice_of(call.attributes[kActivation], {"none", "clamp", "gelu"}))),
-      clamp_min(number_of(call.attributes[kClampMin])),
-      clamp_max(number_of(call.attributes[kClampMax])),
+      activation(&call.attributes[kActivation]),
       allow_tf32(call.attributes[kAllowTf32].integer != 0) {
   require_type("a", a, {AK_F32, AK_F16, AK_BF16});
   require_type("b", b, {a.dtype});
@@ -68,9 +51,6 @@ Problem::Problem(const ak_op_call& call)
     reject("b has batch shape ", shape_text(batch_of(b)),
            "; expected one that broadcasts with a's ", shape_text(batch_of(a)));
   }
-  if (activation == AK_ACTIVATION_CLAMP && clamp_min > clamp_max) {
-    reject("clamp_min is ", clamp_min, "; expected at most clamp_max, ", clamp_max);
-  }
   c_shape = with_matrix(batch, m, n);
   a = broadcast_to(a, with_matrix(batch, m, k));
   b = broadcast_to(b, with_matrix(batch, k, n));
@@ -81,9 +61,10 @@ Problem::Problem(const ak_op_call& call)
       reject("bias has shape ", shape_text(shape), "; expected (", n, "), (1, ", n, ") or (", m,
              ", 1)");
     }
+    bias = addend_for("bias", *given_bias, c_shape, a.dtype);
   }
-  bias = addend("bias", given_bias, a.dtype, c_shape);
-  residual = addend("residual", call.inputs[kResidual], a.dtype, c_shape);
+  if (call.inputs[kResidual] != nullptr)
+    residual = addend_for("residual", *call.inputs[kResidual], c_shape, a.dtype);
 }
 
 }  // namespace autokernel::ops::gemm

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "autokernel/op.hpp"
-#include "autokernel/ops.h"
+#include "src/ops/activation.h"
 
 namespace autokernel::ops::gemm {
 
@@ -37,9 +36,7 @@ struct Problem {
   std::optional<Tensor> residual;
   float alpha;
   float beta;
-  ak_activation activation;
-  float clamp_min;
-  float clamp_max;
+  Activation activation;
   bool allow_tf32;
 };
 

@@ -115,8 +115,8 @@ Shape joint_shape(std::initializer_list<std::pair<const char*, const ak_tensor*>
   return shape;
 }
 
-Tensor addend_for(const char* name, const ak_tensor& operand, const Shape& shape) {
-  require_type(name, operand, {AK_F32});
+Tensor addend_for(const char* name, const ak_tensor& operand, const Shape& shape, DLDataType type) {
+  require_type(name, operand, {type});
   Shape joint;
   if (!broadcast_shapes(shape, shape_of(operand), joint) || joint != shape) {
     reject(name, " has shape ", shape_text(operand), "; expected one that broadcasts to ",

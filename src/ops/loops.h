@@ -47,8 +47,9 @@ void launch_along(Planner& planner, Launch launch, const std::vector<Stream>& st
 // The shape that these broadcast to.
 Shape joint_shape(std::initializer_list<std::pair<const char*, const ak_tensor*>> operands);
 
-// Rejects an operand that is not f32, or does not broadcast to `shape`.
-Tensor addend_for(const char* name, const ak_tensor& operand, const Shape& shape);
+// Rejects an operand that is not of `type`, or does not broadcast to `shape`.
+Tensor addend_for(const char* name, const ak_tensor& operand, const Shape& shape,
+                  DLDataType type = AK_F32);
 
 // Counted from the front. The attribute may count from the end.
 int axis_of(const ak_attribute& attribute, const ak_tensor& tensor);
