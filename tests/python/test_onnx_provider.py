@@ -231,7 +231,7 @@ x, y = numpy.zeros((2, 3, 5), numpy.float32)
 binding = session.io_binding()
 binding.bind_input("x", "cuda", 0, x.dtype, x.shape, x.ctypes.data)
 binding.bind_output("y", "cuda", 0, y.dtype, y.shape, y.ctypes.data)
-for _ in range(2):
+for _ in range(3):  # The first may move the workspace, and a graph needs it twice in one place.
     print("Run", file=sys.stderr, flush=True)
     session.run_with_iobinding(binding)
 """
