@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "tests/support/on_target.h"
@@ -22,6 +23,17 @@ bool holds_in_child(const std::function<bool()>& work) {
   int status = 1;
   waitpid(child, &status, 0);
   return status == 0;
+}
+
+// A thread that is still starting may hold a lock of AddressSanitizer's, which a child would inherit.
+[[maybe_unused]] void wait_until_the_other_threads_sleep() {
+  const auto is_running = [](const std::filesystem::directory_entry& thread) {
+    std::string status;
+    std::getline(std::ifstream(thread.path() / "stat"), status);
+    return status.find(") R ") != std::string::npos || status.find(") D ") != std::string::npos;
+  };
+  while (std::count_if(std::filesystem::directory_iterator("/proc/self/task"), {}, is_running) > 1)
+    std::this_thread::yield();
 }
 
 // Large enough for threads, and for scratch from the context's pool.
@@ -46,6 +58,9 @@ TEST_P(Fork, LeavesAChildAContextThatItCanUseAndDestroy) {
   std::optional<Context> used(wanted);
   Work work;
   ASSERT_TRUE(work.is_right_on(*used));
+#ifdef __SANITIZE_ADDRESS__
+  wait_until_the_other_threads_sleep();
+#endif
   EXPECT_TRUE(holds_in_child([&] {
     const bool right = work.is_right_on(*used);
     used.reset();
