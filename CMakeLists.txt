@@ -34,7 +34,9 @@ endfunction()
 function(autokernel_library_code target)
   autokernel_target_code(${target})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  if(NOT AUTOKERNEL_SANITIZE)  # Instrumented code is slow to optimise.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
   if(NOT APPLE)  # Mach-O has these by default.
     target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections
                            -fno-semantic-interposition)

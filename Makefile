@@ -48,13 +48,12 @@ test: test-build
 test-sycl: all
 	tests/package/check_sycl.sh build
 
-# Instrumented kernels are slow to build, so those that this processor cannot run are left out.
-sanitize: LEVELS = baseline;avx2$(shell grep -qs avx512f /proc/cpuinfo && echo ';avx512;avx512vbmi')
+# Instrumented kernels are slow to build, so these are the baseline and this processor's best.
+sanitize: LEVELS = baseline;$(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
 sanitize: test-build
-	for preset in sanitize threads; do \
-	  cmake --preset $$preset "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" "-DAUTOKERNEL_CPU_LEVELS=$(LEVELS)" \
-	    $(CONFIGURE) && \
-	  $(BUILD) $$preset && ctest --preset $$preset --parallel $(JOBS) || exit; done
+	for preset in "sanitize -DAUTOKERNEL_CPU_LEVELS=$(LEVELS)" threads; do \
+	  cmake --preset $$preset "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE) && \
+	  $(BUILD) $${preset% *} && ctest --preset $${preset% *} --parallel $(JOBS) || exit; done
 
 $(PLATFORMS): setup
 	$(if $(SDK),$(if $($(SDK)),,$(error Set $(SDK); see docs/phones.md)))

@@ -41,7 +41,7 @@ function(autokernel_selection name help)
   endif()
   _autokernel_require_choice(${name} "${${name}}" ${ARGN})
   if((AUTOKERNEL_CROSS AND name MATCHES BACKENDS) OR (AUTOKERNEL_SANITIZE AND name MATCHES LEVELS) OR
-     (AUTOKERNEL_SANITIZE STREQUAL "thread" AND name MATCHES OPS))
+     (AUTOKERNEL_SANITIZE STREQUAL "thread" AND name MATCHES "OPS|TYPES"))
     return()  # These builds run only some of the tests.
   endif()
   foreach(choice IN LISTS ARGN)

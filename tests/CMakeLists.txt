@@ -76,6 +76,8 @@ add_library(test_support STATIC support/on_target.cpp support/operand.cpp suppor
 test_code(test_support)
 target_compile_options(test_support PRIVATE -O2)
 target_link_libraries(test_support PUBLIC autokernel GTest::gmock)
+list(JOIN AUTOKERNEL_CPU_LEVELS ",cpu_" levels)
+target_compile_definitions(test_support PRIVATE BUILT_CPU_TARGETS="cpu_${levels}")
 
 if(AUTOKERNEL_CROSS)
   add_subdirectory(cross)
@@ -180,6 +182,8 @@ add_program_test(Package.WorksFromAMovedPrefix "" "${checks}/check_package.sh" p
 add_program_test(Package.WorksFromAnUnpackedArchive "" "${checks}/check_package.sh" archive ${package})
 add_program_test(Package.WorksThroughFetchContent "" "${checks}/check_fetch.sh" "${CMAKE_COMMAND}" ${same_halide})
 add_program_test(Package.InstallsWithPipFromAGitUrl "" "${checks}/check_pip.sh")
+# The longest tests start first, or one of them would end the run alone.
+set_tests_properties(Package.WorksThroughFetchContent Package.InstallsWithPipFromAGitUrl PROPERTIES COST 100)
 # Both installs write the build folder's manifest.
 set_tests_properties(Package.WorksFromAMovedPrefix Package.WorksFromAnUnpackedArchive
                      PROPERTIES RESOURCE_LOCK install)

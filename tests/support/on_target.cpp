@@ -14,6 +14,10 @@ std::vector<const ak_kernel*> kernels_for(const ak_op* op, const Target& target)
   return kernels;
 }
 
+bool lists(const char* names, const char* name) {
+  return concat(",", names, ",").find(concat(",", name, ",")) != std::string::npos;
+}
+
 bool agrees(double result, Expected expected) {
   if (std::isnan(expected.value)) return std::isnan(result);
   if (expected.tolerance > 0 && std::isfinite(expected.value)) {
@@ -124,7 +128,11 @@ void OnTarget::SetUp() {
   const Target& target = GetParam();
   setenv("AUTOKERNEL_METAL_LIBRARY", target.metal_library, 1);
   std::string missing = on_cpu() ? "this CPU lacks the instructions" : "no such device";
-  if (on_cpu() && ak_cpu_supports(target.level) != 0) device_index_ = "0";
+  if (on_cpu() && !lists(BUILT_CPU_TARGETS, target.name)) {
+    missing = "this build left the level out";
+  } else if (on_cpu() && ak_cpu_supports(target.level) != 0) {
+    device_index_ = "0";
+  }
   for (const ak_device_info& device : on_cpu() ? std::vector<ak_device_info>() : devices()) {
     if (device.backend != target.backend || !device_index_.empty()) continue;
     if (device.unavailable_reason[0] != '\0') {
@@ -135,9 +143,7 @@ void OnTarget::SetUp() {
   }
   if (device_index_.empty()) {
     const char* required = std::getenv("AUTOKERNEL_TEST_REQUIRE");
-    ASSERT_THAT(concat(",", required != nullptr ? required : "", ","),
-                ::testing::Not(::testing::HasSubstr(concat(",", target.name, ","))))
-        << missing;
+    ASSERT_FALSE(required != nullptr && lists(required, target.name)) << missing;
     GTEST_SKIP() << target.name << ": " << missing;
   }
   context_.emplace(options());
