@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <stdexcept>
+
 #include "tests/metal/stand_in/controls.h"
 #include "tests/support/events.h"
 #include "tests/support/on_target.h"
@@ -21,6 +23,7 @@ class WithStandIn : public ::testing::Test {
   void use(const char* path) {
     setenv("AUTOKERNEL_METAL_LIBRARY", path, 1);
     library_ = dlopen(path, RTLD_NOW);
+    if (library_ == nullptr) throw std::runtime_error(dlerror());
     metal().compilations = metal().pipelines = 0;
     live_objects_ = metal().live_objects;
   }
