@@ -25,7 +25,8 @@ bool holds_in_child(const std::function<bool()>& work) {
   return status == 0;
 }
 
-// A thread that is still starting may hold a lock of AddressSanitizer's, which a child would inherit.
+// A thread that is still starting may hold a lock of AddressSanitizer's, which a child would
+// inherit.
 [[maybe_unused]] void wait_until_the_other_threads_sleep() {
   const auto is_running = [](const std::filesystem::directory_entry& thread) {
     std::string status;
