@@ -25,7 +25,7 @@ void schedule_cpu(const Pipeline& pipeline, const Elementwise& op, const Target&
   for (const auto& input : op.inputs) crosswise = crosswise || abs(input.dim(0).stride()) > 16;
   const Expr interleaved = op.output.output_buffer().dim(0).stride() != 1;
   const RowTasks loops =
-      parallel_rows(pipeline, op.output, select(crosswise, 64, interleaved, 4096, 32768));
+      parallel_rows(pipeline, op.output, select(crosswise, 64, interleaved, 4096, 16384));
 
   DenseVectors vectors;
   vectors.broadcasts = op.broadcasts;

@@ -4,6 +4,7 @@
 #include "schedules/passes/byte_permutes.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/prefetch.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -50,8 +51,7 @@ Expr SharpenSchedule::has_right(const Expr& x) const {
 
 Halide::Type SharpenSchedule::sum_type() const {
   const Halide::Type type = input_.type();
-  if (type.is_float()) return type;
-  return Halide::Int(target_.has_gpu_feature() ? 32 : 2 * type.bits());
+  return type.is_float() || !target_.has_gpu_feature() ? type : Halide::Int(32);
 }
 
 int SharpenSchedule::threads_down() const { return portable_group_size(target_) / kThreadsAcross; }
@@ -62,6 +62,7 @@ void SharpenSchedule::vectorize_rows(const Pipeline& pipeline, const Var& elemen
   vectors.overlap_tail = true;
   vectors.clamped_rows = true;
   vectorize_where_dense(pipeline, element.name(), vectors);
+  prefetch_rows_below(pipeline, input_, "vector", 3);
 }
 
 void SharpenSchedule::apply_on_gpu(const Pipeline& pipeline, Func output, Func values) const {

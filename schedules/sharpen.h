@@ -25,7 +25,7 @@ class SharpenSchedule {
   Halide::Expr has_left(const Halide::Expr& x) const;
   Halide::Expr has_right(const Halide::Expr& x) const;
 
-  // Holds the sum of five elements.
+  // What to compute in. A CPU keeps the element type, since wider vectors would halve its speed.
   Halide::Type sum_type() const;
 
   // For an output that is `sharpened`.

@@ -198,6 +198,25 @@ void prefetch_during(const Halide::Pipeline& pipeline, const Region& region,
   });
 }
 
+void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImageParam& input,
+                         const std::string& variable, int rows) {
+  add_pass(pipeline, [=](const Stmt& statement) {
+    constexpr const char* pass = "prefetch_rows_below";
+    const Stmt result = replace_loops(statement, pass, variable, [&](const ir::For* loop) -> Stmt {
+      for (const Access& access : accesses_in(without_any_lets(loop->body))) {
+        const auto* ramp = access.index.as<ir::Ramp>();
+        if (access.buffer != input.name() || ramp == nullptr) continue;
+        const Expr below = cast(Halide::Int(64), stride_of(input, 1)) * rows + ramp->base;
+        return with_bounds(
+            loop, loop->min, loop->extent,
+            ir::Block::make(prefetch(input.name(), input.type(), below), loop->body));
+      }
+      return loop;
+    });
+    return with_strides(input, result);
+  });
+}
+
 void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
                     const std::string& variable, int distance) {
   add_pass(pipeline, [=](const Stmt& statement) {

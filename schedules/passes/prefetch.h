@@ -10,6 +10,11 @@ namespace autokernel::schedules {
 void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
                     const std::string& variable, int distance);
 
+// In each iteration of a loop over `variable`, prefetches what lies `rows` below its first vector
+// load of `input`. For stencils, whose other rows are in the cache already.
+void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImageParam& input,
+                         const std::string& variable, int rows);
+
 // Rows of an input, in elements. A prefetch never faults, so they may reach past its end.
 struct Region {
   Halide::ImageParam buffer;

@@ -4,7 +4,7 @@ namespace autokernel::ops {
 namespace {
 
 // A thread pays for itself from about this much output on.
-constexpr double kBytesPerThread = 96 * 1024;
+constexpr double kBytesPerThread = 64 * 1024;
 
 // Whether GPU threads can each take 16 aligned bytes of every row.
 bool has_wide_rows(const std::vector<Axis>& axes, std::initializer_list<size_t> tensors,
