@@ -14,8 +14,7 @@ class Oclgrind : public OnTarget {
  protected:
   void SetUp() override {
     if (!std::filesystem::exists(OCLGRIND_PATH)) {
-      const char* required = std::getenv("AUTOKERNEL_TEST_REQUIRE");
-      ASSERT_THAT(required != nullptr ? required : "", ::testing::Not(HasSubstr("oclgrind")));
+      ASSERT_FALSE(is_required("oclgrind")) << "Oclgrind is not installed";
       GTEST_SKIP() << "Oclgrind is not installed";
     }
     setenv("AUTOKERNEL_OPENCL_LIBRARY", OCLGRIND_PATH, 1);

@@ -116,6 +116,11 @@ std::string first_wrong_element(const Operand& output, const std::vector<Expecte
 
 }  // namespace
 
+bool is_required(const char* name) {
+  const char* required = std::getenv("AUTOKERNEL_TEST_REQUIRE");
+  return required != nullptr && lists(required, name);
+}
+
 ContextOptions OnTarget::options() const {
   ContextOptions result(GetParam().backend, AK_FALLBACK_NEVER);
   result.device = device_index_.c_str();
@@ -142,8 +147,7 @@ void OnTarget::SetUp() {
     }
   }
   if (device_index_.empty()) {
-    const char* required = std::getenv("AUTOKERNEL_TEST_REQUIRE");
-    ASSERT_FALSE(required != nullptr && lists(required, target.name)) << missing;
+    ASSERT_FALSE(is_required(target.name)) << missing;
     GTEST_SKIP() << target.name << ": " << missing;
   }
   context_.emplace(options());

@@ -55,6 +55,9 @@ struct Call {
 
 using Reference = std::function<Expected(const Index&)>;
 
+// Whether AUTOKERNEL_TEST_REQUIRE lists `name`.
+bool is_required(const char* name);
+
 class OnTarget : public ::testing::TestWithParam<Target> {
  protected:
   // Skips the test if the machine lacks the target, unless AUTOKERNEL_TEST_REQUIRE lists it.
