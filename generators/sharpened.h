@@ -28,17 +28,18 @@ inline Halide::Func sharpened(const schedules::SharpenSchedule& plan, const Hali
   const Expr left = select(plan.has_left(at[0]), likely(pixel(-step, 0)), centre);
   const Expr right = select(plan.has_right(at[0]), likely(pixel(step, 0)), centre);
   const Expr up = pixel(0, -1), down = pixel(0, 1);
+  const Expr around = (cast(wide, left) + cast(wide, right)) + (cast(wide, up) + cast(wide, down));
 
   Halide::Func result("sharpened");
-  if (wide == type && !type.is_float()) {
+  if (type.is_float()) {
+    result(at) = strict_float(2 * centre - around * 0.25F);
+  } else if (wide != type) {
+    result(at) = saturating_cast(type, 2 * cast(wide, centre) - around / 4);
+  } else {
     const Expr mean = floored_mean(left, right, up, down);
     result(at) = saturating_sub(saturating_add(centre, saturating_sub(centre, mean)),
                                 saturating_sub(mean, centre));
-    return result;
   }
-  const Expr around = (cast(wide, left) + cast(wide, right)) + (cast(wide, up) + cast(wide, down));
-  result(at) = type.is_float() ? strict_float(2 * centre - around * 0.25F)
-                               : saturating_cast(type, 2 * cast(wide, centre) - around / 4);
   return result;
 }
 
