@@ -202,10 +202,12 @@ void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImagePa
                          const std::string& variable, int rows) {
   add_pass(pipeline, [=](const Stmt& statement) {
     constexpr const char* pass = "prefetch_rows_below";
+    bool found = false;
     const Stmt result = replace_loops(statement, pass, variable, [&](const ir::For* loop) -> Stmt {
       for (const Access& access : accesses_in(without_any_lets(loop->body))) {
         const auto* ramp = access.index.as<ir::Ramp>();
         if (access.buffer != input.name() || ramp == nullptr) continue;
+        found = true;
         const Expr below = cast(Halide::Int(64), stride_of(input, 1)) * rows + ramp->base;
         return with_bounds(
             loop, loop->min, loop->extent,
@@ -213,6 +215,7 @@ void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImagePa
       }
       return loop;
     });
+    if (!found) stop(pass, "no loop over " + variable + " loads vectors of " + input.name());
     return with_strides(input, result);
   });
 }

@@ -11,7 +11,8 @@ void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
                     const std::string& variable, int distance);
 
 // In each iteration of a loop over `variable`, prefetches what lies `rows` below its first vector
-// load of `input`. For stencils, whose other rows are in the cache already.
+// load of `input`. For stencils, whose other rows are in the cache already. Stops the build if
+// there is no such load.
 void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImageParam& input,
                          const std::string& variable, int rows);
 
