@@ -10,6 +10,20 @@ export CMAKE_GENERATOR ?= Ninja
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)") $(CMAKE_ARGS)
 BUILD = cmake --build --parallel $(JOBS) --preset
+TEST = ctest --parallel $(JOBS) --preset
+FROM_HOST = -DAUTOKERNEL_TESTS=ON "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE)
+
+# docs/testing.md says what AUTOKERNEL_TEST_THOROUGH adds.
+ifeq ($(AUTOKERNEL_TEST_THOROUGH),)
+TEST_FILTER = --exclude-regex 'FetchContent|FromAGitUrl'
+ASAN_LEVELS = baseline
+ASAN_SUITES = device_tests layer_tests graph_tests runtime_tests thread_tests metal_tests vendor_tests sanitizer_probe
+ASAN_TARGETS = --target $(ASAN_SUITES)
+ASAN_FILTER = --label-regex '$(subst $() ,|,$(ASAN_SUITES))' --exclude-regex '^(Gemm|Sharpen)\..*/metal_stand_in'
+GLIBC_FILTER = --exclude-regex '^(Gemm\.(Is|Matches)|Windows\.Conv)'
+else
+ASAN_LEVELS = baseline;$(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
+endif
 
 test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
   $(if $(shell command -v javac),,default-jdk-headless)
@@ -42,18 +56,19 @@ test-build: setup
 	$(BUILD) default
 
 test: test-build
-	ctest --preset default --parallel $(JOBS)
+	$(TEST) default $(TEST_FILTER)
 	tests/package/check_python.sh build
 
 test-sycl: all
 	tests/package/check_sycl.sh build
 
-# Instrumented kernels are slow to build, so these are the baseline and this processor's best.
-sanitize: LEVELS = baseline;$(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
 sanitize: test-build
-	for preset in "sanitize -DAUTOKERNEL_CPU_LEVELS=$(LEVELS)" threads; do \
-	  cmake --preset $$preset "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE) && \
-	  $(BUILD) $${preset% *} && ctest --preset $${preset% *} --parallel $(JOBS) || exit; done
+	cmake --preset sanitize "-DAUTOKERNEL_CPU_LEVELS=$(ASAN_LEVELS)" $(FROM_HOST)
+	$(BUILD) sanitize $(ASAN_TARGETS)
+	$(TEST) sanitize $(ASAN_FILTER)
+	cmake --preset threads $(FROM_HOST)
+	$(BUILD) threads
+	$(TEST) threads
 
 $(PLATFORMS): setup
 	$(if $(SDK),$(if $($(SDK)),,$(error Set $(SDK); see docs/phones.md)))
@@ -65,10 +80,15 @@ $(PLATFORMS): setup
 cross: setup
 	cmake --preset default $(CONFIGURE)
 	$(BUILD) default --target autokernel_generators
-	for preset in "aarch64-linux -DAUTOKERNEL_BACKENDS=cpu" "aarch64-musl -DAUTOKERNEL_BACKENDS=cpu" \
-	  "macos-zig -DCMAKE_BUILD_TYPE=None"; do \
-	  cmake --preset $$preset -DAUTOKERNEL_TESTS=ON "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE) && \
-	  $(BUILD) $${preset% *} && ctest --preset $${preset% *} --parallel $(JOBS) || exit; done
+	cmake --preset aarch64-linux -DAUTOKERNEL_BACKENDS=cpu $(FROM_HOST)
+	$(BUILD) aarch64-linux
+	$(TEST) aarch64-linux $(GLIBC_FILTER)
+	cmake --preset aarch64-musl -DAUTOKERNEL_BACKENDS=cpu $(FROM_HOST)
+	$(BUILD) aarch64-musl
+	$(TEST) aarch64-musl
+	cmake --preset macos-zig -DCMAKE_BUILD_TYPE=None $(FROM_HOST)
+	$(BUILD) macos-zig
+	$(TEST) macos-zig
 
 bench: setup
 	@scripts/benchmark-peers.sh build/peers

@@ -28,7 +28,7 @@ function(give_environment target)
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}_environment.cmake")
   file(CONFIGURE OUTPUT "${script}" @ONLY CONTENT [[
 if(@target@_TESTS)
-  set_tests_properties(${@target@_TESTS} PROPERTIES ENVIRONMENT "@test_environment@")
+  set_tests_properties(${@target@_TESTS} PROPERTIES ENVIRONMENT "@test_environment@" LABELS @target@)
 endif()
 ]])
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
@@ -60,7 +60,7 @@ function(add_probe name source report)
   test_code(${name})
   target_link_libraries(${name} PRIVATE autokernel)
   add_test(NAME Sanitizer.SeesInsideGeneratedKernels COMMAND ${name})
-  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES
+  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES LABELS ${name}
     ENVIRONMENT "${test_environment}" PASS_REGULAR_EXPRESSION "${report}")
 endfunction()
 
