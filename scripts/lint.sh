@@ -18,9 +18,9 @@ files '*.py' '*.pyi' | xargs -0 ruff check
 files '*.py' '*.pyi' | xargs -0 ruff format --check
 files '*.py' '*.pyi' ':!tests/' | xargs -0 mypy --strict --cache-dir build/lint/mypy
 
-# Clang cannot read GCC's precompiled header. A benchmark whose peer is missing has no flags.
 mkdir -p build/lint/database
-sed -E 's/ -Winvalid-pch -include [^ ]+//' build/compile_commands.json >build/lint/database/compile_commands.json
+python scripts/lint_database.py build/compile_commands.json >build/lint/database/compile_commands.json
+# A benchmark whose peer is missing has no flags.
 unbuilt=(':!examples/sycl_interop')
 built() { grep -q "$1" build/compile_commands.json; }
 built benchmarks/cuda.cpp || unbuilt+=(':!benchmarks/cuda.cpp')
