@@ -1,6 +1,6 @@
 # A thin front for the presets in CMakePresets.json.
 PLATFORMS = aarch64-linux aarch64-musl android openharmony macos ios macos-zig
-.PHONY: all demo classify package test test-build test-sycl sanitize cross lint format bench setup clean $(PLATFORMS)
+.PHONY: all demo classify package test test-build test-sycl sanitize cross lint lint-build format bench setup clean $(PLATFORMS)
 .NOTPARALLEL:
 
 # With its default shell, macOS's make looks for commands on the PATH that it started with.
@@ -19,13 +19,15 @@ TEST_FILTER = --exclude-regex 'FetchContent|FromAGitUrl'
 ASAN_LEVELS = baseline
 ASAN_SUITES = device_tests layer_tests graph_tests runtime_tests thread_tests metal_tests vendor_tests sanitizer_probe
 ASAN_TARGETS = --target $(ASAN_SUITES)
-ASAN_FILTER = --label-regex '$(subst $() ,|,$(ASAN_SUITES))' --exclude-regex '^(Gemm|Sharpen)\..*/metal_stand_in'
+# Device kernels are not instrumented, and lowering the CPU level needs a higher one.
+ASAN_FILTER = --label-regex '$(subst $() ,|,$(ASAN_SUITES))' \
+  --exclude-regex '^(Gemm|Sharpen)\..*/(metal_stand_in|opencl_cpu)|CpuLevel.CanBeLowered'
 GLIBC_FILTER = --exclude-regex '^(Gemm\.(Is|Matches)|Windows\.Conv)'
 else
 ASAN_LEVELS = baseline;$(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
 endif
 
-test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
+test test-build sanitize lint lint-build: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
   $(if $(shell command -v javac),,default-jdk-headless)
 cross: PACKAGES = g++-aarch64-linux-gnu qemu-user googletest
 aarch64-linux: PACKAGES = g++-aarch64-linux-gnu
@@ -102,9 +104,11 @@ bench: setup
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json
 
-lint: test-build
+lint-build: test-build
 	cmake --preset default -DAUTOKERNEL_TESTS=ON -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
 	$(BUILD) default --target autokernel_bench
+
+lint: lint-build
 	scripts/lint.sh
 
 format:
