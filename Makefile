@@ -10,22 +10,23 @@ export CMAKE_GENERATOR ?= Ninja
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)") $(CMAKE_ARGS)
 BUILD = cmake --build --parallel $(JOBS) --preset
-TEST = ctest --parallel $(JOBS) --preset
-FROM_HOST = -DAUTOKERNEL_TESTS=ON "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE)
+TEST = ctest --parallel $(JOBS) $(TEST_FILTER) --preset
 
 # docs/testing.md says what AUTOKERNEL_TEST_THOROUGH adds.
 ifeq ($(AUTOKERNEL_TEST_THOROUGH),)
-TEST_FILTER = --exclude-regex 'FetchContent|FromAGitUrl'
-ASAN_LEVELS = baseline
-ASAN_SUITES = device_tests layer_tests graph_tests runtime_tests thread_tests metal_tests vendor_tests sanitizer_probe
-ASAN_TARGETS = --target $(ASAN_SUITES)
-# Device kernels are not instrumented, and lowering the CPU level needs a higher one.
-ASAN_FILTER = --label-regex '$(subst $() ,|,$(ASAN_SUITES))' \
-  --exclude-regex '^(Gemm|Sharpen)\..*/(metal_stand_in|opencl_cpu)|CpuLevel.CanBeLowered'
-GLIBC_FILTER = --exclude-regex '^(Gemm\.(Is|Matches)|Windows\.Conv)'
+TEST_FILTER = --label-exclude thorough
+SANITIZED = -DAUTOKERNEL_TOOL=OFF -DAUTOKERNEL_CPU_LEVELS=baseline
 else
-ASAN_LEVELS = baseline;$(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
+BEST_LEVELS = $(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
+SANITIZED = -DAUTOKERNEL_TOOL=ON "-DAUTOKERNEL_CPU_LEVELS=baseline;$(BEST_LEVELS)"
 endif
+
+# Configures preset $(1) with options $(2) and build/'s generators, builds it, and runs its tests.
+define check
+cmake --preset $(1) $(2) -DAUTOKERNEL_TESTS=ON "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE)
+$(BUILD) $(1)
+$(TEST) $(1)
+endef
 
 test test-build sanitize lint lint-build: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
   $(if $(shell command -v javac),,default-jdk-headless)
@@ -58,19 +59,15 @@ test-build: setup
 	$(BUILD) default
 
 test: test-build
-	$(TEST) default $(TEST_FILTER)
+	$(TEST) default
 	tests/package/check_python.sh build
 
 test-sycl: all
 	tests/package/check_sycl.sh build
 
 sanitize: test-build
-	cmake --preset sanitize "-DAUTOKERNEL_CPU_LEVELS=$(ASAN_LEVELS)" $(FROM_HOST)
-	$(BUILD) sanitize $(ASAN_TARGETS)
-	$(TEST) sanitize $(ASAN_FILTER)
-	cmake --preset threads $(FROM_HOST)
-	$(BUILD) threads
-	$(TEST) threads
+	$(call check,sanitize,$(SANITIZED))
+	$(call check,threads)
 
 $(PLATFORMS): setup
 	$(if $(SDK),$(if $($(SDK)),,$(error Set $(SDK); see docs/phones.md)))
@@ -82,15 +79,9 @@ $(PLATFORMS): setup
 cross: setup
 	cmake --preset default $(CONFIGURE)
 	$(BUILD) default --target autokernel_generators
-	cmake --preset aarch64-linux -DAUTOKERNEL_BACKENDS=cpu $(FROM_HOST)
-	$(BUILD) aarch64-linux
-	$(TEST) aarch64-linux $(GLIBC_FILTER)
-	cmake --preset aarch64-musl -DAUTOKERNEL_BACKENDS=cpu $(FROM_HOST)
-	$(BUILD) aarch64-musl
-	$(TEST) aarch64-musl
-	cmake --preset macos-zig -DCMAKE_BUILD_TYPE=None $(FROM_HOST)
-	$(BUILD) macos-zig
-	$(TEST) macos-zig
+	$(call check,aarch64-linux,-DAUTOKERNEL_BACKENDS=cpu)
+	$(call check,aarch64-musl,-DAUTOKERNEL_BACKENDS=cpu)
+	$(call check,macos-zig,-DCMAKE_BUILD_TYPE=None)
 
 bench: setup
 	@scripts/benchmark-peers.sh build/peers

@@ -20,16 +20,21 @@ include(GoogleTest)
 cmake_path(REPLACE_FILENAME AUTOKERNEL_TOOLCHAIN_DIR test-cache OUTPUT_VARIABLE cache)
 set(test_environment
   "AUTOKERNEL_CACHE_DIR=${cache}/autokernel" "POCL_CACHE_DIR=${cache}/pocl"
+  POCL_WORK_GROUP_SPECIALIZATION=0  # Or it would compile each kernel again for each size of group.
   "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan-suppressions.txt"
   "TSAN_OPTIONS=ignore_noninstrumented_modules=1")
 
 # Runs after the tests have been discovered, which is the only time that they can be given a list.
-function(give_environment target)
-  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}_environment.cmake")
+function(give_properties target thorough)
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}_properties.cmake")
   file(CONFIGURE OUTPUT "${script}" @ONLY CONTENT [[
-if(@target@_TESTS)
-  set_tests_properties(${@target@_TESTS} PROPERTIES ENVIRONMENT "@test_environment@" LABELS @target@)
-endif()
+foreach(test IN LISTS @target@_TESTS)
+  set(labels @target@)
+  if(test MATCHES "^(@thorough@)$")
+    list(APPEND labels thorough)
+  endif()
+  set_tests_properties("${test}" PROPERTIES ENVIRONMENT "@test_environment@" LABELS "${labels}")
+endforeach()
 ]])
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
 endfunction()
@@ -41,8 +46,9 @@ function(test_code target)
   target_compile_options(${target} PRIVATE -O0)
 endfunction()
 
+# The tests whose names match THOROUGH get the label that `make` leaves out unless it is asked.
 function(add_gtest name)
-  cmake_parse_arguments(ARG "" "FILTER" "SOURCES;LIBRARIES;NEEDS" ${ARGN})
+  cmake_parse_arguments(ARG "" "FILTER;THOROUGH" "SOURCES;LIBRARIES;NEEDS" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   test_code(${name})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
@@ -51,7 +57,7 @@ function(add_gtest name)
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
                        TEST_FILTER "${ARG_FILTER}")
-  give_environment(${name})
+  give_properties(${name} "${ARG_THOROUGH}")
 endfunction()
 
 # A program with a fault that the sanitizer must report from inside a generated kernel.
@@ -60,7 +66,7 @@ function(add_probe name source report)
   test_code(${name})
   target_link_libraries(${name} PRIVATE autokernel)
   add_test(NAME Sanitizer.SeesInsideGeneratedKernels COMMAND ${name})
-  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES LABELS ${name}
+  set_tests_properties(Sanitizer.SeesInsideGeneratedKernels PROPERTIES
     ENVIRONMENT "${test_environment}" PASS_REGULAR_EXPRESSION "${report}")
 endfunction()
 
@@ -91,7 +97,7 @@ if(AUTOKERNEL_SANITIZE STREQUAL "thread")
   return()
 endif()
 
-if(NOT AUTOKERNEL_TOOL)
+if(NOT AUTOKERNEL_TOOL AND NOT AUTOKERNEL_SANITIZE)
   message(FATAL_ERROR "The tests need AUTOKERNEL_TOOL")
 endif()
 
@@ -106,11 +112,13 @@ endforeach()
 add_plugin()
 add_subdirectory(user_ops)
 add_subdirectory(phones)
-add_subdirectory(ascend)
 add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
-add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin SOURCES
+if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and these are the slowest.
+  set(on_devices "(Gemm|Sharpen)[.].*/(metal_stand_in|opencl_cpu)")
+endif()
+add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin THOROUGH "${on_devices}" SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
   runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
   runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp runtime/sequence_test.cpp
@@ -133,6 +141,14 @@ target_include_directories(runtime_tests PRIVATE
   $<TARGET_PROPERTY:autokernel_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(runtime_tests PRIVATE ${fake_paths})
 
+if(AUTOKERNEL_SANITIZE)
+  add_probe(sanitizer_probe runtime/sanitizer_probe.c "heap-buffer-overflow.*#0 [^\n]*ak_add_f32")
+endif()
+if(NOT AUTOKERNEL_TOOL)
+  return()
+endif()
+
+add_subdirectory(ascend)
 add_gtest(tool_tests LIBRARIES PNG::PNG nlohmann_json::nlohmann_json
   NEEDS autokernel_tool fake_cuda fake_opencl user_ops
   SOURCES cli/commands_test.cpp cli/png_test.cpp tuner/tune_test.cpp)
@@ -155,13 +171,8 @@ add_program_test(Examples.Gemm "^ *9 +0\n *21 +0\nRan gemm" example_gemm)
 add_program_test(Examples.ImagePipeline "Wrote " example_image_pipeline "${photograph}" pipeline.png)
 add_program_test(Examples.Demo "" autokernel_demo "${photograph}" demo.png)
 
-if(AUTOKERNEL_SANITIZE)
-  add_probe(sanitizer_probe runtime/sanitizer_probe.c "heap-buffer-overflow.*#0 [^\n]*ak_add_f32")
+if(AUTOKERNEL_SANITIZE OR AUTOKERNEL_HOST_BUILD)
   return()  # What follows tests the build, not code that a sanitizer could watch.
-endif()
-
-if(AUTOKERNEL_HOST_BUILD)
-  return()
 endif()
 
 add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES 
@@ -183,7 +194,8 @@ add_program_test(Package.WorksFromAnUnpackedArchive "" "${checks}/check_package.
 add_program_test(Package.WorksThroughFetchContent "" "${checks}/check_fetch.sh" "${CMAKE_COMMAND}" ${same_halide})
 add_program_test(Package.InstallsWithPipFromAGitUrl "" "${checks}/check_pip.sh")
 # The longest tests start first, or one of them would end the run alone.
-set_tests_properties(Package.WorksThroughFetchContent Package.InstallsWithPipFromAGitUrl PROPERTIES COST 100)
+set_tests_properties(Package.WorksThroughFetchContent Package.InstallsWithPipFromAGitUrl
+                     PROPERTIES COST 100 LABELS thorough)
 # Both installs write the build folder's manifest.
 set_tests_properties(Package.WorksFromAMovedPrefix Package.WorksFromAnUnpackedArchive
                      PROPERTIES RESOURCE_LOCK install)

@@ -6,8 +6,15 @@ if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
   return()
 endif()
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h AUTOKERNEL_GLIBC)
+if(AUTOKERNEL_GLIBC)  # These take longest to emulate, and musl's build runs them too.
+  set(products "(Gemm[.](Is|Matches)|Windows[.]Conv).*")
+endif()
+
 # The fork tests are left out: qemu-user aborts when a forked child starts a thread.
-add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/opencl*:*/cuda*:*/metal*" SOURCES
+add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/opencl*:*/cuda*:*/metal*"
+  THOROUGH "${products}" SOURCES
   ../ops/add_test.cpp ../ops/bad_input_test.cpp ../ops/gemm_test.cpp ../ops/lut_test.cpp
   ../ops/attention_test.cpp ../ops/folds_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp
   ../ops/sharpen_test.cpp ../runtime/api_test.cpp ../runtime/context_test.cpp
@@ -19,8 +26,6 @@ target_compile_definitions(cpu_tests PRIVATE TESTS_ARE_EMULATED)
 target_precompile_headers(cpu_tests PRIVATE ../support/on_target.h)
 
 # zig links musl programs statically, and those cannot load a library.
-include(CheckSymbolExists)
-check_symbol_exists(__GLIBC__ features.h AUTOKERNEL_GLIBC)
 if(AUTOKERNEL_GLIBC)
   add_plugin()
   add_dependencies(cpu_tests test_plugin)

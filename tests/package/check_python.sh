@@ -23,6 +23,7 @@ oldest="$build/onnxruntime-1.24"
 cd "$checkout"
 export AUTOKERNEL_TEST_OPS="$build/lib/libuser_ops.so" TORCHINDUCTOR_CACHE_DIR="$temporary/inductor" \
   AUTOKERNEL_CACHE_DIR="$build/test-cache/autokernel" POCL_CACHE_DIR="$build/test-cache/pocl" \
+  POCL_WORK_GROUP_SPECIALIZATION=0 \
   AUTOKERNEL_TEST_ORT_HEADERS="$(sed -n 's/^ONNXRUNTIME_INCLUDE_DIR:[A-Z]*=//p' "$build/CMakeCache.txt")"
 if [ -e "$build/lib/libmetal_stand_in_macos.so" ]; then
   export AUTOKERNEL_TEST_METAL="$build/lib/libmetal_stand_in_macos.so"

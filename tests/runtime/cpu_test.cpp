@@ -1,5 +1,6 @@
 #include <sched.h>
 
+#include "build_options.h"
 #include "cpu/core_count.h"
 #include "cpu/features.h"
 #include "cpu/thread_pool.h"
@@ -29,7 +30,7 @@ TEST(CpuLevel, CanBeLoweredFromTheEnvironment) {
   };
   EXPECT_EQ(level_with("baseline"), AK_CPU_BASELINE);
   EXPECT_REFUSED(level_with("sse9"), AK_INVALID_ARGUMENT, "AUTOKERNEL_CPU_LEVEL is \"sse9\"");
-  EXPECT_EQ(level_with(""), best_cpu_level());
+  EXPECT_EQ(level_with(""), best_built_level(best_cpu_level()));
 }
 
 TEST(CoreCount, FollowsAffinity) {
