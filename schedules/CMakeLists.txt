@@ -16,7 +16,7 @@ add_library(autokernel_schedules STATIC
   passes/gpu_fixes.cpp passes/ir.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/registers.cpp passes/tile_versions.cpp
   passes/bulk_staging.cpp passes/ring.cpp passes/row_starts.cpp passes/transposes.cpp
-  passes/block_order.cpp passes/shared_offsets.cpp)
+  passes/block_order.cpp passes/shared_offsets.cpp passes/stack_slots.cpp)
 add_library(autokernel::schedules ALIAS autokernel_schedules)
 set_target_properties(autokernel_schedules PROPERTIES EXPORT_NAME schedules)
 target_include_directories(autokernel_schedules PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")

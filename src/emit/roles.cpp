@@ -4,6 +4,7 @@
 
 #include "schedules/default.h"
 #include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/stack_slots.h"
 #include "src/emit/text.h"
 
 namespace autokernel::emit {
@@ -165,7 +166,11 @@ Pipeline pipeline_for(const Settings& settings, const Instance& instance,
       autoschedule(autoscheduler, instance, target);
     }
   }
-  if (target.has_gpu_feature()) schedules::add_gpu_fixes(pipeline, target);
+  if (target.has_gpu_feature()) {
+    schedules::add_gpu_fixes(pipeline, target);
+  } else {
+    schedules::separate_stack_slots(pipeline);
+  }
   return pipeline;
 }
 

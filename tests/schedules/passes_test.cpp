@@ -14,6 +14,7 @@
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
 #include "schedules/passes/shared_offsets.h"
+#include "schedules/passes/stack_slots.h"
 #include "schedules/passes/tile_versions.h"
 #include "schedules/passes/transposes.h"
 
@@ -148,6 +149,36 @@ TEST_F(Passes, PrefetchesNeedDenseLoads) {
   const Pipeline ahead(output_);
   prefetch_ahead(ahead, input_.name(), "x", 4);
   EXPECT_THAT(refusal(ahead, cpu_), HasSubstr("no loop over x loads vectors"));
+}
+
+TEST_F(Passes, AStencilsPrefetchNeedsVectorLoads) {
+  output_(x_) = input_(x_);
+  const Pipeline pipeline(output_);
+  prefetch_rows_below(pipeline, input_, "x", 2);
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("no loop over x loads vectors"));
+}
+
+TEST_F(Passes, SeparateSlotsAreAllMadeBeforeAnyIsFreed) {
+  output_(x_) = input_(x_);
+  const Pipeline pipeline(output_);
+  add_pass(pipeline, [](const Stmt&) {
+    const auto cleared = [](const char* name, Type type) {
+      return with_registers(name, type, store_registers(name, ir::make_zero(type)));
+    };
+    return ir::Block::make(cleared("sums", Float(32, 8)), cleared("term", Float(32)));
+  });
+  separate_stack_slots(pipeline);
+  std::string order;
+  add_pass(pipeline, [&](const Stmt& statement) {
+    const auto* outer = statement.as<ir::Allocate>();
+    if (outer == nullptr) return statement;
+    for_each_node<ir::Allocate>(statement,
+                                [&](const ir::Allocate* op) { order += " +" + op->name; });
+    for_each_node<ir::Free>(outer->body, [&](const ir::Free* op) { order += " -" + op->name; });
+    return statement;
+  });
+  EXPECT_EQ(refusal(pipeline, cpu_), "");
+  EXPECT_EQ(order, " +term +sums -sums -term");
 }
 
 TEST_F(Passes, TransposesNeedACopyThatWritesAlongItsInnerLoop) {
