@@ -93,6 +93,8 @@ autokernel_add_op(gemm TARGET autokernel PREFIX ak_ TABLE schedules/tables/gemm.
   VARIANT direct ON fma TYPES f32 PARAMS direct=a TUNE ${cpu_blocks}
   VARIANT direct_packed ON fma TYPES f32 PARAMS direct=a packed=true TUNE ${cpu_blocks}
   VARIANT narrow_packed ON vbmi TYPES f32 PARAMS direct=a packed=true tile_columns=32
+  VARIANT tall_packed ON vbmi TYPES f32
+          PARAMS packed=true tile_rows=16 tile_columns=16 tile_depth=2048 block_columns=1024
   VARIANT unpacked ON fma TYPES f32 PARAMS direct=ab TUNE ${cpu_blocks}
   VARIANT unpacked8 ON fma TYPES f32 PARAMS ${few_rows}
   VARIANT sliced ON fma TYPES f32 PARAMS direct=a sliced=true TUNE ${cpu_blocks}

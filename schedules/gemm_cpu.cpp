@@ -124,9 +124,13 @@ class CpuTiles final : public GemmSchedule {
                         {last_.sums.name(), row_.name(), column_.name(), tuning_.tile_rows,
                          tuning_.tile_columns, lanes()},
                         stages.usual);
-      prefetch_what_follows(pipeline, c.width());
+      if (streams_weights()) prefetch_along_panels(pipeline);
+      if (!streams_weights()) prefetch_what_follows(pipeline, c.width());
     }
     vectorize_where_dense(pipeline, column_.name(), {lanes()});
+    // Narrow tiles are for a narrow C, much of which is edge.
+    if (lanes() == 16 && tuning_.tile_columns <= 32)
+      vectorize_where_dense(pipeline, column_.name(), {lanes() / 2});
     const std::vector<Var> at = stages.output.args();
     std::vector<Var> tasks{task_column_, task_row_};
     tasks.insert(tasks.end(), at.begin() + 2, at.end());
@@ -135,6 +139,11 @@ class CpuTiles final : public GemmSchedule {
 
  private:
   int lanes() const { return target_.natural_vector_size<float>(); }
+
+  // Tiles that are one vector and one panel wide read the weights as one steady run.
+  bool streams_weights() const {
+    return tuning_.packed && tuning_.tile_columns == kPanelWidth && lanes() == kPanelWidth;
+  }
 
   // A block starts on a panel, so its tiles are a multiple of this.
   int tiles_in_panels() const {
@@ -186,7 +195,7 @@ class CpuTiles final : public GemmSchedule {
                            tiles_in_panels());
     task_strips_ = share_of((c.height() - 1) / tuning_.tile_rows + 1, stages.row_tasks, 1);
     const int fewest = std::max(64 / tuning_.tile_columns, 2);
-    const Expr most = tuning_.packed && tuning_.tile_rows > 1
+    const Expr most = tuning_.packed && tuning_.tile_rows > 1 && !streams_weights()
                           ? min(fewest * tuning_.tile_depth / max(block_depth_, 1), most_tiles())
                           : most_tiles();
     block_tiles_ = min(evenly(task_tiles_, most, tiles_in_panels()), most_tiles());
@@ -289,6 +298,13 @@ class CpuTiles final : public GemmSchedule {
     const Expr panel = stride_of(buffers_.b, 1);
     return {buffers_.b, column / kPanelWidth * panel + k * kPanelWidth, block_width() / kPanelWidth,
             panel, block_depth_ * kPanelWidth};
+  }
+
+  void prefetch_along_panels(const Pipeline& pipeline) const {
+    for (const Part* part : {&earlier_, &last_}) {
+      prefetch_ahead(pipeline, buffers_.b.name(), part->step.name(), kRun, Cache::kFirst);
+      split_into_runs(pipeline, part->step.name(), part->name + "_run", kRun, kUnrolledSteps);
+    }
   }
 
   // The next strip of A and the next block of B arrive while the tiles multiply.

@@ -8,24 +8,24 @@ namespace {
 constexpr int kLineBytes = 64;
 constexpr int kPieceLines = 4;
 
-// The second-level cache. Halide's own intrinsic is the non-temporal kind, which bypasses it.
-constexpr int kLocality = 2;
-
-Stmt prefetch(const std::string& buffer, Halide::Type type, const Expr& index, int further = 0) {
+// Halide's own intrinsic is the non-temporal kind, which bypasses the second-level cache.
+Stmt prefetch(const std::string& buffer, Halide::Type type, const Expr& index, int further = 0,
+              Cache cache = Cache::kSecond) {
+  const int locality = cache == Cache::kFirst ? 3 : 2;
   const Expr start = reinterpret(Halide::UInt(64), ir::Variable::make(Halide::Handle(), buffer));
   const Expr address =
       start + cast(Halide::UInt(64), (cast(Halide::Int(64), index) + further) * type.bytes());
-  return ir::Evaluate::make(
-      ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
-                     {reinterpret(Halide::Handle(), address), 0, kLocality, 1}, ir::Call::Extern));
+  return ir::Evaluate::make(ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
+                                           {reinterpret(Halide::Handle(), address), 0, locality, 1},
+                                           ir::Call::Extern));
 }
 
 class AheadOfLoads : public ScopedMutator {
  public:
-  AheadOfLoads(const std::string& input, const std::string& loop, int distance)
-      : input_(input), loop_(loop), distance_(distance) {}
+  AheadOfLoads(const std::string& input, const std::string& loop, int distance, Cache cache)
+      : input_(input), loop_(loop), distance_(distance), cache_(cache) {}
 
-  bool found = false;
+  std::vector<Expr> starts;
 
  private:
   using ScopedMutator::visit;
@@ -36,9 +36,11 @@ class AheadOfLoads : public ScopedMutator {
       const auto* ramp = access.index.as<ir::Ramp>();
       if (access.buffer != input_ || ramp == nullptr || !ir::is_const_one(ramp->stride)) continue;
       const Expr later = ir::substitute(loop_, variable_of(loop_) + distance_, ramp->base);
+      const auto is_same = [&](const Expr& start) { return ir::equal(start, later); };
+      if (std::any_of(starts.begin(), starts.end(), is_same)) continue;
+      starts.push_back(later);
       for (int lane = 0; lane < ramp->lanes; lane += kLineBytes / access.type.bytes())
-        result = ir::Block::make(prefetch(input_, access.type, later, lane), result);
-      found = true;
+        result = ir::Block::make(prefetch(input_, access.type, later, lane, cache_), result);
     }
     return result;
   }
@@ -50,6 +52,7 @@ class AheadOfLoads : public ScopedMutator {
   const std::string& input_;
   const std::string& loop_;
   int distance_;
+  Cache cache_;
 };
 
 constexpr const char* kIndexPrefix = "index_of.";
@@ -221,14 +224,14 @@ void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImagePa
 }
 
 void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
-                    const std::string& variable, int distance) {
+                    const std::string& variable, int distance, Cache cache) {
   add_pass(pipeline, [=](const Stmt& statement) {
     bool found = false;
     const Stmt result = replace_nodes<ir::For>(statement, [&](const ir::For* loop) -> Stmt {
       if (!is_loop_over(loop, variable)) return loop;
-      AheadOfLoads inserter(input, loop->name, distance);
+      AheadOfLoads inserter(input, loop->name, distance, cache);
       const Stmt body = inserter.mutate(loop->body);
-      found |= inserter.found;
+      found |= !inserter.starts.empty();
       return with_bounds(loop, loop->min, loop->extent, body);
     });
     if (!found) stop("prefetch_ahead", "no loop over " + variable + " loads vectors of " + input);

@@ -4,11 +4,13 @@
 
 namespace autokernel::schedules {
 
+enum class Cache : uint8_t { kFirst, kSecond };
+
 // Beside each dense vector load of `input` in a loop over `variable`, prefetches what that load
 // will read `distance` iterations later. With run-time strides, Halide's own directive would issue
 // one for every element. Stops the build if there is no such load.
 void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
-                    const std::string& variable, int distance);
+                    const std::string& variable, int distance, Cache cache = Cache::kSecond);
 
 // In each iteration of a loop over `variable`, prefetches what lies `rows` below its first vector
 // load of `input`. For stencils, whose other rows are in the cache already. Stops the build if

@@ -100,6 +100,16 @@ TEST_P(Gemm, IsRightForEveryHeightOfTileAndAcrossBlocksOfC) {
   }
 }
 
+TEST_P(Gemm, IsRightForFewRowsOfPackedWeights) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU packs them";
+  for (int64_t m = 7; m <= 17; ++m) {
+    Product product = plain_product(AK_F32, m, 18 + m, m % 8 == 0 ? 2100 + m : 70, random_);
+    product.bias = Operand(AK_F32, {1, 18 + m}, Layout::kDense, random_).fill(random_);
+    product.packed = true;
+    check_product(product);
+  }
+}
+
 TEST_P(Gemm, SharesALongSumOutAmongTheCpusThreads) {
   if (!has_fma()) GTEST_SKIP() << "only CPUs with FMA do";
   for (const int64_t m : {5, 20}) {
