@@ -39,7 +39,8 @@ class Conv : public Generator<Conv>, public GemmParameters {
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");
     const Expr pixel = row + batch * output.dim(1).extent();
-    const Expr line = quotient(pixel, width), image = quotient(line, height);
+    const Expr line = quotient(pixel, width, get_target());
+    const Expr image = quotient(line, height, get_target());
     Func place("place"), patches("patches");
     place(row, batch) = {pixel - line * width, line - image * height, image};
     const auto at = [&](int axis) -> Expr { return place(row, batch)[axis]; };

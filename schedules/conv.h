@@ -10,6 +10,12 @@ inline Expr quotient(const Expr& a, const Expr& b) {
   return Halide::cast<int>(Halide::cast<uint32_t>(a) / max(Halide::cast<uint32_t>(b), 1));
 }
 
+// The same, in a form that a CPU has vectors for. In doubles, it is exact for any 32-bit operands.
+inline Expr quotient(const Expr& a, const Expr& b, const Halide::Target& target) {
+  if (target.has_gpu_feature()) return quotient(a, b);
+  return Halide::cast<int>((Halide::cast<double>(a) + 0.5F) / max(b, 1));
+}
+
 // Promises that `index` is below `extent`, and not negative.
 inline Expr within(const Expr& index, const Expr& extent) {
   return unsafe_promise_clamped(index, 0, extent - 1);

@@ -6,6 +6,7 @@
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
+#include "schedules/passes/row_starts.h"
 #include "schedules/passes/shared_offsets.h"
 #include "schedules/tiling.h"
 
@@ -111,19 +112,35 @@ class CpuConv final : public ConvSchedule {
             at[3]) = input(channel, x, within(row, input.dim(2).extent()), at[2], at[3]);
     };
     copy_(at) = 0.0F;
-    // The inner loop runs along the channels if they fill a vector, and else along the row.
-    pixels_ = RDom(0, step_, 0, select(step_ >= lanes_, width, 0), "pixels");
+    pixels_ = RDom(0, step_, 0, select(copies_by_pixel(), width, 0), "pixels");
     copy(pixels_, pixels_.x, pixels_.y);
-    RDom planes(0, width, 0, select(step_ >= lanes_, 0, step_), "planes");
+    RDom planes(0, width, 0, select(copies_by_pixel(), 0, step_), "planes");
     copy(planes, planes.y, planes.x);
   }
 
+  // A network's first layer has these, and vectors can interleave them.
+  Expr has_three_planes() const { return step_ == 3 && operands_.input.dim(1).stride() == 1; }
+
+  // Otherwise the channels are too few for a vector, and the inner loop runs along the row.
+  Expr copies_by_pixel() const { return step_ >= lanes_ || has_three_planes(); }
+
   void schedule_copy() {
     const std::vector<Var> at = copy_.args();
+    const Halide::RVar pixel("plane_pixel");
     copy_.compute_root().rename(at[0], element_);
-    copy_.update().rename(pixels_.x, Halide::RVar(element_.name()));
+    // The stage that has nothing to copy wakes no threads.
+    copy_.update(0).specialize(!copies_by_pixel()).never_partition_all();
+    copy_.update(1).specialize(copies_by_pixel()).never_partition_all();
     for (Halide::Stage stage : {Halide::Stage(copy_), copy_.update(0), copy_.update(1)})
       stage.parallel(at[1]).parallel(at[2]).parallel(at[3]).never_partition_all();
+    copy_.update(0)
+        .specialize(has_three_planes())
+        .allow_race_conditions()
+        .split(pixels_.y, pixels_.y, pixel, lanes_, kGuard)
+        .vectorize(pixel)
+        .unroll(pixels_.x)
+        .partition(pixels_.y, Halide::Partition::Auto);
+    copy_.update(0).rename(pixels_.x, Halide::RVar(element_.name()));
   }
 
   int task_tiles() const { return std::max(kTaskFilters / tile_columns_, 1); }
@@ -138,7 +155,9 @@ class CpuConv final : public ConvSchedule {
         .reorder(element_, row_, strip_, tile_, task_column_, task_row_)
         .never_partition_all();
     // Its divisions would cost a short patch more than its products do.
-    place_.compute_at(output, task_column_).never_partition_all();
+    place_.compute_at(output, task_column_)
+        .vectorize(place_.args()[0], 8, Halide::TailStrategy::RoundUp)
+        .never_partition_all();
   }
 
   void sum_in_registers(const Halide::Pipeline& pipeline, const Func& output) {
@@ -160,6 +179,7 @@ class CpuConv final : public ConvSchedule {
     sums_.update().reorder(lane, vector, at[1], k_.x, k_.y, k_.z);
     accumulate_in_registers(pipeline, sums_.name(), k_.z.name());
     share_row_offsets(pipeline, direct_ ? operands_.input.name() : copy_.name(), k_.z.name());
+    fix_row_starts(pipeline, k_.x.name());
   }
 
   void prefetch_next_panels(const Halide::Pipeline& pipeline, const Func& output) const {

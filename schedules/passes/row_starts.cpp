@@ -2,6 +2,12 @@
 
 namespace autokernel::schedules {
 
+Expr fenced(const Expr& index) {
+  const Expr bits = reinterpret(Halide::Float(32), index);
+  return reinterpret(index.type(), ir::Call::make(bits.type(), "llvm.arithmetic.fence.f32", {bits},
+                                                  ir::Call::PureExtern));
+}
+
 Stmt with_row_starts_fixed(const ir::For* loop) {
   std::vector<std::pair<std::string, Expr>> starts;
   const Stmt body =
@@ -11,12 +17,8 @@ Stmt with_row_starts_fixed(const ir::For* loop) {
         if (!step.defined() || ir::expr_uses_var(step, loop->name) || ir::is_const_zero(step) ||
             reads_memory(ramp->base))
           return op;
-        const Expr start =
-            reinterpret(Halide::Float(32), ir::substitute(loop->name, 0, ramp->base));
-        starts.emplace_back(
-            ir::unique_name("start"),
-            reinterpret(Halide::Int(32), ir::Call::make(start.type(), "llvm.arithmetic.fence.f32",
-                                                        {start}, ir::Call::PureExtern)));
+        starts.emplace_back(ir::unique_name("start"),
+                            fenced(ir::substitute(loop->name, 0, ramp->base)));
         const Expr base = variable_of(starts.back().first) + variable_of(loop->name) * step;
         return ir::Load::make(op->type, op->name, ir::Ramp::make(base, ramp->stride, ramp->lanes),
                               op->image, op->param, op->predicate, op->alignment);

@@ -5,8 +5,10 @@
 
 namespace autokernel::schedules {
 
-// For a CPU: finds where each of the loop's vector loads starts just once, behind a fence that LLVM
-// cannot see through and that emits nothing.
+// For a CPU: the same value, behind a fence that LLVM cannot see through and that emits nothing.
+Expr fenced(const Expr& index);
+
+// Finds where each of the loop's vector loads starts just once, behind that fence.
 Stmt with_row_starts_fixed(const ir::For* loop);
 
 // The same for each loop over `variable`.

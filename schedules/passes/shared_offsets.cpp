@@ -1,5 +1,7 @@
 #include "schedules/passes/shared_offsets.h"
 
+#include "schedules/passes/row_starts.h"
+
 namespace autokernel::schedules {
 namespace {
 
@@ -24,21 +26,22 @@ class SharedOffsets : public ScopedMutator {
   Expr visit(const ir::Load* load) override {
     if (load->name != buffer_) return load;
     const Expr index = expanded(load->index);
-    Expr start = index, offset = 0;
+    Expr start = index, offset = 0, inner = 0;
     for (const std::string& loop : loops_) {
       const Expr step = step_of(index, loop);
       const auto moves_it = [&](const std::string& any) { return ir::expr_uses_var(step, any); };
       if (std::any_of(loops_.begin(), loops_.end(), moves_it))
         stop(kPass, "a row does not move in fixed steps", step);
-      offset += variable_of(loop) * step;
+      (loop == loops_.back() ? inner : offset) += variable_of(loop) * step;
       start = ir::substitute(loop, 0, start);
     }
-    if (offset_.defined() && !ir::equal(offset, offset_))
+    if (offset_.defined() && !ir::equal(offset + inner, offset_))
       stop(kPass, "the rows move differently", offset);
-    offset_ = offset;
+    offset_ = offset + inner;
     starts.emplace_back(ir::unique_name("row_start"), ir::simplify(start));
-    return ir::Load::make(load->type, load->name, variable_of(starts.back().first) + offset,
-                          load->image, load->param, load->predicate, {});
+    return ir::Load::make(load->type, load->name,
+                          fenced(variable_of(starts.back().first) + offset) + inner, load->image,
+                          load->param, load->predicate, {});
   }
 
   const std::string& buffer_;

@@ -161,6 +161,13 @@ TEST_P(Windows, ConvIsRightOnBothSidesOfEachTileAndTask) {
   check_conv({1, 530, 1, 1, {4, 3, 1, 1, 1, 1}, {11, 3, 1, 1, 1, 1}});
 }
 
+TEST_P(Windows, ConvTakesThreePlanesOfAnyWidth) {
+  channels_last_ = false;
+  layout_ = Layout::kDense;
+  for (const int64_t width : {3, 15, 16, 17, 32, 45})
+    check_conv({2, random_.pick({1, 2}), 3, 8, {5, 3, 2, 1, 1, 1}, {width, 3, 2, 1, width % 3, 1}});
+}
+
 TEST_P(Windows, AreRightForABatchPastAGridsLimits) {
   check_conv({70000, 1, 1, 2, {1}, {2, 2}});
   check_conv({70000, 2, 1, 1, {1}, {1}});
