@@ -5,14 +5,20 @@
 namespace autokernel::runtime::opencl {
 namespace {
 
-// Without -w, some drivers print their warnings.
-constexpr const char* kBuildOptions = "-w";
+// Without -w, some drivers print their warnings. A quotient that is off in its last bits can round
+// or compare the other way, so it is exact wherever the device allows.
+const char* options_for(const Api& api, cl_device_id device) {
+  const auto abilities = api.value<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
+  return (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0
+             ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
+             : "-w";
+}
 
 std::string identify(const Api& api, cl_device_id device) {
   auto* platform = api.value<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   return concat(api.text(platform, CL_PLATFORM_VERSION), "; ", api.text(device, CL_DEVICE_NAME),
                 "; ", api.text(device, CL_DEVICE_VERSION), "; ",
-                api.text(device, CL_DRIVER_VERSION), "; ", kBuildOptions);
+                api.text(device, CL_DRIVER_VERSION), "; ", options_for(api, device));
 }
 
 }  // namespace
@@ -22,6 +28,7 @@ ProgramBuilder::ProgramBuilder(const Api& api, cl_context context, cl_device_id 
     : api_(api),
       context_(context),
       device_(device),
+      options_(options_for(api, device)),
       tracer_(settings.tracer),
       cache_(settings.cache_directory, identify(api, device)) {}
 
@@ -49,7 +56,7 @@ Owned<cl_program> ProgramBuilder::from_cache(const char* source) const {
   cl_int result = CL_SUCCESS;
   program.reset(api_.program_from_binary(context_, 1, &device_, &size, &bytes, nullptr, &result));
   if (result != CL_SUCCESS ||
-      api_.build_program(program.get(), 1, &device_, kBuildOptions, nullptr, nullptr) != 0) {
+      api_.build_program(program.get(), 1, &device_, options_, nullptr, nullptr) != 0) {
     program.reset();
   }
   return program;
@@ -60,7 +67,7 @@ Owned<cl_program> ProgramBuilder::from_source(const ak_kernel& kernel, const cha
   Owned<cl_program> program(api_.program_from_source(context_, 1, &source, nullptr, &result),
                             api_.release_program);
   check(result, "clCreateProgramWithSource", kernel.name);
-  result = api_.build_program(program.get(), 1, &device_, kBuildOptions, nullptr, nullptr);
+  result = api_.build_program(program.get(), 1, &device_, options_, nullptr, nullptr);
   if (result != CL_SUCCESS) {
     check(result, concat("building ", kernel.name, ": clBuildProgram").c_str(),
           api_.build_log(program.get(), device_).c_str());

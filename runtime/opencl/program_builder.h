@@ -22,6 +22,7 @@ class ProgramBuilder {
   const Api& api_;
   cl_context context_;
   cl_device_id device_;
+  const char* options_;
   Tracer tracer_;
   BinaryCache cache_;
 };
