@@ -110,7 +110,8 @@ class WinogradSchedule {
     const Expr next = index_of(block_.name()) * stride_of(blocks, 5) +
                       index_of(at_[2].name()) * stride_of(blocks, 4) +
                       (index_of(point.name()) + 1) * length;
-    split_into_runs(pipeline_, step.name(), "run", 32, 4);
+    // A wide tile uses weights so fast that a long run's prefetches would be a burst.
+    split_into_runs(pipeline_, step.name(), "run", registers_.columns >= 64 ? 8 : 32, 4);
     prefetch_during(pipeline_, {blocks, next, 1, 0, length}, point.name(), "run");
   }
 
