@@ -124,8 +124,11 @@ class CpuTiles final : public GemmSchedule {
                         {last_.sums.name(), row_.name(), column_.name(), tuning_.tile_rows,
                          tuning_.tile_columns, lanes()},
                         stages.usual);
-      if (streams_weights()) prefetch_along_panels(pipeline);
-      if (!streams_weights()) prefetch_what_follows(pipeline, c.width());
+      if (streams_weights()) {
+        prefetch_along_panels(pipeline);
+      } else {
+        prefetch_what_follows(pipeline, c.width());
+      }
     }
     vectorize_where_dense(pipeline, column_.name(), {lanes()});
     // Narrow tiles are for a narrow C, much of which is edge.

@@ -14,11 +14,11 @@ const char* options_for(const Api& api, cl_device_id device) {
              : "-w";
 }
 
-std::string identify(const Api& api, cl_device_id device) {
+std::string identify(const Api& api, cl_device_id device, const char* options) {
   auto* platform = api.value<cl_platform_id>(device, CL_DEVICE_PLATFORM);
   return concat(api.text(platform, CL_PLATFORM_VERSION), "; ", api.text(device, CL_DEVICE_NAME),
                 "; ", api.text(device, CL_DEVICE_VERSION), "; ",
-                api.text(device, CL_DRIVER_VERSION), "; ", options_for(api, device));
+                api.text(device, CL_DRIVER_VERSION), "; ", options);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ ProgramBuilder::ProgramBuilder(const Api& api, cl_context context, cl_device_id 
       device_(device),
       options_(options_for(api, device)),
       tracer_(settings.tracer),
-      cache_(settings.cache_directory, identify(api, device)) {}
+      cache_(settings.cache_directory, identify(api, device, options_)) {}
 
 Owned<cl_program> ProgramBuilder::build(const ak_kernel& kernel) const {
   Owned<cl_program> program(nullptr, api_.release_program);
