@@ -40,7 +40,7 @@ class Attention : public Generator<Attention> {
     const auto larger = [](const Expr& a, const Expr& b) { return choose(ieee::less(a, b), b, a); };
     peak = plan_->fold("peak", {float_of(kMinusInfinityBits), larger}, logits);
     weights(x, y, i, j) = falling_exponential(ieee::sub(logits(x, y, i, j), peak(y, i, j)));
-    total = plan_->fold("total", {0.0F, ieee::add}, weights);
+    total = plan_->fold("total", summing(), weights);
     mixed(x, y, i, j) += weights(source, y, i, j) * plan_->value(x, source, i, j);
     output(x, y, i, j) = ieee::mul(mixed(x, y, i, j), ieee::div(1.0F, total(y, i, j)));
   }

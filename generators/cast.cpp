@@ -17,6 +17,7 @@ class Cast : public Pointwise<Cast> {
   // An integer output's least value, the first past its range, and the word that stands for those.
   Input<float> least{"least"}, limit{"limit"};
   Input<int> saturated{"saturated"};
+  Input<float> nan_as{"nan_as"};  // What an integer output makes of NaN.
   Output<Buffer<>> output{"output"};
 
   void configure() {
@@ -65,7 +66,7 @@ class Cast : public Pointwise<Cast> {
                   type.bits() < 32 ? words.low : select(writes_high != 0, words.high, words.low));
     };
     const Expr fits = ieee::less(x, limit);
-    const Expr within = choose(fits, choose(ieee::less(x, least), least, x), 0.0F);
+    const Expr within = choose(fits, choose(ieee::less(x, least), least, x), nan_as);
     const Expr integer =
         select(fits || holds_nan(x), one_word(truncated(within)), cast(type, saturated));
     std::map<Format, Expr> formulas{{Format::kSigned, integer}};

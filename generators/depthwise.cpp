@@ -33,10 +33,10 @@ class Depthwise : public Generator<Depthwise> {
                        ending.has_bias == 1 && ending.has_residual == 0;
     const Buffers inputs{input, weights, bias, residual};
     if (dense)
-      return schedule_across_in_registers(get_pipeline(), output, sum_, inputs, usual,
-                                          get_target());
+      return schedule_across_in_registers(get_pipeline(), output, sum_, summing().adds, inputs,
+                                          usual, get_target());
     any_strides(inputs);
-    schedule_across(get_pipeline(), output, sum_, get_target());
+    schedule_across(get_pipeline(), output, sum_, summing().adds, get_target());
   }
 
  private:

@@ -2,59 +2,11 @@
 // take infinity and NaN.
 #pragma once
 
-#include "Halide.h"
+#include "schedules/ieee.h"
 
 namespace autokernel::generators {
 
-using Halide::Expr;
-
-// Single IEEE operations. strict_float() would reach into the operands too, and cost them FMAs.
-namespace ieee {
-
-using Call = Halide::Internal::Call;
-
-inline Expr operation(Call::IntrinsicOp op, Halide::Type type, const Expr& a, const Expr& b) {
-  return Call::make(type, op, {a, b}, Call::PureIntrinsic);
-}
-
-inline Expr add(const Expr& a, const Expr& b) {
-  return operation(Call::strict_add, a.type(), a, b);
-}
-inline Expr sub(const Expr& a, const Expr& b) {
-  return operation(Call::strict_sub, a.type(), a, b);
-}
-inline Expr mul(const Expr& a, const Expr& b) {
-  return operation(Call::strict_mul, a.type(), a, b);
-}
-inline Expr div(const Expr& a, const Expr& b) {
-  return operation(Call::strict_div, a.type(), a, b);
-}
-inline Expr less(const Expr& a, const Expr& b) {
-  return operation(Call::strict_lt, Halide::Bool(), a, b);
-}
-inline Expr less_equal(const Expr& a, const Expr& b) {
-  return operation(Call::strict_le, Halide::Bool(), a, b);
-}
-inline Expr equal(const Expr& a, const Expr& b) {
-  return operation(Call::strict_eq, Halide::Bool(), a, b);
-}
-
-}  // namespace ieee
-
-constexpr int kInfinityBits = 0x7f800000;
-constexpr int kMinusInfinityBits = -0x800000;
-constexpr int kNanBits = 0x7fc00000;
-
-inline Expr bits_of(const Expr& x) { return Halide::reinterpret<int32_t>(x); }
-inline Expr float_of(const Expr& bits) { return Halide::reinterpret<float>(bits); }
-inline Expr magnitude_bits(const Expr& x) { return bits_of(x) & 0x7fffffff; }
-inline Expr sign_bit(const Expr& x) { return bits_of(x) ^ magnitude_bits(x); }
-inline Expr holds_nan(const Expr& x) { return magnitude_bits(x) > kInfinityBits; }
-
-// A select of floats would let LLVM assume that they are finite.
-inline Expr choose(const Expr& condition, const Expr& taken, const Expr& otherwise) {
-  return float_of(select(condition, bits_of(taken), bits_of(otherwise)));
-}
+using namespace schedules;
 
 // NaN in either gives NaN.
 inline Expr maximum(const Expr& a, const Expr& b) {
@@ -165,16 +117,28 @@ inline Expr power_of_magnitude(const Expr& x, const Expr& y) {
   return scaled(small_exponential(finite(rest, 1) * 0.693147181F), n);
 }
 
+// |x|^n, for n from 0 to 15. It is exact if f32 holds the result, as only a power of two's higher
+// powers can be.
+inline Expr power_by_squaring(const Expr& x, const Expr& n) {
+  Expr square = float_of(magnitude_bits(x)), result = 1.0F;
+  for (int bit = 1; bit < 16; bit *= 2) {
+    result = choose((n & bit) != 0, ieee::mul(result, square), result);
+    square = ieee::mul(square, square);
+  }
+  return result;
+}
+
 // With the special cases of C's pow().
 inline Expr power(const Expr& x, const Expr& y) {
   const Expr is_infinite = magnitude_bits(x) == kInfinityBits;
   const Expr is_extreme = is_infinite || magnitude_bits(x) == 0;
-  const Expr magnitude =
-      select(is_extreme, select(is_infinite == (bits_of(y) > 0), kInfinityBits, 0),
-             bits_of(power_of_magnitude(x, y)));
   const Expr bounded = finite(y, 0x1p25F);  // All floats from there on are even.
   const Expr truncated = Halide::cast<int>(bounded);
   const Expr is_whole = ieee::equal(Halide::cast<float>(truncated), bounded);
+  const Expr magnitude = select(
+      is_extreme, select(is_infinite == (bits_of(y) > 0), kInfinityBits, 0),
+      is_whole && (truncated & ~15) == 0, bits_of(power_by_squaring(x, truncated)),
+      bits_of(y) == bits_of(0.5F), bits_of(square_root(x)), bits_of(power_of_magnitude(x, y)));
   const Expr has_no_value =
       holds_nan(x) || holds_nan(y) || (bits_of(x) < 0 && !is_extreme && !is_whole);
   const Expr sign = select(is_whole && (truncated & 1) == 1, sign_bit(x), 0);

@@ -6,8 +6,8 @@ namespace autokernel::generators {
 using namespace Halide;
 using namespace schedules;
 
-// output = data at an index along its last dimension, modulo that one's extent. Strides of 0 say
-// which of the other dimensions are the data's, and which the indices'.
+// output = data at an index along its last dimension. Strides of 0 say which
+// of the other dimensions are the data's, and which the indices'.
 class Gather : public Generator<Gather> {
  public:
   GeneratorParam<std::string> types{"types", "i32"};
@@ -23,7 +23,7 @@ class Gather : public Generator<Gather> {
 
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
-    output(x, i, j, k) = data(x, i, j, k, wrapped(indices(i, j, k), data.dim(4).extent()));
+    output(x, i, j, k) = data(x, i, j, k, index_within(indices(i, j, k), data.dim(4).extent()));
   }
 
   void schedule() {

@@ -19,19 +19,20 @@ class LayerNorm : public Generator<LayerNorm> {
 
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
-    rows_ = std::make_unique<RowFolds>(std::vector{i, j, k}, input.width(), 1, get_target());
-    const auto value = [&](const Expr& place, const Expr& = {}) { return input(place, i, j, k); };
+    rows_ = std::make_unique<RowFolds>(std::vector{i, j, k}, input.width(), std::vector<Expr>{},
+                                       get_target());
+    const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
     const Expr count = cast<float>(input.width());
-    const Func sum = rows_->fold("sum", {0.0F, ieee::add}, value);
+    const Func sum = rows_->fold("sum", summing(), value);
     // Squares of the values themselves would cancel where the mean is large.
-    const auto centred = [&](const Expr& place) {
+    const auto centred = [&](const std::vector<Expr>& place) {
       return ieee::sub(value(place), ieee::div(sum(i, j, k), count));
     };
-    const Func squares = rows_->fold(
-        "squares", {0.0F, ieee::add},
-        [&](const Expr& place, const Expr&) { return centred(place) * centred(place); });
+    const Func squares = rows_->fold("squares", summing(), [&](const std::vector<Expr>& place) {
+      return centred(place) * centred(place);
+    });
     const Expr gain = ieee::div(1.0F, square_root(squares(i, j, k) / count + epsilon));
-    output(x, i, j, k) = ieee::mul(centred(x), gain) * scale(x, i, j, k) +
+    output(x, i, j, k) = ieee::mul(centred({x}), gain) * scale(x, i, j, k) +
                          choose(has_bias != 0, bias(x, i, j, k), 0.0F);
   }
 

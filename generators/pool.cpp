@@ -1,5 +1,6 @@
 #include "generators/functions.h"
 #include "generators/window.h"
+#include "schedules/elements.h"
 #include "schedules/folds.h"
 
 namespace autokernel::generators {
@@ -29,16 +30,16 @@ class Pool : public Generator<Pool> {
     total_(c, x, y, n) =
         choose(takes_maximum != 0, maximum(so_far, value), ieee::add(so_far, value));
     const Expr count = cast<float>(counted(across, x, left, right)) * counted(down, y, top, bottom);
-    output(c, x, y, n) = choose(takes_maximum != 0, so_far, ieee::mul(so_far, 1 / max(count, 1)));
+    output(c, x, y, n) = branch(takes_maximum != 0, so_far, ieee::div(so_far, max(count, 1)));
   }
 
   void schedule() {
     const Expr usual = across.dilation == 1 && down.dilation == 1 && takes_maximum == 1;
     if (dense)
-      return schedule_across_in_registers(get_pipeline(), output, total_, {input}, usual,
-                                          get_target());
+      return schedule_across_in_registers(get_pipeline(), output, total_, takes_maximum == 0,
+                                          {input}, usual, get_target());
     any_strides({input});
-    schedule_across(get_pipeline(), output, total_, get_target());
+    schedule_across(get_pipeline(), output, total_, takes_maximum == 0, get_target());
   }
 
  private:

@@ -7,32 +7,35 @@ namespace autokernel::generators {
 using namespace Halide;
 using namespace schedules;
 
-// The sum or the maximum over the input's first two dimensions.
+// The sum or the maximum over the input's first four dimensions.
 class Reduce : public Generator<Reduce> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
   GeneratorParam<bool> across{"across", false};  // Neighbours in memory have different outputs.
 
-  Input<Buffer<float, 5>> input{"input"};
+  Input<Buffer<float, 7>> input{"input"};
   Input<Buffer<float, 3>> earlier{"earlier"};  // What other launches have folded, if `goes_on`.
-  Input<int> length{"length"}, rows{"rows"};
+  Input<int> length{"length"}, rows{"rows"}, planes{"planes"}, blocks{"blocks"};
   Input<int> takes_maximum{"takes_maximum"}, goes_on{"goes_on"};
   Input<float> start{"start"}, divisor{"divisor"};
   Output<Buffer<float, 3>> output{"output"};
 
   void generate() {
     const std::vector<Var> at = coordinates(3);
-    const Fold fold{start, [&](const Expr& a, const Expr& b) {
-                      return choose(takes_maximum != 0, maximum(a, b), ieee::add(a, b));
-                    }};
-    const auto term = [&](const Expr& k, const Expr& row) {
-      return input(k, row, at[0], at[1], at[2]);
+    const auto combine = [&](const Expr& a, const Expr& b) {
+      return choose(takes_maximum != 0, maximum(a, b), ieee::add(a, b));
     };
-    rows_ = std::make_unique<RowFolds>(at, length, rows, get_target());
+    const Fold fold{start, combine, takes_maximum == 0};
+    const auto term = [&](std::vector<Expr> place) {
+      place.insert(place.end(), at.begin(), at.end());
+      return input(place);
+    };
+    rows_ = std::make_unique<RowFolds>(at, length, std::vector<Expr>{rows, planes, blocks},
+                                       get_target());
     if (across) {
-      const RDom k(0, length, 0, rows, "k");
+      const RDom k(0, length, 0, rows, 0, planes, 0, blocks, "k");
       total_(at) = start;
-      total_(at) = fold.combine(total_(at), term(k.x, k.y));
+      total_(at) = combine(total_(at), term({k.x, k.y, k.z, k.w}));
     } else {
       total_ = rows_->fold("total", fold, term);
     }
@@ -43,7 +46,7 @@ class Reduce : public Generator<Reduce> {
   void schedule() {
     any_strides({input, earlier});
     if (across) {
-      schedule_across(get_pipeline(), output, total_, get_target());
+      schedule_across(get_pipeline(), output, total_, takes_maximum == 0, get_target());
     } else {
       rows_->schedule(get_pipeline(), output, input);
     }

@@ -22,17 +22,21 @@ class Resample : public Generator<Resample> {
     const Var c("c"), x("x"), y("y"), n("n");
     const RDom tap(0, columns.width(), 0, rows.width(), "tap");
     const Expr weight = column_weights(tap.x, x) * row_weights(tap.y, y);
-    const Expr value = input(c, wrapped(columns(tap.x, x), input.dim(1).extent()),
-                             wrapped(rows(tap.y, y), input.dim(2).extent()), n);
+    const Expr value = input(c, index_within(columns(tap.x, x), input.dim(1).extent()),
+                             index_within(rows(tap.y, y), input.dim(2).extent()), n);
     // Adding to -0 changes nothing, so that one tap of weight 1 copies exactly.
-    total_(c, x, y, n) = float_of(Expr(0x80000000U));
-    total_(c, x, y, n) = ieee::add(total_(c, x, y, n), ieee::mul(weight, value));
+    const Expr nothing = float_of(Expr(0x80000000U));
+    total_(c, x, y, n) = nothing;
+    // Tables are filled up with taps of weight 0, whose pixels may be NaN.
+    const Expr term = ieee::mul(weight, choose(magnitude_bits(weight) == 0, 0.0F, value));
+    total_(c, x, y, n) = ieee::add(total_(c, x, y, n), term);
     output(c, x, y, n) = total_(c, x, y, n);
   }
 
   void schedule() {
     any_strides({input, rows, row_weights, columns, column_weights});
-    schedule_across(get_pipeline(), output, total_, get_target(), input.dim(0).stride() == 1);
+    schedule_across(get_pipeline(), output, total_, summing().adds, get_target(),
+                    input.dim(0).stride() == 1);
   }
 
  private:

@@ -17,14 +17,15 @@ class Softmax : public Generator<Softmax> {
 
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
-    rows_ = std::make_unique<RowFolds>(std::vector{i, j, k}, input.width(), 1, get_target());
-    const auto value = [&](const Expr& place, const Expr& = {}) { return input(place, i, j, k); };
+    rows_ = std::make_unique<RowFolds>(std::vector{i, j, k}, input.width(), std::vector<Expr>{},
+                                       get_target());
+    const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
     const Func peak = rows_->fold("peak", {float_of(kMinusInfinityBits), maximum}, value);
-    const auto weight = [&](const Expr& place, const Expr& = {}) {
+    const auto weight = [&](const std::vector<Expr>& place) {
       return falling_exponential(ieee::sub(value(place), peak(i, j, k)));
     };
-    const Func total = rows_->fold("total", {0.0F, ieee::add}, weight);
-    output(x, i, j, k) = ieee::mul(weight(x), ieee::div(1.0F, total(i, j, k)));
+    const Func total = rows_->fold("total", summing(), weight);
+    output(x, i, j, k) = ieee::mul(weight({x}), ieee::div(1.0F, total(i, j, k)));
   }
 
   void schedule() { rows_->schedule(get_pipeline(), output, input); }

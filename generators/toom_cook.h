@@ -39,12 +39,18 @@ class ToomCook {
   Expr of_taps(const Expr& point, const Line& tap) const {
     std::vector<Expr> rows;
     for (const double each : points_) {
-      double scale = 1;
-      for (const double other : points_) scale /= other == each ? 1 : each - other;
+      const double scale = scale_at(each);
       rows.push_back(dot({scale, scale * each, scale * each * each}, tap));
     }
     rows.push_back(tap(2));
     return Halide::mux(point, rows);
+  }
+
+  // Undoes of_taps().
+  Expr to_taps(const Expr& tap, const Line& point) const {
+    const auto middle = static_cast<float>(0.5 / (scale_at(points_[1]) * points_[1]));
+    return Halide::mux(tap, {point(0) * static_cast<float>(1 / scale_at(0)),
+                             (point(1) - point(2)) * middle, point(side_ + 1)});
   }
 
   Expr to_outputs(const Expr& output, const Line& product) const {
@@ -61,6 +67,12 @@ class ToomCook {
   }
 
  private:
+  double scale_at(double point) const {
+    double scale = 1;
+    for (const double other : points_) scale /= other == point ? 1 : point - other;
+    return scale;
+  }
+
   // The coefficients, lowest first, of the polynomial whose roots are the other points.
   std::vector<double> vanishing_except(double point) const {
     std::vector<double> result{1};

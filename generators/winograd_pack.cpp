@@ -14,6 +14,7 @@ class WinogradPack : public Generator<WinogradPack> {
 
   Input<Buffer<float, 4>> weights{"weights"};  // (channel, x, y, filter)
   Output<Buffer<float, 6>> blocks{"blocks"};
+  Output<Buffer<float, 1>> gains{"gains"};  // Each channel's largest weight, for a side of 4.
 
   void generate() {
     const ToomCook transform(side);
@@ -24,11 +25,13 @@ class WinogradPack : public Generator<WinogradPack> {
         transform.of_taps(b, [&](int v) { return taps_(lane, c, panel, a, v, block); });
     blocks(lane, c, panel, a, b, block) =
         transform.of_taps(a, [&](int u) { return columns_(lane, c, panel, u, b, block); });
+    const RDom each(0, 3, 0, 3, 0, side > 2 ? weights.dim(3).extent() : 1);
+    gains(c) = Halide::maximum(abs(weights(c, each.x, each.y, each.z)));
   }
 
   void schedule() {
     any_strides({weights});
-    schedule_winograd_packing(get_pipeline(), taps_, columns_, blocks, side);
+    schedule_winograd_packing(get_pipeline(), taps_, columns_, blocks, gains, side);
   }
 
  private:

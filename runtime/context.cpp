@@ -137,6 +137,12 @@ void Context::forbid_capture(const char* what) const {
   if (capturing()) fail(AK_UNSUPPORTED, what, " cannot be captured in a graph");
 }
 
+void Context::synchronize() {
+  if (device() == nullptr) return;
+  index_fault_.report();
+  device()->synchronize();
+}
+
 DLDevice Context::place() const {
   if (info().backend == AK_BACKEND_CUDA) return {kDLCUDA, info().index};
   if (info().backend == AK_BACKEND_OPENCL) return {kDLOpenCL, info().index};

@@ -2,6 +2,7 @@
 
 #include "cpu/thread_pool.h"
 #include "devices.h"
+#include "indices.h"
 #include "memory_space.h"
 
 namespace autokernel::runtime {
@@ -36,6 +37,10 @@ class Context {
   // Refuses `what` while capturing, before the driver does so and spoils the capture.
   void forbid_capture(const char* what) const;
 
+  // Waits for the device's work, and throws what went wrong in it.
+  void synchronize();
+  IndexFault& index_fault() { return index_fault_; }
+
   Memory& host_memory() { return *host_memory_; }
 
   // The host's on the CPU.
@@ -53,6 +58,7 @@ class Context {
   std::optional<ak_allocator> device_allocator_;
   OpenedDevice opened_;
   Memory device_memory_;
+  IndexFault index_fault_{device()};
 };
 
 // Rejects a struct from the caller that is null, or too small to be one of ours.

@@ -49,6 +49,11 @@ class Device {
   virtual void upload(const void* source, ak_address destination, size_t bytes) = 0;
   virtual void download(ak_address source, void* destination, size_t bytes) = 0;
 
+  // For memory that no work uses yet. It is allowed while the queue is being captured.
+  virtual void upload_aside(const void* source, ak_address destination, size_t bytes) {
+    upload(source, destination, bytes);
+  }
+
   // Where the driver can tell, rejects memory that is not this device's or ends before `end`.
   virtual void check_memory(const char* /*name*/, void* /*memory*/, uint64_t /*end*/) {}
 

@@ -42,6 +42,10 @@ class ForkGuard final : public Device {
   void upload(const void* source, ak_address destination, size_t bytes) override {
     usable().upload(source, destination, bytes);
   }
+  void upload_aside(const void* source, ak_address destination, size_t bytes) override {
+    usable().upload_aside(source, destination, bytes);
+  }
+
   void download(ak_address source, void* destination, size_t bytes) override {
     usable().download(source, destination, bytes);
   }

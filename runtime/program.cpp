@@ -86,7 +86,8 @@ int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses)
   arguments[count++] = static_cast<void*>(&user_context);
   for (size_t i = 0; i < bindings.size(); ++i) {
     const Binding& binding = bindings[i];
-    const ak_address address = addresses[binding.operand];
+    const ak_address address = binding.operand == AK_VIEW_INDEX_FAULT ? ak_address{index_fault, 0}
+                                                                      : addresses[binding.operand];
     const ak_kernel_buffer& declared = kernel->buffers[i];
     buffers[i] = {0,      nullptr, 0, 0, declared.dtype, declared.rank, binding.dimensions.data(),
                   nullptr};
@@ -99,13 +100,15 @@ int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses)
 
 void Program::run_on_device(Context& context, const Addresses& addresses, bool& launched) const {
   Device& device = *context.device();
-  const QueueState state = device_scratch_bytes > 0 ? device.queue_state() : QueueState::kOrdered;
+  const QueueState state =
+      device_scratch_bytes > 0 || checks_on_device ? device.queue_state() : QueueState::kOrdered;
   // The queue's order lets the next call have this block at once. A graph may run at any time, so
   // it keeps one of its own.
   const bool captured = state == QueueState::kCapturing;
   const Memory::Lease lent(context.device_memory(), captured ? 0 : device_scratch_bytes);
   void* scratch = captured ? context.device_memory().keep(device_scratch_bytes) : lent.data();
   enqueue(device, context.tracer(), context.place().device_type, addresses, scratch, launched);
+  if (checks_on_device) context.index_fault().expect(captured);
   if (state == QueueState::kOrderedPerThread) device.synchronize();
 }
 

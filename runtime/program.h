@@ -21,6 +21,7 @@ struct Step {
   std::vector<ak_scalar> scalars;
   int threads = 1;
   ScratchLayout scratch;
+  void* index_fault = nullptr;  // What AK_VIEW_INDEX_FAULT is bound to.
 
   // Calls the kernel, whose buffers are in memory of type `place`.
   int call(KernelHost& host, DLDeviceType place, const Addresses& addresses) const;
@@ -45,6 +46,8 @@ class DeviceTemporaries {
 struct Program {
   std::vector<Step> steps;
   std::array<char, AK_SHAPE_CLASS_SIZE> shape_class{};
+  std::vector<IndexRange> checked_on_host;
+  bool checks_on_device = false;
   uint32_t outputs_read = 0;
   size_t scratch_bytes = 0;  // With slack for aligning it.
   size_t device_scratch_bytes = 0;

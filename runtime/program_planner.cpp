@@ -68,7 +68,8 @@ class ProgramPlanner : public ak_planner {
                    request.on_device ? context.info().capability : 0,
                    0,
                    {},
-                   &try_launch_from_op},
+                   &try_launch_from_op,
+                   &require_indices_from_op},
         context_(context),
         call_(call),
         request_(request),
@@ -101,6 +102,13 @@ class ProgramPlanner : public ak_planner {
     return added ? 1 : 0;
   }
 
+  static int require_indices_from_op(ak_planner* planner, int32_t operand, int64_t extent) {
+    auto& self = *static_cast<ProgramPlanner*>(planner);
+    if (self.request_.on_device && ((self.request_.from_host >> operand) & 1) == 0) return 0;
+    self.program_.checked_on_host.push_back({operand, extent});
+    return 1;
+  }
+
   [[noreturn]] void explain_refusal(const Error& error) const {
     if (refusal_) fail(refusal_->status(), refusal_->what());
     if (omitted_ != nullptr && !found_kernel_) fail(AK_UNSUPPORTED, omitted_);
@@ -110,6 +118,7 @@ class ProgramPlanner : public ak_planner {
 
   // Catches an op's mistake before it becomes a stray access.
   void check_view(const ak_kernel& kernel, const ak_view& view, DLDataType declared) const {
+    if (view.operand == AK_VIEW_INDEX_FAULT && request_.on_device) return;
     if (view.operand < 0 || view.operand >= call_.operand_count()) {
       fail(AK_INTERNAL_ERROR, kernel.name, " was given operand number ", view.operand);
     }
@@ -138,22 +147,30 @@ class ProgramPlanner : public ak_planner {
     return binding;
   }
 
-  bool add(const ak_launch& launch) {
+  // Empty if the launch is ruled out.
+  std::string_view variant_for(const ak_launch& launch) {
     if (shape_class[0] == '\0') classify_by_default(call_, *this);
     if (std::exchange(may_tune_, false)) {
       if (const ak_kernel* tuned = tuned_kernel(call_.op(), context_, *this, launch.types))
         variant_ = tuned->variant;
     }
-    if (!variant_.empty() && base_variant(variant_) != launch.variant) return false;
-    if (!request_.types.empty() && request_.types != launch.types) return false;
+    if (!variant_.empty() && base_variant(variant_) != launch.variant) return {};
+    if (!request_.types.empty() && request_.types != launch.types) return {};
+    return variant_.empty() ? launch.variant : variant_;
+  }
+
+  bool add(const ak_launch& launch) {
+    const bool is_check =
+        launch.view_count > 0 && launch.views[launch.view_count - 1].operand == AK_VIEW_INDEX_FAULT;
+    const std::string_view variant = is_check ? launch.variant : variant_for(launch);
+    if (variant.empty()) return false;
     const ak_kernel* kernel =
-        find_kernel(call_.op(), backend, context_.cpu_level(),
-                    variant_.empty() ? launch.variant : variant_, launch.types);
+        find_kernel(call_.op(), backend, context_.cpu_level(), variant, launch.types);
     if (kernel == nullptr) {
       omitted_ = omission_for(call_.op(), backend, launch.types);
       return false;
     }
-    found_kernel_ = true;
+    found_kernel_ |= !is_check;
     if (launch.view_count != kernel->buffer_count || launch.scalar_count != kernel->scalar_count) {
       fail(AK_INTERNAL_ERROR, kernel->name, " takes ", kernel->buffer_count, " views and ",
            kernel->scalar_count, " scalars; got ", launch.view_count, " and ", launch.scalar_count);
@@ -171,6 +188,8 @@ class ProgramPlanner : public ak_planner {
       step.bindings.push_back(bind(view, declared.dtype));
     }
     if (!(request_.on_device ? rehearse_on_device(step) : rehearse_on_cpu(step))) return false;
+    if (is_check && request_.load_kernels) step.index_fault = context_.index_fault().memory();
+    program_.checks_on_device |= is_check;
     program_.steps.push_back(std::move(step));
     return true;
   }
@@ -188,7 +207,8 @@ class ProgramPlanner : public ak_planner {
   bool rehearse_on_device(Step step) {
     // With no addresses, a binding's offset is all that the kernel sees of its alignment.
     for (size_t i = 0; i < step.bindings.size(); ++i) {
-      if (((request_.misaligned >> step.bindings[i].operand) & 1) == 0) continue;
+      const int32_t operand = step.bindings[i].operand;
+      if (operand == AK_VIEW_INDEX_FAULT || ((request_.misaligned >> operand) & 1) == 0) continue;
       step.bindings[i].byte_offset = step.kernel->buffers[i].dtype.bits / 8;
     }
     DeviceRehearsal rehearsal(context_, *step.kernel, request_.load_kernels);
@@ -247,6 +267,23 @@ Program plan_program(Context& context, const BoundCall& call, const PlanRequest&
 
 Program plan_packing(Context& context, const BoundCall& call, ak_tensor& storage) {
   return ProgramPlanner(context, call, {}).run(call.op().pack, &storage);
+}
+
+std::vector<IndexRange> index_ranges(const BoundCall& call) {
+  struct Survey : ak_planner {
+    std::vector<IndexRange> ranges;
+  } survey{{AK_BACKEND_CPU, 1, 0, 0, {}, nullptr, nullptr}, {}};
+  survey.try_launch = [](ak_planner*, const ak_launch*) { return 1; };
+  survey.require_indices = [](ak_planner* planner, int32_t operand, int64_t extent) {
+    static_cast<Survey*>(planner)->ranges.push_back({operand, extent});
+    return 1;
+  };
+  const auto has_indices = [](const ak_operand& input) {
+    return (input.flags & AK_OPERAND_INDICES) != 0;
+  };
+  if (std::any_of(call.op().inputs, call.op().inputs + call.op().input_count, has_indices))
+    call.invoke(call.op().plan, static_cast<ak_planner*>(&survey));
+  return survey.ranges;
 }
 
 }  // namespace autokernel::runtime

@@ -10,6 +10,7 @@ struct PlanRequest {
   uint32_t misaligned = 0;   // A bit for each operand that wide accesses cannot be used on.
   std::string variant;       // If not empty, the only one allowed.
   std::string types;         // Likewise.
+  uint32_t from_host = 0;    // A bit for each operand that is copied to the device for the call.
 };
 
 // The kernel for the highest CPU level up to `level`; null if none was built.
@@ -22,5 +23,8 @@ Program plan_program(Context& context, const BoundCall& call, const PlanRequest&
 
 // The same for an op's `pack` function, which also describes the `storage` that it writes.
 Program plan_packing(Context& context, const BoundCall& call, ak_tensor& storage);
+
+// Those of the op's inputs that are indices.
+std::vector<IndexRange> index_ranges(const BoundCall& call);
 
 }  // namespace autokernel::runtime

@@ -30,6 +30,7 @@ Route::Route(Context& context, const BoundCall& call, PlanRequest request)
     if (!moved) moved = call;
     moved->set_tensor(operand, copy);
     request.misaligned &= ~(1U << operand);
+    if (on_device_) request.from_host |= 1U << operand;
   }
   program_ = plan_program(context, moved ? *moved : call, request);
 }
@@ -48,6 +49,13 @@ void Route::run_program(Context& context, const Addresses& addresses, void* scra
 void Route::run(Context& context, const BoundCall& call, const Addresses& addresses, void* scratch,
                 bool overwrites_inputs, bool& touched) const {
   if (program_.steps.empty()) return;
+  const auto check_indices_at = [&](const IndexRange& range, const Tensor& tensor, ak_address at) {
+    check_indices(call.schema(range.operand).name, located_at(tensor, at), range.extent);
+  };
+  for (const IndexRange& range : program_.checked_on_host) {
+    const Tensor& indices = *call.tensor(range.operand);
+    if (on_host(indices)) check_indices_at(range, indices, addresses[range.operand]);
+  }
   if (staged_.empty()) return run_program(context, addresses, scratch, touched);
 
   context.forbid_capture("a call with host tensors");
@@ -63,10 +71,14 @@ void Route::run(Context& context, const BoundCall& call, const Addresses& addres
     }
     copy_tensor(context, located_at(*call.tensor(operand), addresses[operand]),
                 located_at(staged.copy, moved[operand]));
+    for (const IndexRange& range : program_.checked_on_host) {
+      if (range.operand == operand && !on_device_)
+        check_indices_at(range, staged.copy, moved[operand]);
+    }
   }
   run_program(context, moved, scratch, touched);
   // A fault must show before any result is copied over the caller's data.
-  if (on_device_) context.device()->synchronize();
+  if (on_device_) context.synchronize();
   copy_back(context, call, addresses, block.data(),
             on_device_ && (overwrites_inputs || program_.outputs_read != 0), touched);
 }

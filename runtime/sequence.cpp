@@ -23,7 +23,10 @@ Sequence::Sequence(std::shared_ptr<Context> context, const ak_planned_run* runs,
 void Sequence::record(const std::vector<const Program*>& programs) {
   recording_ = context_->device()->record([&](Device& recorder) {
     size_t bytes = 0;
-    for (const Program* program : programs) bytes = std::max(bytes, program->device_scratch_bytes);
+    for (const Program* program : programs) {
+      bytes = std::max(bytes, program->device_scratch_bytes);
+      checks_on_device_ |= program->checks_on_device;
+    }
     scratch_ = context_->device_memory().own(bytes);
     bool launched = false;
     for (size_t i = 0; i < programs.size(); ++i)
@@ -40,6 +43,7 @@ void Sequence::run() const {
   }
   context_->tracer().record(AK_EVENT_LAUNCH, context_->info().backend, [&](ak_event& event) {
     recording_->replay();
+    if (checks_on_device_) context_->index_fault().expect(false);
     if (context_->tracer().timing()) context_->device()->synchronize();
     event.kernel = "graph";
   });

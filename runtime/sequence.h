@@ -16,6 +16,7 @@ class Sequence {
 
   std::shared_ptr<Context> context_;
   std::vector<std::pair<const Plan*, Addresses>> runs_;
+  bool checks_on_device_ = false;
   Memory::Owned scratch_;
   std::unique_ptr<Recording> recording_;
 };

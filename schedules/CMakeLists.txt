@@ -9,14 +9,25 @@ function(autokernel_halide_code target)
   endif()
 endfunction()
 
-add_library(autokernel_schedules STATIC
-  default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
-  passes/async_staging.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp
-  passes/matrix_ptx.cpp passes/branches.cpp passes/byte_permutes.cpp passes/dense_vectors.cpp passes/double_buffer.cpp
-  passes/gpu_fixes.cpp passes/ir.cpp
-  passes/parallel_loops.cpp passes/prefetch.cpp passes/registers.cpp passes/tile_versions.cpp
-  passes/bulk_staging.cpp passes/ring.cpp passes/row_starts.cpp passes/transposes.cpp
-  passes/block_order.cpp passes/shared_offsets.cpp passes/stack_slots.cpp)
+add_library(autokernel_schedules STATIC)
+set_target_properties(autokernel_schedules PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+# Compiles the sources as one. Kernels for a GPU are not made again when a group "for_cpu" changes,
+# nor the other way round: so nothing in it may run for them.
+function(add_steps group)
+  target_sources(autokernel_schedules PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+
+add_steps(common default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
+  passes/branches.cpp passes/dense_vectors.cpp passes/ir.cpp passes/long_sums.cpp passes/registers.cpp)
+add_steps(for_cpu default_cpu.cpp elementwise_cpu.cpp
+  passes/byte_permutes.cpp passes/parallel_loops.cpp passes/prefetch.cpp passes/row_starts.cpp
+  passes/shared_offsets.cpp passes/stack_slots.cpp passes/tile_versions.cpp passes/transposes.cpp)
+add_steps(for_gpu default_gpu.cpp elementwise_gpu.cpp
+  passes/async_staging.cpp passes/block_order.cpp passes/bulk_staging.cpp passes/double_buffer.cpp
+  passes/gpu_fixes.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp passes/matrix_ptx.cpp
+  passes/ring.cpp)
 add_library(autokernel::schedules ALIAS autokernel_schedules)
 set_target_properties(autokernel_schedules PROPERTIES EXPORT_NAME schedules)
 target_include_directories(autokernel_schedules PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
@@ -24,3 +35,17 @@ target_link_libraries(autokernel_schedules PUBLIC $<BUILD_INTERFACE:autokernel::
 target_compile_features(autokernel_schedules PUBLIC cxx_std_17)
 target_precompile_headers(autokernel_schedules PRIVATE <Halide.h>)
 autokernel_halide_code(autokernel_schedules)
+
+# What several built-in ops' generators share is compiled once. A name that ends in _cpu or _gpu
+# counts like those groups.
+function(add_shared_schedule name)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  target_link_libraries(${name} PRIVATE autokernel_schedules)
+  autokernel_halide_code(${name})
+endfunction()
+
+add_shared_schedule(fold_schedules folds.cpp folds_cpu.cpp folds_gpu.cpp)
+add_shared_schedule(sharpen_schedules sharpen.cpp sharpen_cpu.cpp sharpen_gpu.cpp)
+add_shared_schedule(panel_schedules gemm_packing_cpu.cpp)
+add_shared_schedule(gemm_schedules gemm.cpp gemm_cpu.cpp gemm_gpu.cpp gemm_matrix_gpu.cpp
+  gemm_vector_cpu.cpp gemm_vector_gpu.cpp)

@@ -1,200 +1,25 @@
 #include "schedules/attention.h"
 
-#include "schedules/passes/branches.h"
-#include "schedules/passes/dense_vectors.h"
-#include "schedules/passes/registers.h"
-#include "schedules/tiling.h"
+#include "schedules/passes/long_sums.h"
 
 namespace autokernel::schedules {
-namespace {
 
 using Halide::Func;
-using Halide::MemoryType;
-using Halide::Stage;
 using Halide::Var;
 
-constexpr auto kGuard = Halide::TailStrategy::GuardWithIf;
-constexpr auto kRoundUp = Halide::TailStrategy::RoundUp;
+std::unique_ptr<AttentionSchedule> AttentionSchedule::make(const AttentionOperands& operands,
+                                                           int block_rows,
+                                                           const Halide::Target& target) {
+  return target.has_gpu_feature() ? attention_on_gpu(operands, block_rows, target)
+                                  : attention_on_cpu(operands, target);
+}
 
-Func repeating_the_last_column(const Halide::ImageParam& matrix, bool on_cpu) {
+Func AttentionSchedule::repeating_the_last_column(const Halide::ImageParam& matrix, bool on_cpu) {
   const std::vector<Var> at = coordinates(4);
   Func result(matrix.name() + "_padded");
   result(at) =
       matrix(min(on_cpu ? likely(at[0]) : Expr(at[0]), matrix.width() - 1), at[1], at[2], at[3]);
   return result;
-}
-
-// A task packs one head's keys and values, and multiplies them in gemm's register tiles.
-class CpuAttention final : public AttentionSchedule {
- public:
-  CpuAttention(const AttentionOperands& operands, const Halide::Target& target)
-      : AttentionSchedule(operands, target.natural_vector_size<float>(),
-                          2 * target.natural_vector_size<float>()),
-        target_(target),
-        rows_(register_tile(target).rows),
-        columns_(2 * lanes_),
-        key_panels_(packed(operands.key, key)),
-        value_panels_(packed(operands.value, value)) {
-    const std::vector<Var> at = coordinates(4);
-    const Halide::RDom real(0, operands.key.width(), "real_key");
-    addend(at) = operands.no_key;
-    addend(real, at[1], at[2], at[3]) = operands.mask(real, at[1], at[2], at[3]);
-  }
-
-  void apply(const Halide::Pipeline& pipeline, AttentionStages stages, Func output) override {
-    const std::vector<Var> at = output.args();
-    const Var task("task"), row("row"), element("element");
-    output.split(at[0], tile_, element, columns_, kGuard)
-        .split(at[1], strip_, row, rows_, kGuard)
-        .split(strip_, task, strip_, max((operands_.task_rows - 1) / rows_ + 1, 1), kGuard)
-        .reorder(element, row, tile_, strip_, task)
-        .never_partition_all();
-    fill_panels(pipeline, key_panels_.compute_at(output, task), operands_.key, target_);
-    fill_panels(pipeline, value_panels_.compute_at(output, task), operands_.value, target_);
-
-    // With the rows side by side, a tile needs one pointer for them.
-    single_point(stages.queries, 2);
-    stages.queries.compute_at(output, strip_)
-        .bound_extent(at[1], rows_)
-        .reorder_storage(at[1], at[0])
-        .never_partition_all();
-    for (Func func : {addend, stages.logits, stages.weights}) {
-      const std::vector<Var> own = func.args();
-      func.compute_at(output, strip_).bound(own[0], 0, padded_keys_).bound_extent(own[1], rows_);
-      single_point(func, 2);
-      func.never_partition_all();
-    }
-    addend.vectorize(addend.args()[0], lanes_, kRoundUp);
-    addend.update().rename(addend.rvars()[0], Halide::RVar(element.name())).never_partition_all();
-    stages.weights.vectorize(at[0], lanes_, kRoundUp);
-    stages.logits.split(at[0], tile_, at[0], columns_, kRoundUp).reorder(at[0], at[1], tile_);
-    unroll_tile(stages.logits, at);
-    sum_in_registers(pipeline, stages.scores.compute_at(stages.logits, tile_));
-    sum_in_registers(pipeline, stages.mixed.compute_at(output, tile_));
-    for (Func shares : shares_) {
-      const std::vector<Var> own = shares.args();
-      shares.compute_at(output, strip_).bound_extent(own[1], rows_).vectorize(own[0]);
-      shares.update().reorder(own[0], own[1], shares.rvars()[0]).vectorize(own[0]).unroll(own[1]);
-    }
-    for (Func total : {stages.peak, stages.total})
-      total.compute_at(output, strip_).update().unroll(total.rvars()[0]);
-    vectorize_where_dense(pipeline, element.name(), {lanes_});
-    parallel_tasks(pipeline, output, {task, at[2], at[3]});
-    take_branches(pipeline);
-  }
-
- private:
-  static Func packed(const Halide::ImageParam& matrix, const Func& reader) {
-    const std::vector<Var> at = coordinates(4);
-    Func panels =
-        in_panels(repeating_the_last_column(matrix, true), kPanelWidth, matrix.name() + "_panels");
-    reader(at) = panels(at[0] % kPanelWidth, at[1], at[0] / kPanelWidth, at[2], at[3]);
-    return panels;
-  }
-
-  void unroll_tile(Stage stage, const std::vector<Var>& at) const {
-    stage.vectorize(at[0], lanes_, kRoundUp).unroll(at[0]).unroll(at[1]).never_partition_all();
-  }
-
-  void sum_in_registers(const Halide::Pipeline& pipeline, Func sums) const {
-    const std::vector<Var> at = sums.args();
-    single_point(sums, 2);
-    sums.store_in(MemoryType::Register)
-        .align_bounds(at[0], columns_)
-        .bound_extent(at[0], columns_)
-        .bound_extent(at[1], rows_);
-    unroll_tile(sums, at);
-    unroll_tile(sums.update().reorder(at[0], at[1], sums.rvars()[0]), at);
-    accumulate_in_registers(pipeline, sums.name(), sums.rvars()[0].name());
-  }
-
-  Halide::Target target_;
-  int rows_, columns_;
-  Func key_panels_, value_panels_;
-  Var strip_{"strip"}, tile_{"tile"};
-};
-
-// A thread scores one key for all the block's queries. After that, each query has some threads.
-class GpuAttention final : public AttentionSchedule {
- public:
-  GpuAttention(const AttentionOperands& operands, int rows, int threads)
-      : AttentionSchedule(operands, threads / rows, threads / rows), rows_(rows) {
-    const std::vector<Var> at = coordinates(4);
-    key(at) = repeating_the_last_column(operands.key, false)(at);
-    value(at) = repeating_the_last_column(operands.value, false)(at);
-    const Expr last = operands.key.width() - 1;
-    addend(at) = select(at[0] <= last, operands.mask(min(at[0], last), at[1], at[2], at[3]),
-                        operands.no_key);
-  }
-
-  void apply(const Halide::Pipeline& pipeline, AttentionStages stages, Func output) override {
-    const std::vector<Var> at = output.args();
-    const Var row("row");
-    output.split(at[1], block_, row, rows_, kGuard).gpu_blocks(block_, at[2], at[3]);
-    share_rows_out(output, at[0], row, kGuard);
-    single_point(stages.mixed.compute_at(output, round_).store_in(MemoryType::Register), 0);
-
-    for (const Func& func : {stages.logits, stages.weights})
-      in_shared_memory(func, output, 1).bound(at[0], 0, padded_keys_);
-    stages.logits.split(at[0], round_, thread_, lanes_ * rows_, kGuard)
-        .reorder(at[1], round_, thread_)
-        .unroll(at[1])
-        .gpu_threads(thread_);
-    single_point(stages.scores, 2);
-    stages.scores.compute_at(stages.logits, round_)
-        .store_in(MemoryType::Register)
-        .bound_extent(at[0], 1)
-        .unroll(at[1]);
-    stages.scores.update()
-        .reorder(at[1], stages.scores.rvars()[0])
-        .unroll(at[1])
-        .never_partition_all();
-    share_rows_out(stages.weights, at[0], at[1], kRoundUp);
-    for (Func shares : shares_) {
-      const std::vector<Var> own = shares.args();
-      in_shared_memory(shares, output, 1);
-      for (Stage stage : {Stage(shares), shares.update()})
-        stage.fuse(own[0], own[1], thread_).gpu_threads(thread_);
-    }
-    for (const Func& total : {stages.peak, stages.total})
-      in_shared_memory(total, output, 0)
-          .gpu_threads(total.args()[0])
-          .update()
-          .gpu_threads(total.args()[0]);
-    take_branches(pipeline);
-  }
-
- private:
-  Func in_shared_memory(Func func, const Func& output, int row_axis) const {
-    single_point(func, row_axis + 1);
-    return func.compute_at(output, block_)
-        .store_in(MemoryType::GPUShared)
-        .bound_extent(func.args()[row_axis], rows_)
-        .never_partition_all();
-  }
-
-  void share_rows_out(Func func, const Var& column, const Var& row,
-                      Halide::TailStrategy tail) const {
-    const Var lane("lane");
-    func.split(column, round_, lane, lanes_, tail)
-        .reorder(round_, lane, row)
-        .fuse(lane, row, thread_)
-        .gpu_threads(thread_)
-        .never_partition_all();
-  }
-
-  int rows_;
-  Var block_{"block"}, round_{"round"}, thread_{"thread"};
-};
-
-}  // namespace
-
-std::unique_ptr<AttentionSchedule> AttentionSchedule::make(const AttentionOperands& operands,
-                                                           int block_rows,
-                                                           const Halide::Target& target) {
-  if (!target.has_gpu_feature()) return std::make_unique<CpuAttention>(operands, target);
-  return std::make_unique<GpuAttention>(operands, block_rows,
-                                        block_rows > 1 ? portable_group_size(target) : 64);
 }
 
 AttentionSchedule::AttentionSchedule(const AttentionOperands& operands, int lanes, int multiple)
@@ -212,7 +37,15 @@ Func AttentionSchedule::fold(const std::string& name, const Fold& how, const Fun
   total(y, i, j) = how.start;
   total(y, i, j) = how.combine(total(y, i, j), shares(each, y, i, j));
   shares_.push_back(shares);
+  if (how.adds.defined()) summed_shares_.push_back(shares);
   return total;
+}
+
+void AttentionSchedule::carry_sums(const Halide::Pipeline& pipeline,
+                                   const AttentionStages& stages) const {
+  for (const Func& products : {stages.scores, stages.mixed})
+    carry_long_sums(pipeline, long_sums_of(products, 0, 1024));
+  for (const Func& shares : summed_shares_) carry_long_sums(pipeline, long_sums_of(shares));
 }
 
 }  // namespace autokernel::schedules

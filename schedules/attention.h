@@ -39,10 +39,21 @@ class AttentionSchedule {
   // `lanes` keys are folded side by side, and the keys are padded to `multiple`.
   AttentionSchedule(const AttentionOperands& operands, int lanes, int multiple);
 
+  static Halide::Func repeating_the_last_column(const Halide::ImageParam& matrix, bool on_cpu);
+
+  // The last step of a schedule.
+  void carry_sums(const Halide::Pipeline& pipeline, const AttentionStages& stages) const;
+
   AttentionOperands operands_;
   int lanes_;
   Expr padded_keys_;
   std::vector<Halide::Func> shares_;  // Each fold's, as (lane, query, batch, batch).
+  std::vector<Halide::Func> summed_shares_;
 };
+
+std::unique_ptr<AttentionSchedule> attention_on_cpu(const AttentionOperands&,
+                                                    const Halide::Target&);
+std::unique_ptr<AttentionSchedule> attention_on_gpu(const AttentionOperands&, int block_rows,
+                                                    const Halide::Target&);
 
 }  // namespace autokernel::schedules

@@ -4,6 +4,7 @@
 #include "schedules/conv.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
 #include "schedules/passes/row_starts.h"
@@ -33,6 +34,7 @@ class CpuConv final : public ConvSchedule {
       : operands_(std::move(operands)),
         packed_(tuning.packed),
         direct_(!tuning.direct.empty()),
+        deep_(tuning.deep),
         lanes_(target.natural_vector_size<float>()),
         tile_rows_(tuning.tile_rows > 0 ? tuning.tile_rows : register_tile(target).rows),
         tile_columns_(tuning.tile_columns > 0 ? tuning.tile_columns
@@ -88,12 +90,18 @@ class CpuConv final : public ConvSchedule {
       fill_filter_panels(pipeline, panels_.compute_root().bound(panels_.args()[0], 0, kPanelWidth));
     cut_into_tiles(stages.output);
     sum_in_registers(pipeline, stages.output);
-    if (packed_) prefetch_next_panels(pipeline, stages.output);
+    if (deep_) {
+      carry_long_sums(pipeline, {sums_.name(), k_.z.name(), k_.x.name(), 1024});
+    } else if (packed_) {
+      prefetch_next_panels(pipeline, stages.output);
+    }
     const std::vector<Var> at = stages.output.args();
     parallel_tasks(pipeline, stages.output, {task_column_, task_row_, at[2], at[3]});
-    version_for_cases(
-        pipeline, {sums_.name(), row_.name(), element_.name(), tile_rows_, tile_columns_, lanes_},
-        stages.usual);
+    if (!deep_) {  // Beside such a sum, the epilogue takes no time.
+      version_for_cases(
+          pipeline, {sums_.name(), row_.name(), element_.name(), tile_rows_, tile_columns_, lanes_},
+          stages.usual);
+    }
     vectorize_where_dense(pipeline, element_.name(), {lanes_});
     take_branches(pipeline);
   }
@@ -197,7 +205,7 @@ class CpuConv final : public ConvSchedule {
   }
 
   ConvOperands operands_;
-  bool packed_, direct_;
+  bool packed_, direct_, deep_;
   int lanes_, tile_rows_, tile_columns_;
   Expr step_;  // From one pixel to the next.
   RDom k_, pixels_;

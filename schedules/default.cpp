@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "schedules/default_stages.h"
 #include "schedules/funcs.h"
 #include "schedules/passes/gpu_fixes.h"
 #include "schedules/passes/parallel_loops.h"
@@ -13,7 +14,6 @@ namespace {
 using Halide::Func;
 using Halide::Pipeline;
 using Halide::Stage;
-using Halide::TailStrategy;
 using Halide::Target;
 using Halide::Var;
 
@@ -69,7 +69,8 @@ bool is_indexed_by_data(const ir::Call* read) {
   return found;
 }
 
-// Puts a reduction's loops inside `loops`, and only `innermost` inside them.
+}  // namespace
+
 void order_loops(Stage stage, const ir::Definition& definition,
                  std::vector<Halide::VarOrRVar> innermost, const std::vector<Var>& loops) {
   for (const auto& variable : definition.schedule().rvars()) {
@@ -78,51 +79,6 @@ void order_loops(Stage stage, const ir::Definition& definition,
   innermost.insert(innermost.end(), loops.begin(), loops.end());
   stage.reorder(innermost);
 }
-
-void vectors_and_tasks(Stage stage, const ir::Definition& definition, const std::vector<Var>& axes,
-                       int lanes, const DefaultTuning& tuning) {
-  if (axes.empty()) return stage.unscheduled();
-  const Var lane("ak_lane");
-  std::vector<Var> loops{Var("ak_vector"), Var("ak_row")};
-  loops.resize(std::min(loops.size(), axes.size()));
-  stage.split(axes[0], axes[0], lane, lanes * tuning.vectors, TailStrategy::GuardWithIf)
-      .vectorize(lane)
-      .split(axes[0], axes[0], loops[0], tuning.task_vectors, TailStrategy::GuardWithIf);
-  if (axes.size() > 1)
-    stage.split(axes[1], axes[1], loops[1], tuning.task_rows, TailStrategy::GuardWithIf);
-  loops.insert(loops.end(), axes.begin(), axes.end());
-  order_loops(stage, definition, {lane}, loops);
-  for (const Var& axis : axes) stage.parallel(axis).never_partition({axis});
-}
-
-void tiles(Stage stage, const ir::Definition& definition, const std::vector<Var>& axes,
-           const Halide::OutputImageParam& output, const DefaultTuning& tuning) {
-  if (axes.empty()) {
-    stage.gpu_single_thread();
-    return;
-  }
-  order_loops(stage, definition, {}, axes);
-  const Var block("ak_block");
-  const Var across("ak_across");
-  if (axes.size() > 1 && output.dimensions() > 1) {
-    const int height = std::max(tuning.group_size / tuning.tile_width, 1);
-    const Var down("ak_down");
-    Stage tiled = stage.specialize(output.dim(0).extent() >= tuning.tile_width &&
-                                   output.dim(1).extent() >= height);
-    tiled.gpu_tile(axes[0], axes[1], across, down, tuning.tile_width, height,
-                   TailStrategy::GuardWithIf);
-    if (axes.size() > 2) {
-      fuse_all(tiled, {axes.begin() + 2, axes.end()}, block);
-      tiled.gpu_blocks(block);
-    }
-    tiled.never_partition_all();
-  }
-  // Narrow shapes, such as a pixel's channels, would leave most of a square tile idle.
-  fuse_all(stage, axes, block);
-  stage.gpu_tile(block, across, tuning.group_size, TailStrategy::GuardWithIf).never_partition_all();
-}
-
-}  // namespace
 
 bool has_schedule_for(const Pipeline& pipeline, const Target& target) {
   bool touched = !Pipeline(pipeline).custom_lowering_passes().empty();
@@ -190,10 +146,10 @@ void schedule_by_default(const Pipeline& pipeline, const Target& target, Default
       const Stage stage = index == 0 ? Stage(func) : func.update(static_cast<int>(index) - 1);
       const std::vector<Var> axes = pure_variables(func.function(), stages[index]);
       if (target.has_gpu_feature()) {
-        tiles(stage, stages[index], axes, output, tuning);
+        default_stage_on_gpu(stage, stages[index], axes, output, tuning);
       } else {
-        vectors_and_tasks(stage, stages[index], axes, target.natural_vector_size(func.types()[0]),
-                          tuning);
+        default_stage_on_cpu(stage, stages[index], axes,
+                             target.natural_vector_size(func.types()[0]), tuning);
       }
     }
   }

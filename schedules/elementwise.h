@@ -17,4 +17,9 @@ struct Elementwise {
 void schedule_elementwise(const Halide::Pipeline& pipeline, const Elementwise& op,
                           const Halide::Target& target);
 
+// Its parts.
+int widest_element(const Elementwise& op);  // In bytes.
+void elementwise_on_cpu(const Halide::Pipeline&, const Elementwise&, const Halide::Target&);
+void elementwise_on_gpu(const Halide::Pipeline&, const Elementwise&, const Halide::Target&);
+
 }  // namespace autokernel::schedules

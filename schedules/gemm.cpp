@@ -2,6 +2,7 @@
 
 #include "schedules/passes/branches.h"
 #include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/long_sums.h"
 
 namespace autokernel::schedules {
 
@@ -18,7 +19,9 @@ std::unique_ptr<GemmSchedule> GemmSchedule::make(const GemmBuffers& buffers,
       throw std::runtime_error("tensor cores need CUDA");
     return matrix_tiles(buffers, tuning, target);
   }
-  if (tuning.kind != GemmKind::kTiled) return matrix_vector(buffers, tuning, target);
+  if (tuning.kind != GemmKind::kTiled)
+    return (target.has_gpu_feature() ? gpu_matrix_vector : cpu_matrix_vector)(buffers, tuning,
+                                                                              target);
   return (target.has_gpu_feature() ? gpu_tiles : cpu_tiles)(buffers, tuning, target);
 }
 
@@ -87,13 +90,15 @@ void GemmSchedule::one_block_each(Halide::Func tiles, const Halide::Var& columns
   tiles.fuse(at[2], at[3], at[2]).gpu_blocks(columns, at[1], at[2]).never_partition_all();
 }
 
-Halide::Func GemmSchedule::sum_slices_apart(GemmStages& stages, int lanes) const {
+Halide::Func GemmSchedule::sum_slices_apart(const Halide::Pipeline& pipeline, GemmStages& stages,
+                                            int lanes) const {
   const std::vector<Halide::Var> at = stages.output.args();
   const Halide::Var lane("lane");
   stages.output.split(at[0], at[0], lane, lanes, Halide::TailStrategy::RoundUp).vectorize(lane);
   const Halide::Var across("across"), down("down");
   stages.output.gpu_tile(at[0], at[1], across, down, 32, 2, Halide::TailStrategy::GuardWithIf);
   one_block_each(stages.output, at[0]);
+  carry_long_sums(pipeline, long_sums_of(stages.product, 0, 1024));
   return slice_sums_;
 }
 

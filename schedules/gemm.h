@@ -53,6 +53,7 @@ struct GemmTuning {
   int group_size = 0;        // GPU: of a matrix-vector kernel.
   int slots = 0;             // Tensor cores: the steps that shared memory holds.
   int resident_blocks = 0;   // CUDA: the blocks that share a multiprocessor's registers.
+  bool deep = false;         // A GPU's FMA tiles, or a CPU's convolution: long sums are carried.
 };
 
 // Gives a generator GemmTuning's fields as parameters.
@@ -81,11 +82,13 @@ struct GemmParameters {
   Halide::GeneratorParam<int> group_size{"group_size", 0};
   Halide::GeneratorParam<int> slots{"slots", 0};
   Halide::GeneratorParam<int> resident_blocks{"resident_blocks", 2};
+  Halide::GeneratorParam<bool> deep{"deep", false};
 
   GemmTuning tuning() const {
-    return {kind,         packed,      direct,     sliced,        wide,           tile_rows,
-            tile_columns, tile_depth,  block_rows, block_columns, thread_rows,    thread_columns,
-            bulk,         whole_steps, group_size, slots,         resident_blocks};
+    return {kind,        packed,          direct,     sliced,      wide,
+            tile_rows,   tile_columns,    tile_depth, block_rows,  block_columns,
+            thread_rows, thread_columns,  bulk,       whole_steps, group_size,
+            slots,       resident_blocks, deep};
   }
 };
 
@@ -169,7 +172,8 @@ class GemmSchedule {
   Halide::Func sum_of_slices(const std::vector<Halide::Var>& at) const;
 
   // Schedules a kernel that adds the slices and finishes C. Returns the sums of one slice.
-  Halide::Func sum_slices_apart(GemmStages& stages, int lanes) const;
+  Halide::Func sum_slices_apart(const Halide::Pipeline& pipeline, GemmStages& stages,
+                                int lanes) const;
 
   GemmBuffers buffers_;
   Halide::Target target_;
@@ -189,8 +193,10 @@ std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, const GemmTuning&,
                                         const Halide::Target&);
 std::unique_ptr<GemmSchedule> matrix_tiles(const GemmBuffers&, const GemmTuning&,
                                            const Halide::Target&);
-std::unique_ptr<GemmSchedule> matrix_vector(const GemmBuffers&, const GemmTuning&,
-                                            const Halide::Target&);
+std::unique_ptr<GemmSchedule> cpu_matrix_vector(const GemmBuffers&, const GemmTuning&,
+                                                const Halide::Target&);
+std::unique_ptr<GemmSchedule> gpu_matrix_vector(const GemmBuffers&, const GemmTuning&,
+                                                const Halide::Target&);
 
 // Fills `panels`, which is in_panels() of `matrix`, in the order that reads `matrix` best.
 void fill_panels(const Halide::Pipeline& pipeline, Halide::Func panels,

@@ -5,6 +5,7 @@
 
 #include "schedules/gemm.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
 #include "schedules/passes/row_starts.h"
@@ -29,6 +30,10 @@ constexpr int kMostScratchFloats = 470000;
 // The steps of K between two rounds of prefetches.
 constexpr int kRun = 32;
 constexpr int kUnrolledSteps = 4;
+
+// A deeper sum is carried after each period, which costs a pass over the block of C.
+constexpr int kDeepestPlainSum = 8192;
+constexpr int kCarryDepth = 2048;
 
 // A block of B fills half of a small second-level cache.
 GemmTuning with_defaults(GemmTuning tuning, const Target& target) {
@@ -134,6 +139,9 @@ class CpuTiles final : public GemmSchedule {
     // Narrow tiles are for a narrow C, much of which is edge.
     if (lanes() == 16 && tuning_.tile_columns <= 32)
       vectorize_where_dense(pipeline, column_.name(), {lanes() / 2});
+    carry_long_sums(pipeline, {earlier_.sums.name(), k_block_.name(), k_block_.name(),
+                               std::max(kCarryDepth / tuning_.tile_depth, 1),
+                               buffers_.depth > kDeepestPlainSum, false, lanes()});
     const std::vector<Var> at = stages.output.args();
     std::vector<Var> tasks{task_column_, task_row_};
     tasks.insert(tasks.end(), at.begin() + 2, at.end());

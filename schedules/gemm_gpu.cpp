@@ -3,6 +3,7 @@
 #include "schedules/gemm.h"
 #include "schedules/passes/double_buffer.h"
 #include "schedules/passes/inline_ptx.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/passes/registers.h"
 #include "schedules/tiling.h"
 
@@ -58,7 +59,7 @@ class GpuTiles final : public GemmSchedule {
     if (tuning_.sliced) {
       Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0,
                                                  "there is nothing to share out");
-      stages.product = sum_slices_apart(stages, wide_ ? kLanes : 1);
+      stages.product = sum_slices_apart(pipeline, stages, wide_ ? kLanes : 1);
       stages.output = stages.product.in().compute_root();
       stages.output.align_storage(stages.output.args()[0], kLanes);
     }
@@ -76,6 +77,9 @@ class GpuTiles final : public GemmSchedule {
     keep_each_threads_share(pipeline, stages.product.name());
     double_buffer(pipeline, k_block_.name());
     keep_blocks_resident(pipeline, k_block_.name(), tuning_.resident_blocks, target_);
+    if (tuning_.deep)
+      carry_long_sums(pipeline, {stages.product.name(), k_block_.name(), k_block_.name(),
+                                 1024 / tuning_.tile_depth});
   }
 
  private:

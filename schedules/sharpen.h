@@ -33,10 +33,17 @@ class SharpenSchedule {
              const Halide::Func& sharpened) const;
 
   // For one that is `sharpened`, `looked_up` in `table`, which is (entry, channel, plane).
-  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output, Halide::Func sharpened,
-             const Halide::Func& looked_up, Halide::ImageParam table) const;
+  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output,
+             const Halide::Func& sharpened, const Halide::Func& looked_up,
+             const Halide::ImageParam& table) const;
 
  private:
+  // From this width on, a GPU thread is short of instructions, not of bandwidth.
+  static constexpr int kManyLanes = 8;
+
+  void apply_on_cpu(const Halide::Pipeline& pipeline, const Halide::Func& output) const;
+  void apply_on_cpu(const Halide::Pipeline& pipeline, const Halide::Func& output,
+                    Halide::Func sharpened, const Halide::ImageParam& table) const;
   void vectorize_rows(const Halide::Pipeline& pipeline, const Halide::Var& element) const;
   void apply_on_gpu(const Halide::Pipeline& pipeline, Halide::Func output,
                     Halide::Func values) const;

@@ -20,9 +20,14 @@ struct WinogradStages {
   Halide::Func columns{"columns"};  // The input, transformed down each tile,
   Halide::Func patches{"patches"};  // and across it.
   Halide::Func sums{"sums"};
-  Halide::Func rows{"rows"};    // The sums, transformed back down each tile,
-  Halide::Func tiles{"tiles"};  // and across it.
-  Halide::RDom pixel;           // (a, b, tile), over which the output is written.
+  Halide::Func rows{"rows"};        // The sums, transformed back down each tile,
+  Halide::Func tiles{"tiles"};      // and across it.
+  Halide::Func sizes{"sizes"};      // (measure, tile), summed over the channels.
+  Halide::Func is_even{"is_even"};  // (tile). Where it is 0, the next three stand in for `tiles`.
+  Halide::Func window{"window"};
+  Halide::Func taps{"taps"};  // (filter, a, b, channel)
+  Halide::Func direct{"direct"};
+  Halide::RDom pixel;  // (a, b, tile), over which the output is written.
 };
 
 struct WinogradCut {
@@ -36,6 +41,7 @@ void schedule_winograd(const Halide::Pipeline& pipeline, WinogradStages stages, 
                        const Halide::Target& target);
 
 void schedule_winograd_packing(const Halide::Pipeline& pipeline, Halide::Func taps,
-                               Halide::Func columns, Halide::Func blocks, int side);
+                               Halide::Func columns, Halide::Func blocks, Halide::Func gains,
+                               int side);
 
 }  // namespace autokernel::schedules

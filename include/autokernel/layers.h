@@ -54,7 +54,8 @@ ak_status ak_cast(ak_context* context, const ak_tensor* input, const ak_tensor* 
 ak_status ak_strided_copy(ak_context* context, const ak_tensor* input, const ak_tensor* output,
                           ak_report* report);
 
-/* NumPy's take(), with indices modulo the axis's extent. */
+/* NumPy's take(), where -1 is the last index. One past the axis is an error, which for indices on a
+ * device the next wait reports. */
 ak_status ak_gather(ak_context* context, const ak_tensor* data, const ak_tensor* indices,
                     const ak_tensor* output, int32_t axis, ak_report* report);
 

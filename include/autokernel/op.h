@@ -88,6 +88,7 @@ typedef struct ak_kernel_list {
 #define AK_OPERAND_OPTIONAL 1U
 #define AK_OPERAND_IN_PLACE 2U /* An output may be this very input. */
 #define AK_OPERAND_WEIGHTS 4U  /* The input that ak_pack takes. */
+#define AK_OPERAND_INDICES 8U  /* Not every value is valid; see require_indices. */
 
 typedef struct ak_operand {
   const char* name;
@@ -121,6 +122,11 @@ typedef struct ak_view {
   int64_t strides[AK_MAX_RANK];
 } ak_view;
 
+/* As the last view's operand: four i32s on the device, in which a kernel describes a bad index by
+ * 1, the axis's extent, and the index's low and high words. The context's next wait reports it.
+ * Such a launch is made whichever variant the caller names. */
+#define AK_VIEW_INDEX_FAULT (-1)
+
 typedef union ak_scalar {
   int32_t integer;
   float real;
@@ -150,6 +156,9 @@ typedef struct ak_planner {
    * is too large for it, does not accept these views, or a tuning table prefers another: then try
    * the next best. */
   int (*try_launch)(struct ak_planner* planner, const ak_launch* launch);
+  /* Says that an input of i32 or i64 must hold indices from -extent to extent - 1. Returns 1 if
+   * each run checks that on the host, and 0 if they are on a device, where the op must. */
+  int (*require_indices)(struct ak_planner* planner, int32_t operand, int64_t extent);
 } ak_planner;
 
 /* Receives example calls for the self-check. Their tensors have strides but no data. */

@@ -97,6 +97,11 @@ class Planner {
   int32_t capability() const { return planner_.capability; }
   void reads_output(int index) { planner_.outputs_read |= 1U << index; }
 
+  // False if the op must launch a check of its own.
+  bool require_indices(int32_t operand, int64_t extent) {
+    return planner_.require_indices(&planner_, operand, extent) != 0;
+  }
+
   // Calls of one `kind` are tuned together if their sizes round to the same powers of two.
   void classify(std::string_view kind, const int64_t* sizes, int count) {
     char* const start = planner_.shape_class;

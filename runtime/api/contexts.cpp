@@ -58,8 +58,8 @@ ak_handles ak_context_handles(const ak_context* context) {
 
 ak_status ak_synchronize(ak_context* context) {
   return guarded([&] {
-    const Context& state = *present(context, "context").state;
+    Context& state = *present(context, "context").state;
     state.forbid_capture("waiting");
-    if (Device* device = state.device()) device->synchronize();
+    state.synchronize();
   });
 }

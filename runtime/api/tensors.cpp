@@ -84,6 +84,8 @@ ak_status ak_copy(ak_context* context, const ak_tensor* source, const ak_tensor*
     const Overlap overlap =
         find_overlap(from, Reach(from), address_of(from), to, Reach(to), address_of(to));
     if (overlap == Overlap::kPartial) reject("copy: destination partly overlaps source");
+    // Reading a result is a wait.
+    if (!on_host(from) && !state.capturing()) state.index_fault().report();
     if (overlap == Overlap::kNone) copy_tensor(state, from, to);
   });
 }

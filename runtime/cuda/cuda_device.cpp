@@ -58,6 +58,13 @@ class CudaDevice final : public Device {
     });
   }
 
+  void upload_aside(const void* source, ak_address destination, size_t bytes) override {
+    context_->enter([&] {
+      const RelaxedCapture relaxed(api_);
+      CudaDevice(context_, std::nullopt).upload(source, destination, bytes);
+    });
+  }
+
   void download(ak_address source, void* destination, size_t bytes) override {
     context_->enter([&] {
       api_.check(api_.download(destination, position_of(kDLCUDA, source), bytes, stream_),

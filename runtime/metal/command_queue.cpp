@@ -8,16 +8,21 @@ Id CommandQueue::new_commands() const {
   return commands;
 }
 
-// With the mutex held. Throws if any has ever failed.
+// With the mutex held. Throws if any has ever failed, other than by a refusal.
 void CommandQueue::forget_finished() {
   for (; !pending_.empty(); pending_.pop_front()) {
     const Pending& oldest = pending_.front();
     const CommandStatus status = api_.status(oldest.commands.get());
     if (status < CommandStatus::kCompleted) break;
-    if (status == CommandStatus::kError && fault_.empty()) {
-      fault_ =
-          concat(oldest.what,
-                 " failed on the GPU: ", api_.describe_error(api_.error(oldest.commands.get())));
+    if (status != CommandStatus::kError) continue;
+    Id error = api_.error(oldest.commands.get());
+    const std::string cause =
+        concat(oldest.what, " failed on the GPU: ", api_.describe_error(error));
+    if (error != nullptr && api_.error_code(error) == kNotPermitted) {
+      if (!std::exchange(is_refusal_new_, true)) refusal_ = cause;
+      refused_.insert(oldest.committer);
+    } else if (fault_.empty()) {
+      fault_ = cause;
     }
   }
   if (!fault_.empty()) fail(AK_DEVICE_ERROR, fault_);
@@ -26,7 +31,7 @@ void CommandQueue::forget_finished() {
 void CommandQueue::commit(const char* what, Id commands) {
   const std::lock_guard lock(mutex_);
   forget_finished();
-  pending_.push_back({what, api_.retained(commands)});
+  pending_.push_back({what, api_.retained(commands), std::this_thread::get_id()});
   api_.commit(commands);
 }
 
@@ -40,6 +45,8 @@ void CommandQueue::finish() {
   for (const Pending& each : awaited) api_.wait(each.commands.get());
   lock.lock();
   forget_finished();
+  const bool was_refused = refused_.erase(std::this_thread::get_id()) > 0;
+  if (std::exchange(is_refusal_new_, false) || was_refused) fail(AK_DEVICE_ERROR, refusal_);
 }
 
 }  // namespace autokernel::runtime::metal

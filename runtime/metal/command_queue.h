@@ -2,6 +2,8 @@
 
 #include <deque>
 #include <mutex>
+#include <set>
+#include <thread>
 
 #include "metal/metal_api.h"
 
@@ -9,6 +11,9 @@ namespace autokernel::runtime::metal {
 
 // An MTLCommandQueue that remembers the first of our command buffers to fail. From then on every
 // call throws, because nobody can tell which results are missing.
+//
+// Work that iOS refuses from the background never starts, and leaves the GPU sound. It fails one
+// wait, and one of each thread that committed some of it. Then the queue goes on.
 class CommandQueue {
  public:
   CommandQueue(const Api& api, Owned queue) : api_(api), queue_(std::move(queue)) {}
@@ -35,6 +40,7 @@ class CommandQueue {
   struct Pending {
     const char* what;
     std::shared_ptr<void> commands;
+    std::thread::id committer;
   };
 
   Id new_commands() const;
@@ -46,6 +52,9 @@ class CommandQueue {
   std::mutex mutex_;
   std::deque<Pending> pending_;
   std::string fault_;
+  std::string refusal_;
+  bool is_refusal_new_ = false;  // No wait has reported it.
+  std::set<std::thread::id> refused_;
 };
 
 }  // namespace autokernel::runtime::metal

@@ -16,7 +16,8 @@ struct Size {  // MTLSize.
 
 enum class Storage : Count { kShared = 0, kManaged = 1, kPrivate = 2 };
 enum class CommandStatus : Count { kCompleted = 4, kError = 5 };
-constexpr Count kUntracked = 1;  // An MTLHazardTrackingMode.
+constexpr Count kNotPermitted = 7;  // An MTLCommandBufferError: an iOS app is in the background.
+constexpr Count kUntracked = 1;     // An MTLHazardTrackingMode.
 
 // MTLResourceOptions for a buffer whose hazards Metal tracks.
 constexpr Count options_for(Storage storage) { return static_cast<Count>(storage) << 4; }
@@ -43,6 +44,7 @@ class Api : public ObjC {
   Message<Id(const char*)> string_with_utf8{this, "stringWithUTF8String:"};
   Message<const char*()> utf8{this, "UTF8String"};
   Message<Id()> localized_description{this, "localizedDescription"};
+  Message<Count()> error_code{this, "code"};
   Message<Id(Id)> file_url{this, "fileURLWithPath:"};
   Message<Count()> count{this, "count"};
   Message<Id(Count)> object_at{this, "objectAtIndex:"};

@@ -1,5 +1,6 @@
 #include "opencl/binary_cache.h"
 
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <tuple>
+#include <vector>
 
 #include "autokernel/error.hpp"
 
@@ -34,11 +37,33 @@ std::string default_directory() {
   return home != nullptr && *home != '\0' ? concat(home, "/.cache/autokernel") : "";
 }
 
+// Temporary files count too, since a writer that was killed leaves one.
+void evict(const std::filesystem::path& folder, uint64_t most_bytes) {
+  namespace fs = std::filesystem;
+  std::vector<std::tuple<fs::file_time_type, uint64_t, std::string>> entries;
+  uint64_t bytes = 0;
+  std::error_code error, gone;
+  for (fs::directory_iterator file(folder, error), end; !error && file != end;
+       file.increment(error)) {
+    const uint64_t size = file->file_size(gone);
+    if (gone || file->path().filename().string().find(".bin") == std::string::npos) continue;
+    entries.emplace_back(file->last_write_time(gone), size, file->path().string());
+    bytes += size;
+  }
+  std::sort(entries.begin(), entries.end());
+  for (const auto& [used, size, path] : entries) {
+    if (bytes <= most_bytes) break;
+    unlink(path.c_str());
+    bytes -= size;
+  }
+}
+
 }  // namespace
 
-BinaryCache::BinaryCache(const char* directory, std::string device)
+BinaryCache::BinaryCache(const char* directory, std::string device, uint64_t most_bytes)
     : directory_(directory != nullptr ? directory : default_directory()),
-      device_(std::move(device)) {
+      device_(std::move(device)),
+      most_bytes_(most_bytes) {
   std::replace(device_.begin(), device_.end(), '\n', ' ');
 }
 
@@ -67,6 +92,7 @@ std::optional<std::string> BinaryCache::load(std::string_view source) const {
   std::string binary = entry.substr(header_size);
   // Drivers crash on damaged binaries, so they see only what matches its header exactly.
   if (entry.compare(0, header_size, header_for(source, binary)) != 0) return std::nullopt;
+  utimes(path_for(source).c_str(), nullptr);  // Eviction goes by this.
   return binary;
 }
 
@@ -86,6 +112,7 @@ void BinaryCache::store(std::string_view source, std::string_view binary) const 
   if (close(file) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0) {
     unlink(temporary.c_str());
   }
+  evict(path.parent_path(), most_bytes_);
 }
 
 }  // namespace autokernel::runtime::opencl

@@ -39,12 +39,14 @@ struct Shared {
       : api(functions),
         device(id),
         context(std::move(owned)),
-        builder(api, context.get(), id, settings) {}
+        builder(api, context.get(), id, settings),
+        is_cpu((api.value<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0) {}
 
   const Api api;
   cl_device_id device;
   Owned<cl_context> context;
   ProgramBuilder builder;
+  const bool is_cpu;
   KernelCache<Owned<cl_program>, Function> kernels;
   std::mutex arguments_mutex;  // Arguments are state of the shared kernel object.
 };
@@ -69,8 +71,9 @@ class OpenClDevice final : public Device {
 
   void* allocate(size_t bytes) override {
     cl_int result = CL_SUCCESS;
-    cl_mem memory =
-        api_.create_buffer(shared_->context.get(), CL_MEM_READ_WRITE, bytes, nullptr, &result);
+    // Unless it is asked for host memory, PoCL allocates on first use, and aborts if that fails.
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (shared_->is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
+    cl_mem memory = api_.create_buffer(shared_->context.get(), flags, bytes, nullptr, &result);
     check(result, "clCreateBuffer");
     return memory;
   }

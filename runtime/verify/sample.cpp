@@ -1,6 +1,7 @@
 #include "verify/sample.h"
 
 #include "copy.h"
+#include "program_planner.h"
 
 namespace autokernel::runtime {
 namespace {
@@ -26,6 +27,7 @@ std::vector<uint8_t> random_bytes(const Tensor& like, std::mt19937& random) {
 
 Sample::Sample(std::shared_ptr<Context> context, BoundCall call, std::mt19937& random)
     : context_(std::move(context)), on_host_(call), on_device_(std::move(call)) {
+  const std::vector<IndexRange> ranges = index_ranges(on_host_);
   for (int index = 0; index < on_host_.operand_count(); ++index) {
     if (on_host_.tensor(index) == nullptr) continue;
     Tensor tensor = *on_host_.tensor(index);
@@ -34,6 +36,14 @@ Sample::Sample(std::shared_ptr<Context> context, BoundCall call, std::mt19937& r
     const Tensor whole(nullptr, tensor.dtype,
                        {static_cast<int64_t>(offset + Reach(tensor).end) / element_bytes(tensor)});
     Operand& operand = operands_.emplace_back(Operand{index, random_bytes(whole, random), nullptr});
+    for (const IndexRange& range : ranges) {
+      if (range.operand != index) continue;
+      const Tensor indices = located_at(whole, {operand.bytes.data(), 0});
+      std::uniform_int_distribution<int64_t> valid(-range.extent, range.extent - 1);
+      for_each_index(indices, [&](const Index& at) {
+        write_element(indices, at, static_cast<double>(valid(random)));
+      });
+    }
     operand.device = context_->device_memory().own(operand.bytes.size());
     copy_tensor(*context_, as_bytes(operand.bytes), device_bytes(operand));
     on_host_.set_tensor(index, located_at(tensor, {operand.bytes.data(), offset}));

@@ -73,21 +73,24 @@ class Verification : public ak_sample_sink {
     try_variants(sample, call, packed->kernel());
   }
 
-  // A packing kernel shares the verdict of the kernel that reads its output.
+  // A kernel that packs weights or checks indices shares the verdict of the one that it serves.
   void try_variants(Sample& sample, const BoundCall& call, const ak_kernel* packer) {
     for (const Verdict& verdict : verdicts_) {
       const ak_kernel* kernel = verdict.kernel;
       std::array<char, AK_MESSAGE_SIZE> message{};
       bool reached = false;
+      const ak_kernel* checker = nullptr;
       const ak_status status = capture(message.data(), [&] {
         PlanRequest request = request_for(*context_, call, kernel->variant);
         request.types = kernel->types;
         const Route route(*context_, call, request);
         reached = !route.program().steps.empty();
         if (!reached) return;
+        if (route.program().checks_on_device) checker = route.program().steps[0].kernel;
         sample.reset_outputs();
         bool touched = false;
         route.run(*context_, call, addresses_of(call), nullptr, false, touched);
+        context_->index_fault().report();
         sample.check_outputs();
       });
       if (!reached && (status == AK_OK || status == AK_UNSUPPORTED)) {
@@ -98,6 +101,7 @@ class Verification : public ak_sample_sink {
       }
       record(kernel, status, message.data());
       record(packer, status, message.data());
+      record(checker, status, message.data());
     }
   }
 

@@ -3,7 +3,7 @@
 namespace autokernel::schedules {
 namespace {
 
-constexpr const char* kPass = "double_buffer";
+constexpr const char* kDoubleBufferPass = "double_buffer";
 
 struct Fetch {
   std::string registers;
@@ -17,11 +17,12 @@ class StepRewriter : public ScopedMutator {
     bool reading = false;
     for (const Access& access : accesses_in(loop->body)) {
       if (access.buffer != shared_) continue;
-      if (access.is_store && reading) stop(kPass, "shared memory is filled after it is read");
+      if (access.is_store && reading)
+        stop(kDoubleBufferPass, "shared memory is filled after it is read");
       reading |= !access.is_store;
       stores_left_ += access.is_store ? 1 : 0;
     }
-    if (stores_left_ == 0) stop(kPass, loop->name + " does not fill shared memory");
+    if (stores_left_ == 0) stop(kDoubleBufferPass, loop->name + " does not fill shared memory");
   }
 
   const std::vector<Fetch>& fetches() const { return fetches_; }
@@ -42,7 +43,8 @@ class StepRewriter : public ScopedMutator {
   Expr visit(const ir::Load* op) override {
     if (!op->param.defined()) return IRMutator::visit(op);
     if (conditional_ || stores_left_ == 0 || reads_memory(expanded(op->index))) {
-      stop(kPass, "an input is read for something other than filling shared memory", op);
+      stop(kDoubleBufferPass, "an input is read for something other than filling shared memory",
+           op);
     }
     fetches_.push_back({ir::unique_name(op->name + "_ahead"), expanded(op)});
     return load_registers(fetches_.back().registers, op->type);
@@ -51,7 +53,8 @@ class StepRewriter : public ScopedMutator {
   Stmt visit(const ir::Store* op) override {
     Stmt store = IRMutator::visit(op);
     if (op->name != shared_) return store;
-    if (conditional_) stop(kPass, "shared memory is filled under a condition or in a loop");
+    if (conditional_)
+      stop(kDoubleBufferPass, "shared memory is filled under a condition or in a loop");
     if (--stores_left_ > 0) return store;
     const Expr next =
         min(ir::Variable::make(Halide::Int(32), loop_->name) + 1, loop_->min + loop_->extent - 1);
@@ -98,7 +101,7 @@ void double_buffer(const Halide::Pipeline& pipeline, const std::string& variable
       if (op->memory_type != Halide::MemoryType::GPUShared) return op;
       // The second copy is as aligned as the first.
       const int size = (op->constant_allocation_size() + 15) / 16 * 16;
-      if (size == 0) stop(kPass, "the size of shared memory is not constant");
+      if (size == 0) stop(kDoubleBufferPass, "the size of shared memory is not constant");
       const Stmt body = replace_nodes<ir::For>(op->body, [&](const ir::For* loop) -> Stmt {
         if (!is_loop_over(loop, variable)) return loop;
         found = true;
@@ -107,7 +110,8 @@ void double_buffer(const Halide::Pipeline& pipeline, const std::string& variable
       return ir::Allocate::make(op->name, op->type, op->memory_type, {2 * size}, op->condition,
                                 body);
     });
-    if (!found) stop(kPass, "there is no loop over " + variable + " that uses shared memory");
+    if (!found)
+      stop(kDoubleBufferPass, "there is no loop over " + variable + " that uses shared memory");
     return result;
   });
 }

@@ -8,11 +8,12 @@
 namespace autokernel::schedules {
 namespace {
 
-constexpr const char* kPass = "use_matrix_instructions";
+constexpr const char* kMatrixPass = "use_matrix_instructions";
 
 int evaluated(const Expr& index, const std::map<std::string, Expr>& point) {
   const auto value = ir::as_const_int(ir::simplify(ir::substitute(point, index)));
-  if (!value) stop(kPass, "an index depends on more than the thread and the tile's loops", index);
+  if (!value)
+    stop(kMatrixPass, "an index depends on more than the thread and the tile's loops", index);
   return static_cast<int>(*value);
 }
 
@@ -24,9 +25,9 @@ void check_tile(const MatrixProduct& product) {
   const bool suits_groups = tile.warp_rows == 16 && tile.warp_columns == tile.columns &&
                             tile.rows % 64 == 0 && tile.columns <= 256;
   if (!whole || (tile.by_warp_groups && !suits_groups))
-    stop(kPass, "the instructions have no such tile");
+    stop(kMatrixPass, "the instructions have no such tile");
   if (product.element.type.bits() == 32 && !(product.a.dense_along_k && product.b.dense_along_k)) {
-    stop(kPass, "TF32 operands must be dense along K");
+    stop(kMatrixPass, "TF32 operands must be dense along K");
   }
 }
 
@@ -55,7 +56,7 @@ class Tensorizer : public ScopedMutator {
   Stmt visit(const ir::For* loop) override {
     if (loop->for_type == ir::ForType::GPUThread) {
       if (!thread_.empty() || !ir::is_const(loop->extent, product_.tile.threads())) {
-        stop(kPass, "expected one loop over the tile's threads", loop->extent);
+        stop(kMatrixPass, "expected one loop over the tile's threads", loop->extent);
       }
       thread_ = loop->name;
     }
@@ -69,7 +70,7 @@ class Tensorizer : public ScopedMutator {
     if (!in_step_ || !updates) return IRMutator::visit(loop);
     const auto extent = ir::as_const_int(loop->extent);
     if (!extent || !ir::is_const_zero(loop->min))
-      stop(kPass, loop->name + " has no constant bounds");
+      stop(kMatrixPass, loop->name + " has no constant bounds");
     nest_[loop->name] = static_cast<int>(*extent);
     const Stmt body = mutate(loop->body);
     nest_.erase(loop->name);
@@ -90,13 +91,13 @@ class Tensorizer : public ScopedMutator {
 
   Stmt visit(const ir::Store* op) override {
     if (!nest_.empty() && !is_sums(op->name))
-      stop(kPass, "the product's loops also write " + op->name);
+      stop(kMatrixPass, "the product's loops also write " + op->name);
     if (!is_sums(op->name)) return IRMutator::visit(op);
     if (!nest_.empty() && !conditional_) {
       check_product(op);
       ++products;
     } else if (in_step_ || products > 0 || !ir::is_const_zero(op->value)) {
-      stop(kPass, "the sums must start at zero, and change only in a plain nest of loops",
+      stop(kMatrixPass, "the sums must start at zero, and change only in a plain nest of loops",
            op->value);
     }
     return ir::Evaluate::make(0);
@@ -128,7 +129,7 @@ class Tensorizer : public ScopedMutator {
     };
     const Expr sum = ir::Variable::make(Halide::Float(32), product_.sums);
     if (!ir::equal(plain(formula), plain(sum + factor(product_.a) * factor(product_.b)))) {
-      stop(kPass, "the update is not sum + a * b", formula);
+      stop(kMatrixPass, "the update is not sum + a * b", formula);
     }
 
     std::map<std::string, int> loops = nest_;
@@ -136,7 +137,7 @@ class Tensorizer : public ScopedMutator {
     int64_t points = 1;
     for (const auto& [name, extent] : loops) points *= extent;
     if (points != int64_t{product_.tile.rows} * product_.tile.columns * depth_)
-      stop(kPass, "the loops do not cover the tile");
+      stop(kMatrixPass, "the loops do not cover the tile");
     std::mt19937 random(1);
     for (int sample = 0; sample < 100; ++sample) {
       std::map<std::string, Expr> point;
@@ -148,14 +149,14 @@ class Tensorizer : public ScopedMutator {
           left != index_in(product_.a, at / product_.tile.columns, k) ||
           evaluated(indices.at(product_.b.func), point) !=
               index_in(product_.b, at % product_.tile.columns, k)) {
-        stop(kPass, "a tile is not laid out as the instructions need", value);
+        stop(kMatrixPass, "a tile is not laid out as the instructions need", value);
       }
     }
   }
 
   Expr visit(const ir::Load* op) override {
     if (!is_sums(op->name)) return IRMutator::visit(op);
-    if (in_step_ || products == 0) stop(kPass, "the sums are read before they are complete");
+    if (in_step_ || products == 0) stop(kMatrixPass, "the sums are read before they are complete");
     std::vector<Expr> lanes;
     lanes.reserve(op->type.lanes());
     const Expr index = ir::simplify(expanded(op->index));
@@ -179,7 +180,7 @@ class Tensorizer : public ScopedMutator {
     for (int thread = 0; thread < tile.threads(); ++thread) {
       const int at = first + shifts[thread];
       if (number < 0 || register_of(tile, thread, at / tile.columns, at % tile.columns) != number) {
-        stop(kPass, "a thread reads a sum that it does not hold", index);
+        stop(kMatrixPass, "a thread reads a sum that it does not hold", index);
       }
     }
     return number;
@@ -219,10 +220,10 @@ void use_matrix_instructions(const Halide::Pipeline& pipeline, const MatrixProdu
                              const std::string& loop, const Halide::Target& target) {
   check_tile(product);
   add_pass(pipeline, [product, loop, target](const Stmt& statement) {
-    return replace_kernel_with_loop(statement, kPass, loop, [&](const ir::For* kernel) {
+    return replace_kernel_with_loop(statement, kMatrixPass, loop, [&](const ir::For* kernel) {
       Tensorizer tensorizer(product, loop, target);
       const Stmt result = tensorizer.mutate(Stmt(kernel));
-      if (tensorizer.products != 1) stop(kPass, "expected one update of " + product.sums);
+      if (tensorizer.products != 1) stop(kMatrixPass, "expected one update of " + product.sums);
       return result;
     });
   });

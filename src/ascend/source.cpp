@@ -125,8 +125,7 @@ inline bool Overlap(const void* input, uintptr_t size, const void* output, int64
 
 }  // namespace @name@_parts
 
-__global__ __aicore__ void @name@_kernel(@parameters@@name@_tiling tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+__global__ __vector__ void @name@_kernel(@parameters@@name@_tiling tiling) {
   @name@_parts::Core core;
   core.Init(@arguments@tiling);
   core.Process();

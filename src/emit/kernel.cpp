@@ -100,6 +100,7 @@ void emit_kernel(const Settings& settings) {
   const std::string output = settings["output"];
   module.compile({{Halide::OutputFileType::object, output + ".o"}});
   if (target.has_feature(Target::Metal)) write_file(output + ".metal", kernel.source);
+  if (target.has_feature(Target::CUDA)) write_file(output + ".ptx", kernel.source);
   write_description(output + ".inc", kernel, target, entry.args);
 }
 

@@ -52,10 +52,16 @@ struct Cast {
   static constexpr ak_operand inputs[] = {{"input", "any float, integer or bool", 0}};
   static constexpr ak_operand output{"output", "of the input's shape", 0};
   static constexpr ak_attribute_schema attributes[] = {
-      {string_attribute("to", "f32"), "the output's type, such as f16, i64 or bool8"}};
+      {string_attribute("to", "f32"), "the output's type, such as f16, i64 or bool8"},
+      {string_attribute("nan", "zero"), "zero or lowest: the integer that NaN becomes"}};
   static constexpr auto reference = reference::cast;
 
+  static bool nan_is_lowest(const ak_op_call& call) {
+    return choice_of(call.attributes[1], {"zero", "lowest"}) == 1;
+  }
+
   static Tensor infer(const ak_op_call& call) {
+    nan_is_lowest(call);
     const DLDataType other = other_type(call);
     return {nullptr, same_type(call.inputs[0]->dtype, AK_F32) ? other : AK_F32,
             shape_of(*call.inputs[0])};
@@ -69,15 +75,17 @@ struct Cast {
         widens ? concat(bits_name("input", from), "_f32") : concat("f32_", bits_name("output", to));
     const int value_bits = other.bits - (other.code == kDLInt ? 1 : 0);
     const float limit = std::ldexp(1.0F, value_bits);
+    const float least = other.code == kDLInt ? -limit : 0.0F;
     const uint64_t largest = ~uint64_t{0} >> (64 - value_bits);
     for (int word = 0; word < words_in(to.dtype); ++word) {
-      launch_pointwise(planner,
-                       {types,
-                        {},
-                        {scalar(static_cast<int32_t>(format_of(other, !widens))), scalar(word),
-                         scalar(other.code == kDLInt ? -limit : 0.0F), scalar(limit),
-                         scalar(static_cast<int32_t>(largest >> (32 * word)))}},
-                       {{0, from}, {0, from, words_in(from.dtype) - 1}, {1, to, word}});
+      launch_pointwise(
+          planner,
+          {types,
+           {},
+           {scalar(static_cast<int32_t>(format_of(other, !widens))), scalar(word), scalar(least),
+            scalar(limit), scalar(static_cast<int32_t>(largest >> (32 * word))),
+            scalar(nan_is_lowest(call) ? least : 0.0F)}},
+          {{0, from}, {0, from, words_in(from.dtype) - 1}, {1, to, word}});
     }
   }
 

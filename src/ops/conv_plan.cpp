@@ -53,7 +53,7 @@ class Plan {
         work_(static_cast<double>(element_count(output_)) * static_cast<double>(filters_.depth)) {}
 
   void launch() const {
-    if (filters_.weights.layout == kTransformed)
+    if (filters_.is_transformed())
       return launch_winograd(problem_, output_, on_images(View(kWeights), kWorkPerThread),
                              planner_);
     filters_.is_depthwise() ? launch_depthwise() : launch_products();
@@ -139,8 +139,9 @@ class Plan {
     const Slide &across = problem_.across, &down = problem_.down;
     const Tensor& input = problem_.input;
     const bool is_padded = across.before + across.after > 0 || down.before + down.after > 0;
-    if (is_in_panels(filters_) && !is_padded && (input.strides[1] == 1 || filters_.channels == 1) &&
-        input.strides[3] >= 0) {
+    const bool is_deep = filters_.depth > gemm::deepest_plain_sum();
+    if (is_in_panels(filters_) && !is_deep && !is_padded &&
+        (input.strides[1] == 1 || filters_.channels == 1) && input.strides[3] >= 0) {
       Launch in_place = launch;
       ak_view& rows = in_place.views[0];
       rows.extents[0] += (across.inputs - 1) * input.strides[3];
@@ -156,10 +157,13 @@ class Plan {
            " elements");
     }
     if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
-    if (is_in_panels(filters_) && gemm::suits_narrow_tiles(filters_.count) &&
-        planner_.try_launch("narrow_packed", launch))
-      return;
-    planner_.launch({is_in_panels(filters_) ? "padded_packed" : "padded"}, launch);
+    const bool packed = is_in_panels(filters_);
+    std::vector<const char*> variants;
+    if (!is_deep && packed && gemm::suits_narrow_tiles(filters_.count))
+      variants.push_back("narrow_packed");
+    if (!is_deep) variants.push_back(packed ? "padded_packed" : "padded");
+    variants.push_back(packed ? "deep_packed" : "deep");
+    planner_.launch(variants, launch);
   }
 
   // Few enough for the cache, and for each thread to have several tasks.

@@ -22,7 +22,7 @@ Filters::Filters(const ak_op_call& call)
     reject("weights has shape ", shape_text(weights),
            "; expected at least one channel, and filters for ", groups, " equal groups");
   }
-  if (weights.layout == kTransformed) {
+  if (is_transformed()) {
     if (!suits_winograd(call, *this))
       reject(
           "weights was packed for allow_winograd = 1, one group, and strides and dilations of 1");

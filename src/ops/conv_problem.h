@@ -19,14 +19,15 @@ enum Attribute : uint8_t {
 // Packed weights have this layout plus their number of groups. It is past any of gemm's.
 constexpr uint32_t kPanels = 2 * AK_LAYOUT_FIRST_OP_DEFINED;
 
-// Weights that were packed for Winograd's method.
-constexpr uint32_t kTransformed = kPanels - 1;
+// Weights that were packed for Winograd's method have this layout plus their tile's side.
+constexpr uint32_t kTransformed = kPanels - 8;
 
 // The weights, checked on their own.
 struct Filters {
   explicit Filters(const ak_op_call& call);
 
   bool is_depthwise() const { return channels == 1 && count == 1; }
+  bool is_transformed() const { return weights.layout > kTransformed && weights.layout < kPanels; }
 
   Tensor weights;
   int32_t groups;

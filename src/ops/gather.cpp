@@ -14,7 +14,7 @@ struct Gather {
       "output = the slices of data at some indices along an axis";
   static constexpr ak_operand inputs[] = {
       {"data", "of any type of up to 64 bits", 0},
-      {"indices", "i32 or i64, taken modulo the axis's extent", 0}};
+      {"indices", "i32 or i64; -1 is the last", AK_OPERAND_INDICES}};
   static constexpr ak_operand output{"output",
                                      "data's shape, with the indices' in place of the axis", 0};
   static constexpr ak_attribute_schema attributes[] = {
@@ -38,6 +38,7 @@ struct Gather {
     const Tensor indices = Stream(kIndices, *call.inputs[kIndices]).tensor;
     const Tensor result = Stream(kOutput, *call.outputs[0]).tensor;
     const int axis = axis_of(call.attributes[0], data);
+    require_indices(planner, kIndices, *call.inputs[kIndices], data.shape[axis], "i32");
     // Both inputs with the output's axes, repeating along those that are the other's.
     Tensor slices = result;
     std::fill_n(slices.strides, slices.rank, 0);

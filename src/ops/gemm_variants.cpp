@@ -13,6 +13,7 @@ struct Family {
   int columns;
   double rate;  // Multiply-adds a microsecond on one of an H200's multiprocessors, in thousands.
   bool sliced = false;
+  bool deep = false;  // It carries its sums, so they may be of any length.
 };
 
 constexpr Family kFamilies[] = {{"huge", Unit::kFma, 128, 128, 190},
@@ -20,6 +21,7 @@ constexpr Family kFamilies[] = {{"huge", Unit::kFma, 128, 128, 190},
                                 {"medium", Unit::kFma, 64, 64, 145},
                                 {"small", Unit::kFma, 32, 32, 105},
                                 {"sliced", Unit::kFma, 64, 128, 175, true},
+                                {"deep", Unit::kFma, 32, 32, 90, false, true},
                                 {"mma_huge", Unit::kMma, 128, 256, 1500},
                                 {"mma_large", Unit::kMma, 128, 128, 1400},
                                 {"mma_small", Unit::kMma, 64, 64, 1050},
@@ -51,14 +53,28 @@ struct Estimate {
   double bytes = 0;  // Of temporaries.
 };
 
+int64_t deepest_for(const Family& family, const Outline& product) {
+  return deepest_plain_sum(family.unit != Unit::kFma || product.bits == 16);
+}
+
+// None unless the sum is too deep for one. Then they are short, as far as memory allows.
+int64_t slices_for_accuracy(const Family& family, const Outline& product, int64_t tiles) {
+  const int64_t deepest = deepest_for(family, product);
+  if (product.k <= deepest) return 1;
+  const int64_t affordable = product.operand_bytes / (8 * tiles * family.rows * family.columns);
+  return std::clamp(affordable, divide_up(product.k, deepest), divide_up(product.k, deepest / 4));
+}
+
 // Enough slices for two blocks of FMAs on each multiprocessor, or one of tensor cores.
 Estimate estimate(const Family& family, const Outline& product, int64_t units) {
   const bool fma = family.unit == Unit::kFma;
   const int64_t tiles =
       divide_up(product.m, family.rows) * divide_up(product.n, family.columns) * product.batches;
   const int64_t most = std::max<int64_t>(product.k / (fma ? 64 : 128), 1);
-  const int64_t slices =
-      family.sliced ? std::clamp<int64_t>(units * (fma ? 2 : 1) / tiles, 1, most) : 1;
+  const int64_t slices = family.sliced
+                             ? std::max(std::clamp<int64_t>(units * (fma ? 2 : 1) / tiles, 1, most),
+                                        slices_for_accuracy(family, product, tiles))
+                             : 1;
   const int64_t blocks = divide_up(tiles * slices, units);
   const double area = family.rows * family.columns;
   // Few threads have nothing to hide their waits behind, and nor has a last block that is left over
@@ -100,6 +116,7 @@ std::vector<Choice> tiled_choices(const Outline& product, const Planner& planner
   std::vector<Estimate> all;
   for (const Family& family : kFamilies) {
     if (!is_allowed(family, product, planner)) continue;
+    if (!family.sliced && !family.deep && product.k > deepest_for(family, product)) continue;
     Estimate plain = estimate(family, product, planner.parallelism());
     // It stays on the list, so that whoever names it learns why it cannot run.
     if (!device_has(family.unit, planner)) plain.time = HUGE_VAL;

@@ -30,6 +30,12 @@ inline bool suits_narrow_tiles(int64_t columns) {
 constexpr int64_t kMostVectorRows = 64;
 constexpr int64_t kFewRows = 16;
 
+// The most terms that a kernel may add in one running sum, whose error grows with them. Factors of
+// 11 bits or fewer hide the error of a longer one.
+inline int64_t deepest_plain_sum(bool has_narrow_factors = false) {
+  return has_narrow_factors ? 65536 : 8192;
+}
+
 // Into how many parts C's rows and columns are cut for the CPU's threads, and K for those or for a
 // GPU's blocks.
 struct Cut {

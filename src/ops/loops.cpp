@@ -53,6 +53,23 @@ Stream::Stream(int32_t operand, const ak_tensor& whole, int64_t word)
   for (int axis = 0; axis < tensor.rank; ++axis) tensor.strides[axis] *= words_in(whole.dtype);
 }
 
+void require_indices(Planner& planner, int32_t place, const ak_tensor& indices, int64_t extent,
+                     const char* types) {
+  if (planner.require_indices(place, extent)) return;
+  const Tensor words = Stream(place, indices).tensor;
+  const int last_word = words_in(indices.dtype) - 1;
+  for_each_part(merged_axes({&words}, words.rank), 3,
+                [&](const std::vector<Axis>& axes, const Offsets& offsets) {
+                  const View low = view_of(place, axes, offsets, 0);
+                  View high = low;
+                  high.offset += last_word;
+                  planner.launch({"check"},
+                                 {types,
+                                  {low, high, View(AK_VIEW_INDEX_FAULT).dimension(4, 1)},
+                                  {scalar(last_word), scalar(static_cast<int32_t>(extent))}});
+                });
+}
+
 const char* bits_name(const char* name, const ak_tensor& tensor) {
   if (tensor.dtype.bits > 64)
     reject(name, " has type ", type_name(tensor.dtype), "; expected at most 64 bits");

@@ -30,6 +30,11 @@ struct Stream {
   int64_t offset;
 };
 
+// Has input `place` checked, on the host or by the op's "check" kernel of `types`. It comes before
+// the op's own launches.
+void require_indices(Planner& planner, int32_t place, const ak_tensor& indices, int64_t extent,
+                     const char* types);
+
 // How many launches a type's elements take.
 inline int words_in(DLDataType type) { return type.bits == 64 ? 2 : 1; }
 

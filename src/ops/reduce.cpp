@@ -52,7 +52,7 @@ struct Reduce {
     for_each_part(outer, 3, [&](const std::vector<Axis>& points, const Offsets& at) {
       const View totals = view_of(1, points, at, 1);
       double done = 0;
-      for_each_part(inner, 2, [&](const std::vector<Axis>& terms, const Offsets& first) {
+      for_each_part(inner, 4, [&](const std::vector<Axis>& terms, const Offsets& first) {
         View values = view_of(reads ? 0 : 1, terms, first, 0).dimensions(points, 0);
         values.offset += at[0];
         const bool goes_on = done > 0;
@@ -61,7 +61,9 @@ struct Reduce {
             "f32",
             {values, totals, totals},
             {scalar(static_cast<int32_t>(reads ? terms[0].extent : 0)),
-             scalar(static_cast<int32_t>(terms[1].extent)), scalar(function == kMax ? 1 : 0),
+             scalar(static_cast<int32_t>(terms[1].extent)),
+             scalar(static_cast<int32_t>(terms[2].extent)),
+             scalar(static_cast<int32_t>(terms[3].extent)), scalar(function == kMax ? 1 : 0),
              scalar(goes_on ? 1 : 0), scalar(function == kMax ? -HUGE_VALF : 0.0F),
              scalar(function == kMean && done == points_in(inner) ? count : 1.0F)},
             planner.threads_for(points_in(points) * points_in(terms), 32e3)};

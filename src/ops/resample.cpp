@@ -12,9 +12,9 @@ struct Resample {
       "output = weighted sums of the input's pixels, which two tables list";
   static constexpr ak_operand inputs[] = {
       {"input", "f32, (batch, channel, height, width)", 0},
-      {"rows", "i32, (output row, tap), taken modulo the height", 0},
+      {"rows", "i32, (output row, tap); -1 is the last", AK_OPERAND_INDICES},
       {"row_weights", "f32, of rows' shape", 0},
-      {"columns", "i32, (output column, tap), taken modulo the width", 0},
+      {"columns", "i32, (output column, tap); -1 is the last", AK_OPERAND_INDICES},
       {"column_weights", "f32, of columns' shape", 0}};
   static constexpr ak_operand output{"output", "(batch, channel, output row, output column)", 0};
   static constexpr auto reference = reference::resample;
@@ -37,6 +37,8 @@ struct Resample {
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
+    for (const int i : {1, 3})
+      require_indices(planner, i, *call.inputs[i], call.inputs[0]->shape[2 + i / 2], "f32");
     const double work = static_cast<double>(element_count(*call.outputs[0])) *
                         static_cast<double>(call.inputs[1]->shape[1] * call.inputs[3]->shape[1]);
     Launch launch{"f32", {image_view(0, *call.inputs[0])}, {}, planner.threads_for(work, 32e3)};

@@ -32,16 +32,17 @@ void attention(const ak_op_call& call, double* values, double* bounds) {
       weights[source] = logit;
       peak = std::max(peak, logit);
       if (std::isfinite(logit))
-        logit_error = std::max(logit_error, static_cast<double>(features + 8) * magnitude);
+        logit_error = std::max(logit_error,
+                               (product_roundings(static_cast<double>(features)) + 8) * magnitude);
     }
     for (double& weight : weights) total += weight = std::exp(weight - peak);
     for (int64_t column = 0; column < output.shape[columns]; ++column, ++values, ++bounds) {
       for (int64_t source = 0; source < keys; ++source) {
         const double term = weights[source] / total * element(2, at, source, column);
         *values += term;
-        *bounds +=
-            (2 * logit_error + 2 * static_cast<double>(keys) + 128) * kRoundoff * std::fabs(term) +
-            kSmallestNormal;
+        *bounds += (2 * logit_error + 2 * product_roundings(static_cast<double>(keys)) + 128) *
+                       kRoundoff * std::fabs(term) +
+                   kSmallestNormal;
       }
     }
   });

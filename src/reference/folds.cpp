@@ -44,13 +44,14 @@ void reduce(const ak_op_call& call, double* values, double* bounds) {
   for (int64_t i = 0; i < outputs; ++i) {
     const double divisor = function == "mean" ? count : 1;
     values[i] /= divisor;
-    bounds[i] = (count + 8) * (kRoundoff * bounds[i] / divisor + kSmallestNormal);
+    bounds[i] =
+        (reduction_roundings(count) + 8) * (kRoundoff * bounds[i] / divisor + kSmallestNormal);
   }
 }
 
 void softmax(const ak_op_call& call, double* values, double* bounds) {
   const auto axis =
-      static_cast<int>(wrapped(attribute(call, "axis").integer, call.inputs[0]->rank));
+      static_cast<int>(from_the_front(attribute(call, "axis").integer, call.inputs[0]->rank));
   map_rows(call, axis, values, bounds, [](const std::vector<double>& row) {
     const double peak = std::accumulate(row.begin(), row.end(), -HUGE_VAL, larger);
     double total = 0;
@@ -58,7 +59,8 @@ void softmax(const ak_op_call& call, double* values, double* bounds) {
     const auto count = static_cast<double>(row.size());
     return [=](double x, const Index&) {
       const double value = std::exp(x - peak) / total;
-      return std::pair(value, (count + 128) * kRoundoff * value + kSmallestNormal);
+      return std::pair(value,
+                       (reduction_roundings(count) + 128) * kRoundoff * value + kSmallestNormal);
     };
   });
 }
@@ -84,7 +86,7 @@ void layer_norm(const ak_op_call& call, double* values, double* bounds) {
       const double size =
           (std::fabs(x - mean) + magnitude) * std::fabs(scale) + std::fabs(at(2, index));
       return std::pair((x - mean) * scale + at(2, index),
-                       (count + 32) * kRoundoff * size + kSmallestNormal);
+                       (reduction_roundings(count) + 32) * kRoundoff * size + kSmallestNormal);
     };
   });
 }

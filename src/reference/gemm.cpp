@@ -67,7 +67,8 @@ void gemm(const ak_op_call& call, double* values, double* bounds) {
       value += term;
       magnitude += std::fabs(term);
     }
-    double bound = (k + 8) * (kRoundoff * magnitude + kSmallestNormal);
+    double bound = (product_roundings(k, tf32 || c.dtype.bits == 16) + 8) * kRoundoff * magnitude +
+                   (k + 8) * kSmallestNormal;
     if (tf32) bound += 0x1p-9 * std::fabs(alpha) * *bounds;  // Both factors are cut to 11 bits.
     activate(call, value, bound);
     if (same_type(c.dtype, AK_BF16)) bound += 0x1p-8 * (std::fabs(value) + bound) + 0x1p-134;

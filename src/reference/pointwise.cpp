@@ -100,8 +100,11 @@ void where(const ak_op_call& call, double* values, double* bounds) {
 }
 
 void cast(const ak_op_call& call, double* values, double* bounds) {
+  const bool nan_is_lowest = std::string_view(attribute(call, "nan").string) == "lowest" &&
+                             call.outputs[0]->dtype.code == kDLInt;
   const bool from_bool = same_type(call.inputs[0]->dtype, AK_BOOL);
   map_points(call, 1, values, bounds, [&](const auto& x) {
+    if (std::isnan(x[0]) && nan_is_lowest) return converted(-HUGE_VAL, call.outputs[0]->dtype);
     return converted(x[0], from_bool ? AK_BOOL : call.outputs[0]->dtype);
   });
 }
@@ -112,15 +115,13 @@ void strided_copy(const ak_op_call& call, double* values, double* bounds) {
 
 void gather(const ak_op_call& call, double* values, double* /*bounds*/) {
   const ak_tensor &data = *call.inputs[0], &indices = *call.inputs[1];
-  const int64_t axis = wrapped(attribute(call, "axis").integer, data.rank);
+  const int64_t axis = from_the_front(attribute(call, "axis").integer, data.rank);
   for_each_index(*call.outputs[0], [&](const Index& index) {
     Index place{}, source = index;
     std::copy_n(index.begin() + axis, indices.rank, place.begin());
     std::copy_n(index.begin() + axis + indices.rank, data.rank - axis - 1,
                 source.begin() + axis + 1);
-    int32_t low_word = 0;
-    std::memcpy(&low_word, element_address(indices, offset_of(indices, place)), sizeof low_word);
-    source[axis] = wrapped(low_word, data.shape[axis]);
+    source[axis] = checked_index(read_element(indices, place), data.shape[axis]);
     *values++ = read_element(data, source);
   });
 }

@@ -43,7 +43,21 @@ inline double number(const ak_op_call& call, std::string_view name) {
   return static_cast<float>(attribute(call, name).real);
 }
 
-inline int64_t wrapped(int64_t index, int64_t extent) { return (index % extent + extent) % extent; }
+inline int64_t from_the_front(int64_t index, int64_t extent) {
+  return index < 0 ? index + extent : index;
+}
+
+inline int64_t checked_index(double index, int64_t extent) {
+  if (index < -static_cast<double>(extent) || index >= static_cast<double>(extent))
+    reject("an index is ", index, "; expected ", -extent, " to ", extent - 1);
+  return from_the_front(static_cast<int64_t>(index), extent);
+}
+
+// The roundings that a sum of `terms` may lose. Past these lengths, kernels carry their sums.
+inline double reduction_roundings(double terms) { return std::min(terms, 256.0); }
+inline double product_roundings(double terms, bool has_narrow_factors = false) {
+  return std::min(terms, has_narrow_factors ? 65536.0 : 8192.0);
+}
 
 // Applies the activation that the call's attributes name.
 inline void activate(const ak_op_call& call, double& value, double& bound) {

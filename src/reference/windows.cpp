@@ -21,19 +21,14 @@ bool is_inside(const ak_tensor& input, int64_t y, int64_t x) {
   return y >= 0 && y < input.shape[2] && x >= 0 && x < input.shape[3];
 }
 
-// For each filter. An output's rounding errors come from its whole tile.
-std::vector<double> winograd_errors(const ak_op_call& call) {
-  const ak_tensor &input = *call.inputs[0], &weights = *call.inputs[1];
-  std::vector<double> errors(weights.shape[0]);
-  if (attribute(call, "allow_winograd").integer == 0) return errors;
-  double largest = 0;
-  for_each_index(input, [&](const Index& at) {
-    largest = std::max(largest, std::fabs(read_element(input, at)));
-  });
-  for_each_index(weights, [&](const Index& at) {
-    errors[at[0]] += 512 * kRoundoff * largest * std::fabs(read_element(weights, at));
-  });
-  return errors;
+// The sum of each filter's magnitudes, or zeros unless Winograd's method is allowed.
+std::vector<double> winograd_gains(const ak_op_call& call) {
+  const ak_tensor& weights = *call.inputs[1];
+  std::vector<double> gains(weights.shape[0]);
+  if (attribute(call, "allow_winograd").integer == 0) return gains;
+  for_each_index(weights,
+                 [&](const Index& at) { gains[at[0]] += std::fabs(read_element(weights, at)); });
+  return gains;
 }
 
 }  // namespace
@@ -45,9 +40,9 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
   const auto depth = static_cast<double>(channels * weights.shape[2] * weights.shape[3]);
   const bool in_f16 = attribute(call, "allow_f16").integer != 0;
   const double cut = in_f16 || attribute(call, "allow_tf32").integer != 0 ? 0x1p-9 : 0;
-  const std::vector<double> spread = winograd_errors(call);
+  const std::vector<double> gains = winograd_gains(call);
   for_each_index(output, [&](const Index& at) {
-    double sum = 0, magnitude = 0;
+    double sum = 0, magnitude = 0, largest = 0;
     const auto add_term = [&](double term) {
       sum += term;
       magnitude += std::fabs(term);
@@ -59,6 +54,7 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
             const double pixel = read_element(input, {at[0], at[1] / filters * channels + c, y, x});
             const double weight = read_element(weights, {at[1], c, v, u});
             add_term(pixel * weight);
+            largest = std::max(largest, std::fabs(pixel));
             if (in_f16)
               *bounds += 0x1p-25 * (std::fabs(pixel) + std::fabs(weight));  // Its subnormals.
           }
@@ -67,8 +63,9 @@ void conv(const ak_op_call& call, double* values, double* bounds) {
     if (call.inputs[3] != nullptr)
       add_term(read_element(broadcast_to(*call.inputs[3], shape_of(output)), at));
     *values = sum;
-    *bounds +=
-        (depth + 8) * (kRoundoff * magnitude + kSmallestNormal) + cut * magnitude + spread[at[1]];
+    *bounds += ((product_roundings(depth, cut > 0) + 8) * kRoundoff + cut) * magnitude +
+               (depth + 8) * kSmallestNormal;
+    if (gains[at[1]] > 0) *bounds += 1024 * kRoundoff * largest * gains[at[1]];
     activate(call, *values++, *bounds++);
   });
 }
@@ -94,7 +91,10 @@ void pool(const ak_op_call& call, double* values, double* bounds) {
                    }
                  });
     *values++ = averages ? sum / std::max(count, 1.0) : largest;
-    *bounds++ = (averages ? 16 * kRoundoff * magnitude : 0) + kSmallestNormal;
+    *bounds++ =
+        (averages ? (reduction_roundings(count) + 8) * kRoundoff * magnitude / std::max(count, 1.0)
+                  : 0) +
+        kSmallestNormal;
   });
 }
 
@@ -108,13 +108,12 @@ void resample(const ak_op_call& call, double* values, double* bounds) {
       for (const int axis : {0, 1}) {
         const Index entry{at[2 + axis], tap[axis]};
         source[2 + axis] =
-            wrapped(static_cast<int64_t>(read_element(*call.inputs[1 + 2 * axis], entry)),
-                    input.shape[2 + axis]);
+            checked_index(read_element(*call.inputs[1 + 2 * axis], entry), input.shape[2 + axis]);
         weight *= read_element(*call.inputs[2 + 2 * axis], entry);
       }
-      const double term = weight * read_element(input, source);
+      const double term = weight != 0 ? weight * read_element(input, source) : 0;
       *values += term;
-      *bounds += static_cast<double>(taps[0] * taps[1] + 2) *
+      *bounds += (reduction_roundings(static_cast<double>(taps[0] * taps[1])) + 2) *
                  (kRoundoff * std::fabs(term) + kSmallestNormal);
     });
     ++values;

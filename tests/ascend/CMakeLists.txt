@@ -8,10 +8,8 @@ set(symbol ascend_tests)
 set(OP_GENERATORS generators.cpp)
 _autokernel_add_generator()
 set(add_generator ak_add.generator)
-set(generator_path "$<TARGET_FILE:${generator}>")
 if(AUTOKERNEL_HOST_BUILD)
   set(add_generator "${AUTOKERNEL_HOST_BUILD}/bin/add.generator")
-  set(generator_path "${generator}")
 endif()
 
 set(directory "${CMAKE_CURRENT_BINARY_DIR}/kernels")
@@ -59,5 +57,5 @@ add_gtest(ascend_command_tests SOURCES commands_test.cpp LIBRARIES nlohmann_json
   NEEDS ascend_model_tests autokernel_tool user_ops)
 target_compile_definitions(ascend_command_tests PRIVATE
   TOOL_PATH="$<TARGET_FILE:autokernel_tool>" USER_OPS_PATH="$<TARGET_FILE:user_ops>"
-  GENERATOR_PATH="${generator_path}" EMITTED_PATH="${directory}"
+  GENERATOR_PATH="${generator_file}" EMITTED_PATH="${directory}"
   SOURCE_PATH="${PROJECT_SOURCE_DIR}" COMPILER_PATH="${CMAKE_CXX_COMPILER}")

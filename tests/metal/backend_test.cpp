@@ -91,6 +91,22 @@ TEST_F(MetalBackEnd, ReportsALateFaultToEveryoneWhoWaits) {
   EXPECT_EQ(add_ones(context.on_queue(context.handles().queue)).backend, AK_BACKEND_METAL);
 }
 
+TEST_F(MetalBackEnd, UsesTheGpuAgainWhenTheAppIsBackFromTheBackground) {
+  const Context context{ContextOptions(AK_BACKEND_METAL)};
+  std::vector<float> values(8, 1);
+  const Tensor host(values.data(), {8});
+  const DeviceTensor device(context, host);
+  metal().is_in_background = true;
+  EXPECT_THAT(add_ones(context).fallback_reason, HasSubstr("from background"));
+  add(context, device, device, device);
+  metal().is_in_background = false;
+  EXPECT_REFUSED(context.synchronize(), AK_DEVICE_ERROR, "from background");
+  EXPECT_EQ(add_ones(context).backend, AK_BACKEND_METAL);
+  add(context, device, device, device);
+  context.copy(device, host);
+  EXPECT_THAT(values, Each(2));
+}
+
 TEST_F(MetalBackEnd, TakesASmallerVariantOrTheCpuWhenAPipelineAllowsFewThreads) {
   const auto multiply = [] {
     const std::vector<float> ones(size_t{256} * 256, 1);

@@ -110,6 +110,7 @@ TEST_P(Add, WritesOneChannelOfAnImageFromTheOtherTwo) {
 }
 
 TEST_P(Add, TouchesNothingWhenEmpty) {
+  NEEDS_KERNELS(ak_add_op(), AK_F32);
   const Operand row = dense(AK_F32, {5}).fill(random_);
   check_sum(dense(AK_F32, {0, 5}), row, dense(AK_F32, {0, 5}));
   const Tensor nothing(nullptr, AK_F32, {3, 0});

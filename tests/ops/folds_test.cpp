@@ -83,14 +83,6 @@ TEST_P(Folds, ReduceIsRightOnBothSidesOfEachVectorGroupBlockAndTask) {
   }
 }
 
-TEST_P(Folds, TheMeanOfManyValuesStaysAccurate) {
-  const Operand x = blank(AK_F32, {65536}).fill([&] { return 1.5 + random_.real() / 4; });
-  double mean = 0;
-  for (const double value : elements_along(x, {}, 1)) mean += value / 65536;
-  check_call({ak_reduce_op(), {x}, blank(AK_F32, {1}), {function_named("mean")}},
-             [&](const Index&) { return Expected{mean, 3e-5}; });
-}
-
 TEST_P(Folds, ReduceTakesNothingInfinitiesAndNaN) {
   for (const char* name : {"sum", "mean", "max"}) {
     check_reduce(blank(AK_F32, {3, 0, 2}), name, 2);

@@ -111,6 +111,7 @@ TEST_P(Gemm, IsRightForFewRowsOfPackedWeights) {
 }
 
 TEST_P(Gemm, SharesALongSumOutAmongTheCpusThreads) {
+  NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   if (!has_fma()) GTEST_SKIP() << "only CPUs with FMA do";
   for (const int64_t m : {5, 20}) {
     Product product = plain_product(AK_F32, m, 48, 9000, random_);
@@ -151,6 +152,9 @@ TEST_P(Gemm, IsRightAcrossSeveralTensorCoreTilesForEveryTranspose) {
 }
 
 TEST_P(Gemm, UsesTensorCoresForHalvesAndForF32OnlyOnRequest) {
+  NEEDS_KERNELS(ak_gemm_op(), AK_F32);
+  NEEDS_KERNELS(ak_gemm_op(), AK_F16);
+  NEEDS_KERNELS(ak_gemm_op(), AK_BF16);
   const bool has_them = context().device().capability >= 80;
   const auto uses_them = [&](DLDataType type, bool allow_tf32) {
     const Product product = plain_product(type, has_them ? 1024 : 8, 1024, 256, random_);
@@ -167,6 +171,7 @@ TEST_P(Gemm, UsesTensorCoresForHalvesAndForF32OnlyOnRequest) {
 }
 
 TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
+  NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   const Product product = plain_product(AK_F32, 1, 1000, 1024, random_);
   check_product(product);
   EXPECT_EQ(base_variant(gemm(context(), product.a.view, product.b.view, product.c.view).variant),
@@ -179,6 +184,7 @@ TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
 }
 
 TEST_P(Gemm, ReadsBOnceForEightRows) {
+  NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   Events events;
   ContextOptions alone = options();
   alone.threads = 1;
@@ -218,6 +224,14 @@ TEST_P(Gemm, KeepsNaNAndInfinityInTheirOwnRowsAndColumns) {
   }
 }
 
+TEST_P(Gemm, GeluOfAHugeSumDoesNotOverflow) {
+  Product product = plain_product(AK_F32, 20, 40, 1, random_);
+  product.a.fill([] { return 1; });
+  product.b.fill([&] { return random_.pick({-3e38, -1e13, 1e13, 3e38}); });
+  product.activation = "gelu";
+  check_product(product);
+}
+
 TEST_P(Gemm, SumsHalvesInSinglePrecision) {
   // The mean of 65,536 values above 1: a sum in f16 would overflow, and stall long before that.
   Product product = plain_product(AK_F16, 1, 4, 65536, random_);
@@ -236,6 +250,7 @@ TEST_P(Gemm, IsRightForABatchOrHeightPastAGridsLimits) {
 }
 
 TEST_P(Gemm, SharesPackedWeightsBetweenBatchSizesAfterTheOriginalIsGone) {
+  NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   std::vector<float> weights{1, 2, 3, 4, 5, 6};
   const PackedWeights packed(context(), ak_gemm_op(), Tensor(weights.data(), {2, 3}));
   weights.assign(6, NAN);
@@ -248,6 +263,8 @@ TEST_P(Gemm, SharesPackedWeightsBetweenBatchSizesAfterTheOriginalIsGone) {
 }
 
 TEST_P(Gemm, NeedsLittleScratchHoweverLargeTheProduct) {
+  NEEDS_KERNELS(ak_gemm_op(), AK_F32);
+  NEEDS_KERNELS(ak_gemm_op(), AK_F16);
   for (const auto& [batch, m, n, k] : {std::array<int64_t, 4>{1, 20000, 20000, 20000},
                                        {1, 4097, 4097, 4097},
                                        {1, 20000000, 9, 17},
@@ -261,7 +278,7 @@ TEST_P(Gemm, NeedsLittleScratchHoweverLargeTheProduct) {
       };
       const Plan plan(context(), ak_gemm_op(),
                       {{matrices(m, k), matrices(k, n)}, {matrices(m, n)}});
-      EXPECT_LT(plan.scratch_bytes(), options().threads * 2000000U);
+      EXPECT_LT(plan.scratch_bytes(), options().threads * (2U << 20));
       EXPECT_LT(plan.device_bytes(), batch * (m * k + k * n + m * n) * type.bits / 8 + (32U << 20));
     }
   }

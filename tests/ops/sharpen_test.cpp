@@ -95,6 +95,7 @@ TEST_P(Sharpen, WithATableMatchesTheReferenceForAnySizeAndLayout) {
 }
 
 TEST_P(Sharpen, SaturatesInsteadOfWrapping) {
+  NEEDS_KERNELS(ak_sharpen_op(), AK_U8);
   std::array<uint8_t, 9> dark{255, 255, 255, 255, 1, 255, 255, 255, 255};
   std::array<uint8_t, 9> result{};
   sharpen(context(), Tensor(dark.data(), {3, 3}), Tensor(result.data(), {3, 3}));
@@ -133,6 +134,7 @@ TEST_P(Sharpen, TakesOneChannelOfALargerImage) {
 }
 
 TEST_P(Sharpen, UsesWideAccessesForAnOrdinaryPhotographInEitherLayout) {
+  NEEDS_KERNELS(ak_sharpen_op(), AK_U8);
   for (const bool planar : {false, true}) {
     const auto photograph = [&] { return image(AK_U8, {40, 60, 3}, Layout::kDense, planar); };
     EXPECT_STREQ(sharpen(context(), photograph().view, photograph().view).variant, "rows");
@@ -140,6 +142,7 @@ TEST_P(Sharpen, UsesWideAccessesForAnOrdinaryPhotographInEitherLayout) {
 }
 
 TEST_P(Sharpen, TouchesNothingWhenEmpty) {
+  NEEDS_KERNELS(ak_sharpen_op(), AK_U8);
   const Tensor nothing(nullptr, AK_U8, {0, 5, 3});
   EXPECT_STREQ(sharpen(context(), nothing, nothing).variant, "");
 }

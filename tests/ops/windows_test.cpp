@@ -32,6 +32,7 @@ struct Convolution {
   int64_t images = 1, groups = 1, channels = 1, filters = 1;  // The last two are of a group.
   Side y{}, x{};
   bool tf32 = false, winograd = false, f16 = false;
+  std::function<void(const Operand&)> spoil{};  // Changes the random input.
 };
 
 class Windows : public LayerTest {
@@ -58,16 +59,17 @@ class Windows : public LayerTest {
     const Shape shape{c.images, c.groups * c.filters, c.y.outputs(), c.x.outputs()};
     const Operand input =
         images({c.images, c.groups * c.channels, c.y.extent, c.x.extent}).fill(random_);
+    if (c.spoil) c.spoil(input);
     const Operand weights = images({shape[1], c.channels, c.y.size, c.x.size}).fill(random_);
     const Operand output = images(shape);
     std::optional<Operand> bias, residual;
-    if (!random_.one_in(3)) bias = filled({shape[1]});
-    if (random_.one_in(2))
+    if (!c.spoil && !random_.one_in(3)) bias = filled({shape[1]});
+    if (!c.spoil && random_.one_in(2))
       residual = (random_.one_in(3)   ? output
                   : random_.one_in(4) ? filled(narrowed(shape))
                                       : images(shape))
                      .fill(random_);
-    const std::string activation = random_.pick({"none", "clamp", "gelu"});
+    const std::string activation = c.spoil ? "none" : random_.pick({"none", "clamp", "gelu"});
     Call call{ak_conv_op(),
               {input, weights, bias, residual},
               output,
@@ -82,7 +84,7 @@ class Windows : public LayerTest {
     const Index taps{c.channels, c.y.size, c.x.size};
     check_call(call, [&](const Index& at) {
       double sum = (bias ? bias->at({at[1]}) : 0) + (residual ? broadcast_at(*residual, at, 4) : 0),
-             size = 2;
+             size = 0;
       for_each_index(taps.data(), 3, [&](const Index& tap) {
         const int64_t row = c.y.source(at[2], tap[1]), column = c.x.source(at[3], tap[2]);
         if (!c.y.holds(row) || !c.x.holds(column)) return;
@@ -92,6 +94,9 @@ class Windows : public LayerTest {
         sum += term;
         size += std::fabs(term);
       });
+      // What a window does not hold may not show, however small the window's own terms are.
+      if (c.spoil) return Expected{sum, 4096 * kUnit * size + 0x1p-149};
+      size += 2;
       const auto depth = static_cast<double>(taps[0] * taps[1] * taps[2]);
       // Inputs and weights are within 1 of zero.
       const double error = c.winograd && on_cpu()
@@ -161,6 +166,27 @@ TEST_P(Windows, ConvIsRightOnBothSidesOfEachTileAndTask) {
   check_conv({1, 530, 1, 1, {4, 3, 1, 1, 1, 1}, {11, 3, 1, 1, 1, 1}});
 }
 
+TEST_P(Windows, AConvolutionsOutputDependsOnItsWindowAlone) {
+  // A hole, one that is only nearly empty, and single bad pixels.
+  for (const auto& [value, side] :
+       {std::pair(0.0, 6), {1e-12, 5}, {1e9, 1}, {3e37, 1}, {HUGE_VAL, 1}, {NAN, 1}}) {
+    repeat(on_cpu() ? 4 : 1, [&, value = value, side = side] {
+      channels_last_ = !random_.one_in(4);
+      const Index patch{side > 1 ? 8 : 1, side, side};
+      const int64_t top = random_.between(0, 7), left = random_.between(0, 7);
+      const auto spoil = [&](const Operand& input) {
+        for_each_index(patch.data(), 3, [&](const Index& at) {
+          input.set({0, at[0], top + at[1], left + at[2]}, value);
+        });
+      };
+      const auto any = [&] {
+        return Side{13, 3, 1, 1, random_.between(0, 3), random_.between(0, 3)};
+      };
+      check_conv({1, 1, 8, 17, any(), any(), false, true, false, spoil});
+    });
+  }
+}
+
 TEST_P(Windows, ConvTakesThreePlanesOfAnyWidth) {
   channels_last_ = false;
   layout_ = Layout::kDense;
@@ -222,11 +248,16 @@ TEST_P(Windows, ResampleMatchesTheReferenceForAnyTablesAndLayout) {
         images({random_.between(1, 2), random_.pick({1, 3, 16, 35}), extent(), extent()})
             .fill(random_);
     const Shape down{extent(), random_.between(1, 3)}, across{extent(), random_.between(1, 3)};
-    const Operand rows = filled(down, AK_I32), row_weights = filled(down);
-    const Operand columns = filled(across, AK_I32), column_weights = filled(across);
+    const auto places = [&](const Shape& shape, int64_t count) {
+      return blank(AK_I32, shape).fill([&] {
+        return static_cast<double>(random_.between(-count, count - 1));
+      });
+    };
+    const Operand rows = places(down, input.view.shape[2]), row_weights = filled(down);
+    const Operand columns = places(across, input.view.shape[3]), column_weights = filled(across);
     const auto source = [&](const Operand& table, const Index& entry, int axis) {
       const int64_t count = input.view.shape[axis];
-      return (static_cast<int64_t>(table.at(entry)) % count + count) % count;
+      return (static_cast<int64_t>(table.at(entry)) + count) % count;
     };
     check_call({ak_resample_op(),
                 {input, rows, row_weights, columns, column_weights},
@@ -247,6 +278,7 @@ TEST_P(Windows, ResampleMatchesTheReferenceForAnyTablesAndLayout) {
 }
 
 TEST_P(Windows, ResizeInterpolatesBetweenPixelCentresOrCopiesExactly) {
+  NEEDS_KERNELS(ak_resample_op(), AK_F32);
   const std::array<float, 2> row{0, 8}, awkward{-0.0F, HUGE_VALF};
   std::array<float, 4> wide{};
   const Tensor output(wide.data(), {1, 1, 1, 4});

@@ -75,6 +75,20 @@ TEST_F(DiskCache, IsSkippedWhereItCannotBeWritten) {
   EXPECT_EQ(build(), "compiled");
 }
 
+TEST_F(DiskCache, DropsWhatWasUsedLongestAgoToStayUnderItsLimit) {
+  const BinaryCache cache(path_.c_str(), "device", 2500);
+  const std::string binary(1000, 'a');
+  for (const char* source : {"used", "idle"}) cache.store(source, binary);
+  for (const std::string& path : entries())
+    std::filesystem::last_write_time(
+        path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+  EXPECT_EQ(cache.load("used"), binary);
+  cache.store("new", binary);
+  EXPECT_EQ(cache.load("idle"), std::nullopt);
+  EXPECT_EQ(cache.load("used"), binary);
+  EXPECT_EQ(cache.load("new"), binary);
+}
+
 // Users' caches must stay readable, so these bytes may not change while the version is 1.
 TEST_F(DiskCache, ReadsAVersionOneEntry) {
   write_file(path_ + "/opencl-v1/af63dc4c8601ec8c-85944171f73967e8.bin",

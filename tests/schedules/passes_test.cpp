@@ -10,6 +10,7 @@
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/double_buffer.h"
 #include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/passes/parallel_loops.h"
 #include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
@@ -60,6 +61,14 @@ TEST_F(Passes, SharedOffsetsNeedsRowsThatMoveAlike) {
   const Pipeline pipeline(output_);
   share_row_offsets(pipeline, "input", "x");
   EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("the rows move differently"));
+}
+
+TEST_F(Passes, CarriesNeedTheLoopOfTheirSum) {
+  const RDom k(0, input_.width(), "k");
+  output_(x_) += input_(k);
+  const Pipeline pipeline(output_);
+  carry_long_sums(pipeline, {"output", "absent", "absent"});
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("carry_long_sums"));
 }
 
 TEST_F(Passes, BandsNeedBlocksAcrossAndDown) {

@@ -14,6 +14,25 @@ std::vector<const ak_kernel*> kernels_for(const ak_op* op, const Target& target)
   return kernels;
 }
 
+#ifdef BUILD_IS_NARROWED
+constexpr bool kIsNarrowed = true;
+#else
+constexpr bool kIsNarrowed = false;
+#endif
+
+// The compiler's opinion, so that a fault in the library's cannot hide a level from the tests.
+bool processor_has(ak_cpu_level level) {
+#ifdef __x86_64__
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx512 =
+      avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  if (level == AK_CPU_AVX2) return avx2;
+  if (level == AK_CPU_AVX512) return avx512;
+  if (level == AK_CPU_AVX512_VBMI) return avx512 && __builtin_cpu_supports("avx512vbmi");
+#endif
+  return level == AK_CPU_BASELINE;
+}
+
 bool lists(const char* names, const char* name) {
   return concat(",", names, ",").find(concat(",", name, ",")) != std::string::npos;
 }
@@ -135,8 +154,9 @@ void OnTarget::SetUp() {
   std::string missing = on_cpu() ? "this CPU lacks the instructions" : "no such device";
   if (on_cpu() && !lists(BUILT_CPU_TARGETS, target.name)) {
     missing = "this build left the level out";
-  } else if (on_cpu() && ak_cpu_supports(target.level) != 0) {
-    device_index_ = "0";
+  } else if (on_cpu()) {
+    ASSERT_EQ(ak_cpu_supports(target.level) != 0, processor_has(target.level));
+    if (processor_has(target.level)) device_index_ = "0";
   }
   for (const ak_device_info& device : on_cpu() ? std::vector<ak_device_info>() : devices()) {
     if (device.backend != target.backend || !device_index_.empty()) continue;
@@ -153,14 +173,31 @@ void OnTarget::SetUp() {
   context_.emplace(options());
 }
 
-void OnTarget::TearDown() { unsetenv("AUTOKERNEL_METAL_LIBRARY"); }
+void OnTarget::TearDown() {
+  unsetenv("AUTOKERNEL_METAL_LIBRARY");
+  if (has_left_out_ && ran_.empty()) GTEST_SKIP() << "this build left its kernels out";
+}
+
+bool OnTarget::is_left_out(const ak_op* op, DLDataType type) {
+  const auto has_type = [&](const ak_kernel* kernel) { return type_name(type) == kernel->types; };
+  return kIsNarrowed &&
+         std::none_of(op->kernels->kernels, op->kernels->kernels + op->kernels->count, has_type);
+}
 
 void OnTarget::check_call(const Call& call, const Reference& reference) {
   SCOPED_TRACE(describe(call));
+  Snapshot snapshot(context(), call);
+  if (kIsNarrowed) {
+    const Error refusal =
+        error_from([&] { const Plan plan(context(), call.op, snapshot.arguments(false)); });
+    if (std::strstr(refusal.what(), "this build left") != nullptr) {
+      has_left_out_ = true;
+      return;
+    }
+  }
   std::vector<Expected> expected;
   for_each_index(call.output.view,
                  [&](const Index& index) { expected.push_back(reference(index)); });
-  Snapshot snapshot(context(), call);
 
   std::set<std::pair<std::string, bool>> runs{{"", false}, {"", !on_cpu()}};
   for (const ak_kernel* kernel : kernels_for(call.op, GetParam()))
@@ -169,9 +206,10 @@ void OnTarget::check_call(const Call& call, const Reference& reference) {
     SCOPED_TRACE(
         concat("variant \"", variant, "\", tensors on the ", on_device ? "device" : "host"));
     Arguments arguments = snapshot.arguments(on_device);
-    std::optional<PackedWeights> packed;
+    std::unique_ptr<PackedWeights> packed;
     if (call.pack_weights) {
-      packed.emplace(context(), call.op, arguments.inputs[1].value(), call.attributes);
+      packed = std::make_unique<PackedWeights>(context(), call.op, arguments.inputs[1].value(),
+                                               call.attributes);
       arguments.inputs[1] = packed->tensor();
     }
     if (!variant.empty()) {
@@ -202,8 +240,9 @@ void OnTarget::expect_every_kernel_ran(const ak_op* op) const {
     const ak_kernel*& entry = best[concat(kernel->types, ".", kernel->variant)];
     if (entry == nullptr || kernel->cpu_level > entry->cpu_level) entry = kernel;
   }
-  ASSERT_FALSE(best.empty());
+  ASSERT_FALSE(best.empty() && !kIsNarrowed);
   for (const auto& [key, kernel] : best) {
+    if (std::string_view(kernel->variant) == "check") continue;  // No report names it; see Indices.
     if (std::string_view(kernel->variant).rfind("pack", 0) == 0) {
       EXPECT_THAT(packed_types_, ::testing::Contains(kernel->types));
     } else {

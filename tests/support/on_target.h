@@ -75,9 +75,13 @@ class OnTarget : public ::testing::TestWithParam<Target> {
   }
   ContextOptions options() const;
 
+  // A narrowed build lacks some ops and types. See NEEDS_KERNELS.
+  static bool is_left_out(const ak_op* op, DLDataType type);
+
   // Runs the call as the op chooses, and then as every variant that accepts it. On a GPU back end
   // the tensors keep their layouts in device memory, and one more run passes host tensors. Each
-  // result must match `reference`, and no other byte may change.
+  // result must match `reference`, and no other byte may change. A test is skipped if a narrowed
+  // build has left out all of its calls.
   void check_call(const Call& call, const Reference& reference);
 
   // Fails unless check_call() has run each of the op's kernels for this target.
@@ -88,7 +92,11 @@ class OnTarget : public ::testing::TestWithParam<Target> {
   std::optional<Context> context_;
   std::set<std::string> ran_;
   std::set<std::string> packed_types_;
+  bool has_left_out_ = false;
 };
+
+#define NEEDS_KERNELS(op, type) \
+  if (is_left_out(op, type)) GTEST_SKIP() << "this build left them out"
 
 // The status and message of a call that must throw.
 template <class Work>

@@ -1,10 +1,13 @@
 # One shared op library of several ops.
 add_library(user_ops SHARED)
 autokernel_target_code(user_ops)
-target_link_options(user_ops PRIVATE LINKER:--exclude-libs,ALL)
+autokernel_link_privately(user_ops)
 set_target_properties(user_ops PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
-set(common TARGET user_ops PREFIX user_ GENERATORS generators.cpp)
+if(NOT AUTOKERNEL_HOST_BUILD)
+  add_shared_schedule(user_generators generators.cpp)
+endif()
+set(common TARGET user_ops PREFIX user_ GENERATORS $<TARGET_OBJECTS:user_generators>)
 autokernel_add_op(mix ${common} TYPES f32 u8 SUMMARY [[x "and" y; $(not) 100% \n */ @code@]])
 autokernel_add_op(smooth ${common})
 autokernel_add_op(product ${common} AUTOSCHEDULER Mullapudi2016 GPU_AUTOSCHEDULER Li2018)

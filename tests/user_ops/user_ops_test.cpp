@@ -146,7 +146,7 @@ TEST_P(UserOps, PassTheSelfCheck) {
 
 ON_EVERY_TARGET(UserOps);
 
-Context cpu() { return Context(ContextOptions(AK_BACKEND_CPU)); }
+Context cpu_context() { return Context(ContextOptions(AK_BACKEND_CPU)); }
 
 std::string loop_nest(const ak_op* op, const std::string& name) {
   for (int i = 0; i < op->kernels->count; ++i) {
@@ -183,7 +183,8 @@ TEST(UserOpSchedules, UseTheContextsThreads) {
 }
 
 TEST(UserOpSchedules, AreCaughtByTheSelfCheckWhenWrong) {
-  EXPECT_EQ(ak_verify(cpu().get(), user_miscompiled_op(), nullptr, nullptr), AK_CHECK_FAILED);
+  EXPECT_EQ(ak_verify(cpu_context().get(), user_miscompiled_op(), nullptr, nullptr),
+            AK_CHECK_FAILED);
   EXPECT_THAT(ak_last_error(), HasSubstr("miscompiled.f32.fast."));
 }
 
@@ -213,7 +214,7 @@ TEST(UserOpArguments, AreRefusedWithTheCause) {
 TEST(UserOpArguments, MayOverlapOnlyWhereNoElementIsComputedTwice) {
   std::vector<Half> values(8);
   const Tensor tensor(values.data(), {2, 4});
-  EXPECT_REFUSED(call(cpu(), user_square_op(), {{tensor}, {tensor}}), AK_INVALID_ARGUMENT,
+  EXPECT_REFUSED(call(cpu_context(), user_square_op(), {{tensor}, {tensor}}), AK_INVALID_ARGUMENT,
                  "cannot be overwritten in place");
 }
 

@@ -8,10 +8,10 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
 #define __global__
+#define __vector__
 #define __aicore__
 #define __gm__
 #define GM_ADDR uint8_t*
-#define KERNEL_TASK_TYPE_DEFAULT(type) static_assert(type == KERNEL_TYPE_AIV_ONLY)
 
 // In place of <<<cores, nullptr, stream>>>, which only CANN's compiler reads. A stream is a Device.
 #define AK_ASCEND_LAUNCH(kernel, cores, stream)                                                    \
@@ -23,7 +23,6 @@
 
 using half = _Float16;
 
-enum KernelType { KERNEL_TYPE_AIV_ONLY };
 enum Pipeline { PIPE_V };
 
 namespace AscendC {

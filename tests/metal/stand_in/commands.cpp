@@ -53,6 +53,10 @@ struct CommandBuffer : Object {
     const std::lock_guard lock(gpu);
     require(!encoding && state == Status::kNotEnqueued, "commit comes once, after endEncoding");
     state = Status::kCommitted;
+    if (controls().is_in_background) {
+      fault = "Insufficient Permission (to submit GPU work from background)";
+      code = 7;
+    }
     queue->committed.emplace_back(*this);
     if (queue->committed.size() >= kMostInFlight) queue->run_oldest();
   }
@@ -64,12 +68,15 @@ struct CommandBuffer : Object {
   }
 
   Status status() { return state; }
-  Object* error() { return state == Status::kError ? autoreleased(new Error(fault)) : nullptr; }
+  Object* error() {
+    return state == Status::kError ? autoreleased(new Error(fault, code)) : nullptr;
+  }
 
   Reference<Queue> queue;
   std::vector<Command> commands;
   bool encoding = false;
   std::string fault;
+  Count code = 2;  // MTLCommandBufferErrorTimeout.
   std::atomic<Status> state = Status::kNotEnqueued;
 };
 

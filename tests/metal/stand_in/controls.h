@@ -16,6 +16,7 @@ struct Settings {
 
   std::string failing;  // The method with this selector gives nil.
   bool dispatches_fail = false;
+  bool is_in_background = false;  // iOS then refuses what is committed.
 
   // A planted fault: a regular expression, and what replaces it in each source.
   std::string pattern;

@@ -24,11 +24,16 @@ struct Url : Object {
 };
 
 struct Error : Object {
-  explicit Error(std::string value)
-      : Object({{"localizedDescription", method<&Error::description>()}}), text(std::move(value)) {}
+  explicit Error(std::string value, Count kind = 1)
+      : Object({{"localizedDescription", method<&Error::description>()},
+                {"code", method<&Error::code>()}}),
+        text(std::move(value)),
+        number(kind) {}
   Object* description() { return string_of(text); }
+  Count code() { return number; }
 
   std::string text;
+  Count number;
 };
 
 struct Array : Object {

@@ -47,8 +47,8 @@ class MatrixTiles final : public GemmSchedule {
     }
     const int output_lanes = tuning_.wide == "xx" ? 1 : lanes_;
     if (output_lanes > 1) require_whole_vectors(stages, output_lanes);
-    Func product =
-        tuning_.sliced ? sum_slices_apart(stages, std::min(output_lanes, 4)) : stages.product;
+    Func product = tuning_.sliced ? sum_slices_apart(pipeline, stages, std::min(output_lanes, 4))
+                                  : stages.product;
     Func sums = product.in();
     if (tuning_.sliced) {
       write_slices(sums);

@@ -36,9 +36,11 @@ class WinogradSchedule {
 
   void apply(const Halide::ImageParam& blocks) {
     cut_into_tasks();
+    judge_tiles();
     transform_input();
     multiply(blocks);
     transform_back();
+    convolve_directly();
     // Several vectors share the branches of the output's ending.
     vectorize_where_dense(pipeline_, filter_.name(), {4 * lanes_});
     vectorize_where_dense(pipeline_, filter_.name(), {lanes_});
@@ -58,6 +60,37 @@ class WinogradSchedule {
         .reorder(filter_, pixel.x, pixel.y, tile_, task_, block_, round_)
         .parallel(task_)
         .parallel(block_)
+        .never_partition_all();
+  }
+
+  void judge_tiles() {
+    Func sizes = stages_.sizes;
+    const Var measure = sizes.args()[0];
+    const RVar channel = sizes.rvars()[0];
+    stages_.is_even.compute_at(output_, round_).parallel(at_[3]).never_partition_all();
+    sizes.compute_at(stages_.is_even, at_[3]).unroll(measure);
+    sizes.update().reorder(measure, channel).unroll(measure).never_partition_all();
+    vectorize_where_dense(pipeline_, channel.name(), {lanes_});
+  }
+
+  // Halide skips these stages for the tiles that do not read them.
+  void convolve_directly() {
+    Func direct = stages_.direct;
+    const RVar channel = direct.rvars()[0];
+    const Var lane("lane");
+    direct.compute_at(output_, tile_)
+        .align_bounds(at_[0], lanes_)
+        .bound_storage(at_[0], kBlockFilters)
+        .bound(at_[1], 0, cut_.side)
+        .bound(at_[2], 0, cut_.side);
+    for (Halide::Stage stage : {Halide::Stage(direct), direct.update()})
+      stage.split(at_[0], at_[0], lane, lanes_, kRoundUp).vectorize(lane).never_partition_all();
+    direct.update().reorder(lane, at_[1], at_[2], at_[0], channel).unroll(at_[1]);
+    stages_.window.compute_at(direct, channel).never_partition_all();
+    stages_.taps.compute_at(direct, at_[0])
+        .vectorize(at_[0], lanes_, kRoundUp)
+        .unroll(at_[1])
+        .unroll(at_[2])
         .never_partition_all();
   }
 
@@ -151,7 +184,7 @@ void schedule_winograd(const Halide::Pipeline& pipeline, WinogradStages stages, 
 }
 
 void schedule_winograd_packing(const Halide::Pipeline& pipeline, Func taps, Func columns,
-                               Func blocks, int side) {
+                               Func blocks, Func gains, int side) {
   const std::vector<Var> at = blocks.args();
   any_strides({blocks.output_buffer()});
   blocks.output_buffer().dim(0).set_stride(1);
@@ -159,6 +192,7 @@ void schedule_winograd_packing(const Halide::Pipeline& pipeline, Func taps, Func
   blocks.reorder(at[0], at[3], at[4], at[1], at[2]).vectorize(at[0]).unroll(at[3]);
   taps.compute_at(blocks, at[1]).never_partition_all();
   columns.compute_at(blocks, at[1]).reorder(at[4], at[3]).vectorize(at[0]).unroll(at[4]);
+  any_strides({gains.output_buffer()});
   parallel_tasks(pipeline, blocks, {at[2], at[5]});
 }
 
