@@ -1,5 +1,6 @@
 add_library(autokernel_graph STATIC EXCLUDE_FROM_ALL
-  builder.cpp claims.cpp engine.cpp executor.cpp graph.cpp lowering.cpp pattern.cpp program.cpp rule.cpp
+  builder.cpp claims.cpp engine.cpp executor.cpp fork_safe_mutex.cpp graph.cpp lowering.cpp pattern.cpp program.cpp
+  program_cache.cpp rule.cpp
   runner.cpp views.cpp weights.cpp
   fusions/batch_norms.cpp fusions/endings.cpp fusions/pieces.cpp
   rules/elementwise.cpp rules/movement.cpp rules/products.cpp rules/reductions.cpp rules/resize.cpp
@@ -8,5 +9,5 @@ target_include_directories(autokernel_graph PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(autokernel_graph PUBLIC autokernel)
 autokernel_library_code(autokernel_graph)
 # Planning is little of a run's time, and these are much of the build's.
-target_precompile_headers(autokernel_graph PRIVATE graph.h)
+autokernel_compile_together(autokernel_graph)
 target_compile_options(autokernel_graph PRIVATE $<$<CONFIG:Release>:-O1>)

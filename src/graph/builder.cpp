@@ -5,6 +5,8 @@
 namespace autokernel::graph {
 namespace {
 
+constexpr int64_t kMostFoldedElements = 1024;
+
 Arguments arguments_of(const Inputs& inputs, const std::vector<Ref>& outputs,
                        const Attributes& attributes) {
   return {{inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}, attributes};
@@ -35,12 +37,21 @@ Block* reusable_input(const ak_op* op, const Inputs& inputs, const Ref& result) 
 
 }  // namespace
 
-Ref Builder::allocate(DLDataType type, const Shape& shape, const Order& order,
-                      const Inputs& sources) {
+Ref Builder::allocate(const ak_op* op, DLDataType type, const Shape& shape, const Order& order,
+                      const Inputs& sources) const {
   Tensor view = laid_out(type, shape, order);
-  if (std::all_of(sources.begin(), sources.end(),
-                  [](const auto& each) { return !each || each->is_known(); })) {
+  const auto all = [&](const auto& holds) {
+    return std::all_of(sources.begin(), sources.end(),
+                       [&](const auto& each) { return !each || holds(*each->block); });
+  };
+  const bool from_constants = all([](const Block& block) { return block.follows_from_constants; });
+  // Scales and lists are worth knowing. Masks, positions and the network itself are left to runs.
+  const bool is_slight = element_count(view) <= kMostFoldedElements && op != ak_gemm_op() &&
+                         op != ak_conv_op() && op != ak_attention_op();
+  if (all([](const Block& block) { return block.known != nullptr; }) &&
+      (is_needed_ || from_constants || is_slight)) {
     const Ref whole{Array(type, shape)};
+    whole.block->follows_from_constants = from_constants;
     view.data = whole.data;
     return whole.viewed_as(view);
   }
@@ -59,7 +70,7 @@ std::vector<Ref> Builder::call_for_all(const ak_op* op, const Inputs& inputs,
                                        const std::optional<Order>& order) {
   std::vector<Ref> outputs;
   for (const Tensor& wanted : infer(op, arguments_of(inputs, {}, attributes))) {
-    outputs.push_back(allocate(wanted.dtype, shape_of(wanted),
+    outputs.push_back(allocate(op, wanted.dtype, shape_of(wanted),
                                order ? *order : order_like(inputs, wanted), inputs));
   }
   record(op, inputs, outputs, attributes);
@@ -68,13 +79,6 @@ std::vector<Ref> Builder::call_for_all(const ak_op* op, const Inputs& inputs,
 
 void Builder::copy(const Ref& source, const Ref& destination) {
   record(ak_strided_copy_op(), {source}, {destination}, {});
-}
-
-void Builder::require_within(const Ref& indices, int64_t extent) {
-  if (indices.is_known()) return check_indices(indices, extent);
-  if (!on_cpu() && indices.block->input == kAbsent) return;
-  program_.steps.back().indices = indices;
-  program_.steps.back().extent = extent;
 }
 
 Ref Builder::reshaped(const Ref& value, const Shape& shape) {
@@ -143,9 +147,7 @@ Ref known_scalar(float value) { return Ref(Array::copy_of(Tensor(&value, {}))); 
 
 Ref known_integers(const Shape& values, const Shape& shape, DLDataType type) {
   const Array array(type, shape);
-  // On a little-endian machine, a narrower integer is the first bytes of a wider one.
-  for (size_t i = 0; i < values.size(); ++i)
-    std::memcpy(element_address(array, static_cast<int64_t>(i)), &values[i], element_bytes(array));
+  store_integers(values, element_bytes(array), array.memory.get());
   return Ref(array);
 }
 

@@ -1,4 +1,4 @@
-// Records the calls that nodes come to. A call on known values is made at once, on the host.
+// Records the calls that nodes come to. Some calls on known values are made at once, on the host.
 #pragma once
 
 #include "src/graph/engine.h"
@@ -15,15 +15,18 @@ class Builder {
   Builder(const Engine& engine, const Context& host, Program& program)
       : engine_(engine), host_(host), program_(program) {}
 
-  // Later steps belong to this node.
-  void begin(int node) { node_ = node; }
+  // Later steps belong to this node. The plan may depend on the elements of its results.
+  void begin(int node, bool is_needed = false) {
+    node_ = node;
+    is_needed_ = is_needed;
+  }
 
   bool on_cpu() const { return engine_.on_cpu(); }
   const Allowances& allowed() const { return engine_.allowed(); }
 
-  // Memory for a result, which is known if all its sources are.
-  static Ref allocate(DLDataType type, const Shape& shape, const Order& order,
-                      const Inputs& sources);
+  // Memory for a result of `op`, which is known if it is worked out with the plan.
+  Ref allocate(const ak_op* op, DLDataType type, const Shape& shape, const Order& order,
+               const Inputs& sources) const;
 
   // By default a result is laid out like the first input that has its shape.
   Ref call(const ak_op* op, const Inputs& inputs, const Attributes& attributes = {},
@@ -31,9 +34,6 @@ class Builder {
   std::vector<Ref> call_for_all(const ak_op* op, const Inputs& inputs, const Attributes& attributes,
                                 const std::optional<Order>& order = {});
   void copy(const Ref& source, const Ref& destination);
-
-  // The last call read these along an axis of that extent.
-  void require_within(const Ref& indices, int64_t extent);
 
   // These copy only if they must.
   Ref reshaped(const Ref& value, const Shape& shape);
@@ -51,6 +51,7 @@ class Builder {
   const Context& host_;
   Program& program_;
   int node_ = 0;
+  bool is_needed_ = false;
 };
 
 // Null unless it is known, and has one element.

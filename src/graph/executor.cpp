@@ -53,7 +53,8 @@ void Executor::run_on_cpu(const Request& request) {
   const auto allocate = [&](size_t index, const Shape& shape) {
     return outputs.emplace_back(graph.values[graph.outputs[index]].type.value(), shape).data;
   };
-  on_cpu_.run({{inputs.begin(), inputs.end()}, allocate, request.report});
+  on_cpu_.run(
+      {{inputs.begin(), inputs.end()}, allocate, request.report, false, request.is_cancelled});
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Shape shape = shape_of(outputs[i]);
     gpu.copy(outputs[i], gpu.wrap(request.output(i, shape), outputs[i].dtype, shape));
@@ -67,6 +68,8 @@ std::string Executor::run(const Request& request) {
       on_gpu_->run(request);
       return reason;
     }
+  } catch (const Cancelled&) {
+    throw;
   } catch (const Error& error) {
     if (!engines_->falls_back || !is_the_devices(error)) throw;
     reason = error.what();

@@ -17,4 +17,12 @@ Array Array::copy_of(const Tensor& dense) {
   return result;
 }
 
+Array Array::borrowing(const Tensor& dense) {
+  if (is_empty(dense)) return copy_of(dense);
+  Array result(dense.dtype, {});
+  static_cast<Tensor&>(result) = dense;
+  result.memory.reset(element_address(dense), [](char*) {});
+  return result;
+}
+
 }  // namespace autokernel::graph

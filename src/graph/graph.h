@@ -12,6 +12,8 @@ namespace autokernel::graph {
 struct Array : Tensor {
   Array(DLDataType type, const Shape& extents);
   static Array copy_of(const Tensor& dense);
+  // For memory that outlasts it.
+  static Array borrowing(const Tensor& dense);
 
   std::shared_ptr<char> memory;
 };
@@ -26,6 +28,7 @@ struct Value {
   int rank = -1;                     // If it is known.
   bool is_constant = false;
   std::optional<Array> data{};  // A constant's. Claiming nodes needs none.
+  int64_t elements = -1;        // If their number is known.
 };
 
 struct Node {

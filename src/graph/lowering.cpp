@@ -85,7 +85,9 @@ class Lowerer {
         builder_, node, {}, first != kAbsent ? graph_.values[first].type.value_or(AK_F32) : AK_F32};
     for (const int value : node.inputs)
       site.inputs.push_back(value != kAbsent ? values_[value] : std::nullopt);
-    builder_.begin(index);
+    builder_.begin(index, std::any_of(node.outputs.begin(), node.outputs.end(), [&](int value) {
+                     return value != kAbsent && prepared_.needed[value];
+                   }));
     const std::vector<Ref> results = lowering(site);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!node.has_output(i)) continue;
@@ -114,8 +116,12 @@ Prepared::Prepared(Graph source, const Context& host) : graph(std::move(source))
 Constants constants_of(const Graph& graph) {
   Constants constants;
   constants.reserve(graph.values.size());
-  for (const Value& value : graph.values)
-    constants.push_back(value.data ? std::optional(Ref(*value.data)) : std::nullopt);
+  for (const Value& value : graph.values) {
+    constants.emplace_back();
+    if (!value.data) continue;
+    Block& block = *constants.back().emplace(*value.data).block;
+    block.is_constant = block.follows_from_constants = true;
+  }
   return constants;
 }
 

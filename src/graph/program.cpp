@@ -1,5 +1,7 @@
 #include "src/graph/program.h"
 
+#include <set>
+
 #include "src/graph/views.h"
 
 namespace autokernel::graph {
@@ -54,27 +56,43 @@ void Program::plan_memory(bool on_cpu) {
   // The largest go first, each into the lowest gap that holds it.
   std::stable_sort(lives.begin(), lives.end(),
                    [](const Life& a, const Life& b) { return a.block->bytes > b.block->bytes; });
-  std::multimap<size_t, Life> placed;
+  // By spans of steps, so that a block is compared only with those of its time.
+  constexpr size_t kSpan = 64;
+  std::vector<std::vector<const Life*>> placed(steps.size() / kSpan + 1);
   for (const Life& life : lives) {
+    std::vector<std::pair<size_t, size_t>> taken;
+    for (size_t span = life.first / kSpan; span <= life.last / kSpan; ++span) {
+      for (const Life* other : placed[span]) {
+        if (other->last >= life.first && life.last >= other->first)
+          taken.emplace_back(other->block->offset, other->block->bytes);
+      }
+      placed[span].push_back(&life);
+    }
+    std::sort(taken.begin(), taken.end());
     size_t offset = 0;
-    for (const auto& [start, other] : placed) {
-      if (other.last < life.first || life.last < other.first) continue;
+    for (const auto& [start, bytes] : taken) {
       if (offset + life.block->bytes <= start) break;
-      offset =
-          std::max(offset, (start + other.block->bytes + kAlignment - 1) / kAlignment * kAlignment);
+      offset = std::max(offset, (start + bytes + kAlignment - 1) / kAlignment * kAlignment);
     }
     life.block->offset = offset;
-    placed.emplace(offset, life);
     workspace_bytes = std::max(workspace_bytes, offset + life.block->bytes);
   }
   for (const auto& [block, host] : hosts) block->offset = host->offset;
 }
 
-void check_indices(const Tensor& indices, int64_t extent) {
-  for (const int64_t index : integers_in(indices)) {
-    if (index < -extent || index >= extent)
-      reject("an index is ", index, "; expected ", -extent, " to ", extent - 1);
+size_t Program::own_bytes() const {
+  constexpr size_t kPlanBytes = 4096;
+  size_t bytes = steps.size() * kPlanBytes + fates.size() * sizeof(Fate);
+  std::set<const Block*> seen;
+  const auto count = [&](const Block& block) {
+    if (!block.known || block.is_constant || !seen.insert(&block).second) return;
+    bytes += block.bytes * (1 + block.packed.size() + (block.uploaded ? 1 : 0));
+  };
+  for (const Step& step : steps) {
+    for (const Step::Operand& operand : step.operands) count(*operand.block);
   }
+  for (const Ref& output : outputs) count(*output.block);
+  return bytes;
 }
 
 }  // namespace autokernel::graph

@@ -14,6 +14,8 @@ struct Block {
   std::optional<DeviceTensor> uploaded;
   std::map<std::string, PackedWeights> packed;
   bool is_only_packed = false;  // One node reads it, as weights, so packing frees the elements.
+  bool is_constant = false;     // It is one of the graph's constants,
+  bool follows_from_constants = false;  // or it is, or was computed from those alone.
 
   // Any other is part of a run's workspace, unless on the CPU it is an input or an output.
   int input = kAbsent;
@@ -44,10 +46,6 @@ struct Step {
 
   // An input that the result may overwrite, if no later step reads it.
   Block* reusable = nullptr;
-
-  // Indices that must be within this far of zero, where the host can see them.
-  std::optional<Ref> indices{};
-  int64_t extent = 0;
 };
 
 struct Fate {
@@ -65,6 +63,9 @@ struct Program {
   // Gives each block an offset, where no other is while both are in use.
   void plan_memory(bool on_cpu);
 
+  // About how much memory it holds that other programs do not share.
+  size_t own_bytes() const;
+
   std::vector<Ref> inputs;
   std::vector<Ref> outputs;  // Dense, unless known.
   std::vector<Step> steps;
@@ -72,8 +73,5 @@ struct Program {
   size_t workspace_bytes = 0;
   mutable Replay replay;  // Whoever has the engine's turn may use it.
 };
-
-// Rejects a host tensor with an index that an axis of that extent lacks. -1 is the last.
-void check_indices(const Tensor& indices, int64_t extent);
 
 }  // namespace autokernel::graph

@@ -5,8 +5,6 @@
 namespace autokernel::graph {
 namespace {
 
-constexpr size_t kMostPrograms = 64;
-
 // One run of a program.
 class Execution {
  public:
@@ -15,6 +13,7 @@ class Execution {
         program_(program),
         engine_(engine),
         request_(request),
+        inputs_(request.inputs),
         workspace_(engine.workspace(program.workspace_bytes)) {
     for (const Ref& output : program.outputs)
       outputs_.push_back(request.output(outputs_.size(), shape_of(output)));
@@ -22,6 +21,7 @@ class Execution {
 
   void run() {
     const Context& context = engine_.context();
+    if (engine_.on_cpu()) copy_overwritten_inputs();
     for (size_t i = 0; i < program_.inputs.size() && !engine_.on_cpu(); ++i) {
       if (!program_.inputs[i].is_known())
         start_copy(context, request_.inputs[i], located(program_.inputs[i]));
@@ -30,11 +30,11 @@ class Execution {
     if (request_.report) {
       runs = timed_runs();
     } else if (!replay()) {
-      for (const Step& step : program_.steps)
-        naming(graph_.nodes[step.node], [&] { take(step, nullptr); });
+      take_steps();
     }
     // A fault must show before any result is copied over the caller's memory on the host.
     if (!request_.is_on_gpu) context.synchronize();
+    stop_if_cancelled();
     for (size_t i = 0; i < outputs_.size(); ++i) {
       const Ref& output = program_.outputs[i];
       if (engine_.on_cpu() && !output.is_known()) continue;
@@ -50,7 +50,7 @@ class Execution {
   using Addresses = std::array<ak_address, AK_MAX_OPERANDS>;
 
   ak_address start_of(const Block& block) const {
-    if (engine_.on_cpu() && block.input != kAbsent) return {request_.inputs[block.input].data, 0};
+    if (engine_.on_cpu() && block.input != kAbsent) return {inputs_[block.input].data, 0};
     if (engine_.on_cpu() && block.output != kAbsent) return {outputs_[block.output], 0};
     return {workspace_->data, block.offset};
   }
@@ -64,15 +64,37 @@ class Execution {
     return tensor;
   }
 
-  void check_indices_of(const Step& step) const {
-    if (!step.indices) return;
-    if (engine_.on_cpu()) return check_indices(located(*step.indices), step.extent);
-    const Tensor& input = request_.inputs[step.indices->block->input];
-    const std::optional<Array> copy =
-        request_.is_on_gpu ? std::optional(on_the_host(engine_.context(), input)) : std::nullopt;
-    Tensor indices = *step.indices;
-    indices.data = copy ? copy->data : input.data;
-    check_indices(indices, step.extent);
+  // A recurrent state may be bound as both an input and an output.
+  void copy_overwritten_inputs() {
+    for (Tensor& input : inputs_) {
+      for (size_t i = 0; i < outputs_.size(); ++i) {
+        const auto start = reinterpret_cast<uintptr_t>(input.data);
+        const auto other = reinterpret_cast<uintptr_t>(outputs_[i]);
+        if (start >= other + dense_bytes(program_.outputs[i]) ||
+            other >= start + dense_bytes(input))
+          continue;
+        input = copies_.emplace_back(Array::copy_of(input));
+        break;
+      }
+    }
+  }
+
+  void stop_if_cancelled() const {
+    if (!request_.is_cancelled || !request_.is_cancelled()) return;
+    engine_.context().synchronize();
+    throw Cancelled();
+  }
+
+  void take_steps() const {
+    // A GPU's queue is not worth draining, but a CPU behind OpenCL may take minutes over one.
+    const bool waits =
+        request_.is_cancelled && !engine_.on_cpu() && engine_.context().device().is_gpu == 0;
+    for (size_t i = 0; i < program_.steps.size(); ++i) {
+      if (waits && i % 8 == 7) engine_.context().synchronize();
+      stop_if_cancelled();
+      const Step& step = program_.steps[i];
+      naming(graph_.nodes[step.node], [&] { take(step, nullptr); });
+    }
   }
 
   ak_planned_run planned(const Step& step, Addresses& addresses) const {
@@ -85,7 +107,6 @@ class Execution {
   }
 
   void take(const Step& step, Report* report) const {
-    check_indices_of(step);
     Addresses addresses;
     const ak_planned_run run = planned(step, addresses);
     check(ak_run(run.plan, run.addresses, run.address_count, nullptr, 0, report));
@@ -106,8 +127,6 @@ class Execution {
       for (const Step& step : program_.steps) runs.push_back(planned(step, addresses[runs.size()]));
       replay.sequence.emplace(engine_.context(), runs);
     }
-    for (const Step& step : program_.steps)
-      naming(graph_.nodes[step.node], [&] { check_indices_of(step); });
     replay.sequence->run();
     return true;
   }
@@ -117,8 +136,10 @@ class Execution {
     runs.reserve(graph_.nodes.size());
     for (const Node& node : graph_.nodes)
       runs.push_back({node, program_.fates[runs.size()].is_folded ? "plan" : "view", "", 0});
-    for (const Step& step : program_.steps)
+    for (const Step& step : program_.steps) {
+      stop_if_cancelled();
       naming(graph_.nodes[step.node], [&] { time(step, runs[step.node]); });
+    }
     for (size_t i = 0; i < runs.size(); ++i) {
       const NodeRun& lead = runs[program_.fates[i].lead];
       if (&lead == &runs[i]) continue;
@@ -142,9 +163,18 @@ class Execution {
   const Program& program_;
   Engine& engine_;
   const Request& request_;
+  std::vector<Tensor> inputs_;
+  std::vector<Array> copies_;
   std::shared_ptr<DeviceTensor> workspace_;
   std::vector<void*> outputs_;
 };
+
+size_t freed_bytes(const Constants& constants) {
+  size_t bytes = 0;
+  for (const auto& constant : constants)
+    bytes += constant && !constant->block->packed.empty() ? constant->block->bytes : 0;
+  return bytes;
+}
 
 }  // namespace
 
@@ -155,6 +185,7 @@ Array on_the_host(const Context& context, const Tensor& dense) {
 }
 
 void Runner::run(const Request& request) {
+  engine_.refuse_forked_child();
   const std::shared_ptr<const Program> program = program_for(request.inputs);
   const auto turn = engine_.turn();
   Execution(prepared_.graph, *program, engine_, request).run();
@@ -171,16 +202,11 @@ std::shared_ptr<const Program> Runner::program_for(std::vector<Tensor> inputs) {
     key.append(element_address(inputs[i]), dense_bytes(inputs[i]));
   }
   const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(programs_.begin(), programs_.end(),
-                                  [&](const auto& each) { return each.first == key; });
-  if (found != programs_.end()) {
-    programs_.splice(programs_.begin(), programs_, found);
-  } else {
-    programs_.emplace_front(std::move(key), std::make_shared<const Program>(lower(
-                                                prepared_, constants_, inputs, engine_, host_)));
-    if (programs_.size() > kMostPrograms) programs_.pop_back();
-  }
-  return programs_.front().second;
+  if (std::shared_ptr<const Program> found = programs_.find(key)) return found;
+  Program program = lower(prepared_, constants_, inputs, engine_, host_);
+  // The first plan packs the weights, and frees them.
+  if (!std::exchange(has_planned_, true) && freed_bytes(constants_) >= 1 << 20) trim_heap();
+  return programs_.add(std::move(key), std::move(program));
 }
 
 }  // namespace autokernel::graph

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <list>
 
 #include "src/graph/lowering.h"
+#include "src/graph/program_cache.h"
 
 namespace autokernel::graph {
 
@@ -27,6 +27,13 @@ struct Request {
 
   // The outputs are on the GPU, and any input may be.
   bool is_on_gpu = false;
+  // If set, it is asked between steps, and can end the run with an error.
+  std::function<bool()> is_cancelled{};
+};
+
+// What a run that was cancelled throws. The CPU does not take over.
+struct Cancelled : Error {
+  Cancelled() : Error(AK_UNAVAILABLE, "the run was cancelled") {}
 };
 
 Array on_the_host(const Context& context, const Tensor& dense);
@@ -35,22 +42,25 @@ class Runner {
  public:
   // What it refers to must outlast it.
   Runner(const Prepared& prepared, Constants constants, Engine& engine, const Context& host)
-      : prepared_(prepared), constants_(std::move(constants)), engine_(engine), host_(host) {}
+      : prepared_(prepared),
+        constants_(std::move(constants)),
+        engine_(engine),
+        host_(host),
+        programs_(engine.cached_bytes()) {}
 
   // Several threads may call it at once.
   void run(const Request& request);
 
  private:
-  using Entry = std::pair<std::string, std::shared_ptr<const Program>>;
-
   std::shared_ptr<const Program> program_for(std::vector<Tensor> inputs);
 
   const Prepared& prepared_;
   const Constants constants_;
   Engine& engine_;
   const Context& host_;
-  std::mutex mutex_;
-  std::list<Entry> programs_;  // The last used is first.
+  ForkSafeMutex mutex_;
+  ProgramCache programs_;
+  bool has_planned_ = false;
 };
 
 }  // namespace autokernel::graph

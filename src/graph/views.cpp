@@ -82,6 +82,18 @@ std::optional<Tensor> restrided(const Tensor& tensor, const Shape& shape) {
   return result;
 }
 
+char* store_integers(const Shape& values, int64_t bytes, char* destination) {
+  if (bytes == 1)
+    return std::transform(values.begin(), values.end(), destination,
+                          [](int64_t value) { return static_cast<char>(value); });
+  // On a little-endian machine, a narrower integer is the first bytes of a wider one.
+  for (const int64_t value : values) {
+    std::memcpy(destination, &value, bytes);
+    destination += bytes;
+  }
+  return destination;
+}
+
 Shape integers_in(const Tensor& tensor) {
   Shape values;
   values.reserve(element_count(tensor));

@@ -28,6 +28,9 @@ Tensor permuted(const Tensor& tensor, const Order& axes);
 // The same elements in the same row-major order, if some strides can reach them so.
 std::optional<Tensor> restrided(const Tensor& tensor, const Shape& shape);
 
+// Writes each as an integer of that many bytes, and returns the end.
+char* store_integers(const Shape& values, int64_t bytes, char* destination);
+
 // A host tensor of integers or bools, in row-major order.
 Shape integers_in(const Tensor& tensor);
 

@@ -65,6 +65,9 @@ class Transfer : public OrtDataTransferImpl {
     };
     const auto [reader, source] = side(from);
     const auto [writer, destination] = side(to);
+    for (CudaAllocator* gpu : {reader, writer}) {
+      if (gpu != nullptr) gpu->wait_for_streams();
+    }
     const Context context = (writer != nullptr ? writer : reader)->context();
     if (reader != nullptr && writer != nullptr && reader != writer) {
       std::vector<uint8_t> between(bytes);
@@ -112,6 +115,27 @@ Context CudaAllocator::context() {
   return *context_;
 }
 
+std::shared_ptr<Context> CudaAllocator::copy_after(void* stream) {
+  auto waiter = std::make_shared<Context>(context().on_queue(stream));
+  const std::lock_guard lock(mutex_);
+  const auto has_ended = [](const std::weak_ptr<Context>& each) { return each.expired(); };
+  streams_.erase(std::remove_if(streams_.begin(), streams_.end(), has_ended), streams_.end());
+  streams_.push_back(waiter);
+  return waiter;
+}
+
+void CudaAllocator::wait_for_streams() {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::weak_ptr<Context>> streams = streams_;
+  lock.unlock();
+  for (const std::weak_ptr<Context>& each : streams) {
+    const std::shared_ptr<Context> stream = each.lock();
+    const ak_status status = stream ? ak_synchronize(stream->get()) : AK_OK;
+    // A stream that is being captured runs nothing, and cannot be waited for.
+    if (status != AK_UNSUPPORTED) check(status);
+  }
+}
+
 void* CudaAllocator::allocate(size_t bytes) {
   // Four sizes to an octave, so that changing shapes meet the same few.
   int64_t step = 64;
@@ -120,14 +144,19 @@ void* CudaAllocator::allocate(size_t bytes) {
   const int64_t floats = (wanted + step - 1) / step * step;
   const std::lock_guard lock(mutex_);
   if (idle_.count(floats) == 0) {
+    while (idle_floats_ > 2 * most_lent_floats_) idle_floats_ -= idle_.extract(idle_.begin()).key();
     try {
       idle_.emplace(floats, DeviceTensor(context(), AK_F32, Shape{floats}));
     } catch (const Error&) {
       idle_.clear();
+      idle_floats_ = 0;
       idle_.emplace(floats, DeviceTensor(context(), AK_F32, Shape{floats}));
     }
+    idle_floats_ += floats;
   }
   auto block = idle_.extract(floats);
+  idle_floats_ -= floats;
+  most_lent_floats_ = std::max(most_lent_floats_, lent_floats_ += floats);
   void* memory = block.mapped().data;
   lent_.emplace(memory, std::move(block.mapped()));
   return memory;
@@ -135,8 +164,12 @@ void* CudaAllocator::allocate(size_t bytes) {
 
 void CudaAllocator::release(void* memory) {
   const std::lock_guard lock(mutex_);
-  if (auto block = lent_.extract(memory))
-    idle_.emplace(block.mapped().shape[0], std::move(block.mapped()));
+  auto block = lent_.extract(memory);
+  if (!block) return;
+  const int64_t floats = block.mapped().shape[0];
+  lent_floats_ -= floats;
+  idle_.emplace(floats, std::move(block.mapped()));
+  idle_floats_ += floats;
 }
 
 CudaAllocators cuda_allocators(bool names_vendor) {

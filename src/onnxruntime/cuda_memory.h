@@ -9,7 +9,8 @@
 
 namespace autokernel::onnx {
 
-// One GPU's memory. What is given back is kept, because freeing it would wait for the device.
+// One GPU's memory. What is given back is kept, because freeing it would wait for the device: up to
+// twice as much as was ever in use.
 class CudaAllocator : public OrtAllocator {
  public:
   CudaAllocator(int32_t index, uint32_t vendor);
@@ -19,6 +20,11 @@ class CudaAllocator : public OrtAllocator {
 
   // On the default stream. The first use opens it.
   Context context();
+
+  // ONNX Runtime does not say for which session it copies, and copies a bound input before any run.
+  // So each copy waits for every session's stream, for as long as the result of this call lasts.
+  std::shared_ptr<Context> copy_after(void* stream);
+  void wait_for_streams();
 
  private:
   void* allocate(size_t bytes);
@@ -30,6 +36,8 @@ class CudaAllocator : public OrtAllocator {
   std::optional<Context> context_;
   std::multimap<int64_t, DeviceTensor> idle_;  // By size.
   std::map<void*, DeviceTensor> lent_;
+  int64_t idle_floats_ = 0, lent_floats_ = 0, most_lent_floats_ = 0;
+  std::vector<std::weak_ptr<Context>> streams_;
 };
 
 using CudaAllocators = std::vector<std::unique_ptr<CudaAllocator>>;

@@ -1,5 +1,7 @@
 #include "src/onnxruntime/import.h"
 
+#include <set>
+
 #include "autokernel/onnxruntime.h"
 #include "src/onnxruntime/custom_ops.h"
 
@@ -52,9 +54,21 @@ std::optional<graph::Attribute> attribute_from(const Ort::ConstOpAttr& attribute
   return graph::Array::copy_of(tensor_from(tensor.GetConst()));
 }
 
+// -1 if an extent is open, or there are more than a tensor may have.
+int64_t elements_in(const Shape& shape) {
+  double count = 1;
+  for (const int64_t extent : shape) count *= extent >= 0 ? static_cast<double>(extent) : NAN;
+  return count <= AK_MAX_ELEMENTS ? static_cast<int64_t>(count) : -1;
+}
+
 class Importer {
  public:
-  Importer(graph::Graph& graph, bool with_data) : graph_(graph), with_data_(with_data) {}
+  Importer(graph::Graph& graph, const OrtNode* fused)
+      : graph_(graph), with_data_(fused != nullptr) {
+    if (fused == nullptr) return;
+    for (const Ort::ConstValueInfo& input : Ort::ConstNode(fused).GetInputs())
+      fed_.insert(input.GetName());
+  }
 
   std::vector<int> values_of(const std::vector<Ort::ConstValueInfo>& infos) {
     std::vector<int> indices;
@@ -98,10 +112,14 @@ class Importer {
         has_type.IsOK() && raw != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR) {
       const auto tensor = type.GetTensorTypeAndShapeInfo();
       value.type = type_from(tensor.GetElementType());
-      if (tensor.HasShape()) value.rank = static_cast<int>(tensor.GetDimensionsCount());
+      if (tensor.HasShape()) {
+        const Shape shape = tensor.GetShape();
+        value.rank = static_cast<int>(shape.size());
+        value.elements = elements_in(shape);
+      }
     }
     value.is_constant = info.IsConstantInitializer();
-    if (value.is_constant && with_data_) {
+    if (value.is_constant && with_data_ && fed_.count(value.name) == 0) {
       Ort::ConstValue data;
       Ort::ThrowOnError(info.GetInitializer(data));
       value.data = graph::Array::copy_of(tensor_from(data));
@@ -112,6 +130,7 @@ class Importer {
 
   graph::Graph& graph_;
   bool with_data_;
+  std::set<std::string> fed_;
   std::map<std::string, int> indices_;
 };
 
@@ -139,13 +158,20 @@ Tensor tensor_from(const Ort::ConstValue& value) {
 Imported import_graph(const Ort::ConstGraph& source, const std::vector<const ak_op*>& user_ops,
                       const OrtNode* fused) {
   Imported result{{}, source.GetNodes()};
-  Importer importer(result.graph, fused != nullptr);
+  Importer importer(result.graph, fused);
   for (const Ort::ConstNode& node : result.nodes) importer.add(node, user_ops);
   if (fused != nullptr) {
     result.graph.inputs = importer.values_of(Ort::ConstNode(fused).GetInputs());
     result.graph.outputs = importer.values_of(Ort::ConstNode(fused).GetOutputs());
   }
   return result;
+}
+
+int opset_of(const Ort::ConstGraph& source) {
+  for (const Ort::OperatorSet& set : source.GetOperatorSets()) {
+    if (set.domain.empty()) return static_cast<int>(set.version);
+  }
+  return 0;
 }
 
 }  // namespace autokernel::onnx

@@ -19,9 +19,12 @@ struct Imported {
   std::vector<Ort::ConstNode> nodes;  // Beside the graph's.
 };
 
-// With `fused`, the node that replaces the graph, this copies the constants, and lists the inputs
-// and outputs in that node's order.
+// With `fused`, the node that replaces the graph, this lists the inputs and outputs in that node's
+// order, and copies the constants that are not among its inputs.
 Imported import_graph(const Ort::ConstGraph& source, const std::vector<const ak_op*>& user_ops,
                       const OrtNode* fused = nullptr);
+
+// Of ONNX's own domain.
+int opset_of(const Ort::ConstGraph& source);
 
 }  // namespace autokernel::onnx

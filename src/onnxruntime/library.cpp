@@ -32,27 +32,30 @@ struct Factory : OrtEpFactory {
             cpu != hardware + count ? static_cast<Factory*>(self)->offer(*cpu, devices, room) : 0;
       });
     };
-    CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
+    CreateEp = [](OrtEpFactory* self, const OrtHardwareDevice* const*,
                   const OrtKeyValuePairs* const* metadata, size_t, const OrtSessionOptions* options,
                   const OrtLogger* logger, OrtEp** provider) noexcept {
       return status_of([&] {
         const char* cuda_device = Ort::GetApi().GetKeyValue(metadata[0], AK_ORT_CUDA);
-        *provider = std::make_unique<Provider>(options, logger, cuda_device).release();
+        CudaAllocator* gpu = cuda_device != nullptr
+                                 ? static_cast<Factory*>(self)->gpu(std::stoi(cuda_device))
+                                 : nullptr;
+        *provider = std::make_unique<Provider>(options, logger, gpu).release();
       });
     };
     CreateAllocator = [](OrtEpFactory* self, const OrtMemoryInfo* info, const OrtKeyValuePairs*,
                          OrtAllocator** allocator) noexcept {
       return status_of([&] {
-        *allocator = nullptr;
-        if (info == nullptr || !static_cast<Factory*>(self)->gpus) return;
-        for (const auto& gpu : *static_cast<Factory*>(self)->gpus) {
-          if (gpu->index() == Ort::ConstMemoryInfo(info).GetDeviceId()) *allocator = gpu.get();
-        }
+        *allocator =
+            info != nullptr
+                ? static_cast<Factory*>(self)->gpu(Ort::ConstMemoryInfo(info).GetDeviceId())
+                : nullptr;
       });
     };
     ReleaseAllocator = [](OrtEpFactory*, OrtAllocator*) noexcept {};
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
       delete static_cast<Provider*>(provider);
+      graph::trim_heap();
     };
     CreateDataTransfer = [](OrtEpFactory* self, OrtDataTransferImpl** transfer) noexcept {
       const std::optional<CudaAllocators>& all = static_cast<Factory*>(self)->gpus;
@@ -65,6 +68,15 @@ struct Factory : OrtEpFactory {
     GetCustomOpDomains = [](OrtEpFactory*, OrtCustomOpDomain** domains, size_t) noexcept {
       return status_of([&] { *domains = domain_of(AK_ORT_DOMAIN, image_ops()); });
     };
+  }
+
+  // Null if there is none of that index.
+  CudaAllocator* gpu(int index) const {
+    if (!gpus) return nullptr;
+    for (const auto& each : *gpus) {
+      if (each->index() == index) return each.get();
+    }
+    return nullptr;
   }
 
   size_t offer(const OrtHardwareDevice* cpu, OrtEpDevice** devices, size_t room) {
@@ -95,9 +107,6 @@ OrtStatus* connect_to(const OrtApiBase* base) {
 }
 
 }  // namespace
-}  // namespace autokernel::onnx
-
-using namespace autokernel::onnx;
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -127,3 +136,5 @@ OrtStatus* RegisterCustomOps(OrtSessionOptions* options, const OrtApiBase* base)
 }
 }
 #pragma GCC visibility pop
+
+}  // namespace autokernel::onnx

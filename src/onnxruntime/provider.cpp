@@ -1,39 +1,35 @@
 #include "src/onnxruntime/provider.h"
 
-#include <atomic>
-
 #include "src/graph/claims.h"
+#include "src/onnxruntime/cancellation.h"
 #include "src/onnxruntime/import.h"
+#include "src/onnxruntime/partition.h"
 
 namespace autokernel::onnx {
 namespace {
 
-// The session's thread pool can be reached only through a run, which is this thread's.
-thread_local OrtKernelContext* current_run = nullptr;
+// A second copy of fewer costs little.
+constexpr int64_t kFewestTakenElements = 1 << 19;
 
-void parallel_for(void* /*user*/, int32_t count, void (*task)(void*, int32_t), void* closure) {
-  std::pair job(task, closure);
-  const auto one = [](void* raw, size_t index) {
-    const auto& [function, argument] = *static_cast<decltype(job)*>(raw);
-    function(argument, static_cast<int32_t>(index));
-  };
-  // Any one task finishes whatever the others have left.
-  if (current_run == nullptr ||
-      !Ort::Status(Ort::GetApi().KernelContext_ParallelFor(current_run, one, count, 0, &job))
-           .IsOK()) {
-    task(closure, 0);
+// ONNX Runtime replaces an op such as SequenceMap by its definition, and cannot if we have fused
+// nodes of its body. It offers them again afterwards.
+bool is_yet_to_be_expanded(Ort::ConstGraph graph) {
+  while (graph != nullptr) {
+    const Ort::ConstNode parent = graph.GetParentNode();
+    if (parent == nullptr) break;
+    const std::string op = parent.GetOperatorType(), domain = parent.GetDomain();
+    if (domain != "com.microsoft" &&
+        !(domain.empty() && (op == "If" || op == "Loop" || op == "Scan")))
+      return true;
+    graph = parent.GetGraph();
   }
+  return false;
 }
 
-template <class Value>
-bool is_on_host(const Value& value) {
-  return value.GetTensorMemoryInfo().GetDeviceType() == OrtMemoryInfoDeviceType_CPU;
-}
-
-std::shared_ptr<graph::Engines> engines_for(Settings settings, const char* cuda_device) {
-  if (cuda_device != nullptr) {
+std::shared_ptr<graph::Engines> engines_for(Settings settings, const CudaAllocator* gpu) {
+  if (gpu != nullptr) {
     settings.backend = AK_BACKEND_CUDA;
-    settings.device = cuda_device;
+    settings.device = concat(gpu->index());
   }
   if (settings.stream != nullptr && settings.backend != AK_BACKEND_CUDA)
     reject("option stream needs the cuda back end");
@@ -42,79 +38,26 @@ std::shared_ptr<graph::Engines> engines_for(Settings settings, const char* cuda_
   const int32_t threads = settings.threads > 0
                               ? settings.threads
                               : Context(ContextOptions(AK_BACKEND_CPU)).device().compute_units;
-  const ak_thread_pool pool{sizeof pool, threads, parallel_for, nullptr};
+  const ak_thread_pool pool{sizeof pool, threads, session_parallel_for, nullptr};
   options.device = settings.device.c_str();
   options.thread_pool = &pool;
   // The default stream comes after whatever has filled the caller's device memory on it.
   const ak_handles stream{sizeof stream, nullptr, settings.stream};
-  if (cuda_device != nullptr || settings.stream != nullptr) options.borrow = &stream;
+  if (gpu != nullptr || settings.stream != nullptr) options.borrow = &stream;
   auto engines = std::make_shared<graph::Engines>(options, settings.allowed);
-  if (cuda_device != nullptr && !engines->gpu) fail(AK_UNAVAILABLE, engines->fallback_reason);
+  if (gpu != nullptr && !engines->gpu) fail(AK_UNAVAILABLE, engines->fallback_reason);
   return engines;
 }
 
 }  // namespace
 
-struct Provider::Partition : OrtNodeComputeInfo {
-  Partition(const Provider& owner, const OrtGraph* source, const OrtNode* fused)
-      : OrtNodeComputeInfo{},
-        provider(owner),
-        whole{Ort::ConstNode(fused).GetName(), ""},
-        executor(import_graph(Ort::ConstGraph(source), owner.settings_.user_ops, fused).graph,
-                 owner.engines_) {
-    ort_version_supported = ORT_API_VERSION;
-    CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-      *state = nullptr;
-      return nullptr;
-    };
-    ReleaseState = [](OrtNodeComputeInfo*, void*) {};
-    Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* run) {
-      OrtKernelContext* outer = std::exchange(current_run, run);
-      OrtStatus* status =
-          status_of([&] { static_cast<Partition*>(self)->compute(Ort::KernelContext(run)); });
-      current_run = outer;
-      return status;
-    };
-  }
-
-  void compute(const Ort::KernelContext& run) {
-    const auto allocate = [&](size_t index, const Shape& shape) {
-      Ort::UnownedValue output = run.GetOutput(index, shape);
-      if (provider.has_gpu_tensors_ && is_on_host(output))
-        fail(AK_INTERNAL_ERROR, "ONNX Runtime gave host memory for a result on the GPU");
-      return output.GetTensorMutableRawData();
-    };
-    graph::Request request{{}, allocate};
-    request.is_on_gpu = provider.has_gpu_tensors_;
-    for (size_t i = 0; i < run.GetInputCount(); ++i) {
-      Tensor& input = request.inputs.emplace_back(tensor_from(run.GetInput(i)));
-      // What comes from one of its own nodes, ONNX Runtime may leave on the host.
-      if (request.is_on_gpu && !is_on_host(run.GetInput(i)))
-        input = provider.engines_->gpu->context().wrap(input.data, input.dtype, shape_of(input));
-    }
-    if (provider.settings_.profile) {
-      request.report = [&](const graph::NodeRun& ran) {
-        provider.tell(AK_NODE_RAN, ran.node, ran.where, ran.kernels, ran.seconds);
-      };
-    }
-    const std::string reason = executor.run(request);
-    if (!reason.empty() && !has_fallen_back.exchange(true))
-      provider.tell(AK_NODE_FELL_BACK, whole, "cpu", reason);
-  }
-
-  const Provider& provider;
-  graph::Node whole;
-  graph::Executor executor;
-  std::atomic<bool> has_fallen_back = false;
-};
-
-Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger,
-                   const char* cuda_device)
+Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger, CudaAllocator* gpu)
     : OrtEp{},
       settings_(options),
-      has_gpu_tensors_(cuda_device != nullptr),
+      has_gpu_tensors_(gpu != nullptr),
       logger_(logger),
-      engines_(engines_for(settings_, cuda_device)) {
+      engines_(engines_for(settings_, gpu)) {
+  if (gpu != nullptr && settings_.stream != nullptr) stream_ = gpu->copy_after(settings_.stream);
   ort_version_supported = ORT_API_VERSION;
   GetName = [](const OrtEp*) noexcept { return AK_ORT_PROVIDER; };
   GetCapability = [](OrtEp* self, const OrtGraph* source, OrtEpGraphSupportInfo* support) noexcept {
@@ -133,6 +76,12 @@ Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger,
   ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** partitions, size_t count) noexcept {
     for (size_t i = 0; i < count; ++i) delete static_cast<Partition*>(partitions[i]);
   };
+  OnRunStart = [](OrtEp*, const OrtRunOptions* run) noexcept {
+    return status_of([&] { watch_run(run); });
+  };
+  OnRunEnd = [](OrtEp*, const OrtRunOptions*, bool) noexcept {
+    return status_of([] { watch_run(nullptr); });
+  };
   // Layouts are strides to us, so ONNX Runtime need not insert transposes.
   GetPreferredDataLayout = [](OrtEp*, OrtEpDataLayout* layout) noexcept -> OrtStatus* {
     *layout = OrtEpDataLayout_NCHW;
@@ -143,8 +92,11 @@ Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger,
 }
 
 void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) const {
+  if (is_yet_to_be_expanded(Ort::ConstGraph(source))) return;
   const auto [graph, nodes] = import_graph(Ort::ConstGraph(source), settings_.user_ops);
   std::vector<std::string> refusals = refusals_for(graph);
+  if (settings_.saves_model)
+    refusals.assign(nodes.size(), "the session saves its model, which cannot hold our partitions");
   if (settings_.fallback && settings_.decline_slow)
     decline_slow_nodes(graph, engines_->gpu != nullptr, refusals);
   std::vector<bool> claimed(nodes.size());
@@ -152,21 +104,30 @@ void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) con
     if (!nodes[i].GetEpName().empty()) continue;  // An earlier provider has it, or an earlier pass.
     claimed[i] = refusals[i].empty();
     tell(claimed[i] ? AK_NODE_CLAIMED : AK_NODE_DECLINED, graph.nodes[i],
-         claimed[i] ? backend_name() : "", refusals[i]);
+         claimed[i] ? ak_backend_name(engine().context().device().backend) : "", refusals[i]);
   }
   for (const std::vector<int>& partition : partitions_of(graph, claimed)) {
     std::vector<const OrtNode*> members;
     members.reserve(partition.size());
     for (const int index : partition) members.push_back(nodes[index]);
-    const OrtNodeFusionOptions keeps_own_constants{ORT_API_VERSION, true};
-    Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
-        support, members.data(), members.size(), &keeps_own_constants));
+    const OrtNodeFusionOptions fusion{ORT_API_VERSION, takes_constants(graph, partition)};
+    Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, members.data(),
+                                                                        members.size(), &fusion));
   }
 }
 
-const char* Provider::backend_name() const {
-  return ak_backend_name(
-      (engines_->gpu ? *engines_->gpu : engines_->cpu).context().device().backend);
+// Otherwise ONNX Runtime keeps them. Only it knows of weights that the session's options supply,
+// and only with them can it take over a run that we refuse.
+bool Provider::takes_constants(const graph::Graph& graph, const std::vector<int>& partition) const {
+  if (!settings_.own_weights || !settings_.fallback) return settings_.own_weights;
+  int64_t elements = 0;
+  for (const int index : partition) {
+    for (const int value : graph.nodes[index].inputs) {
+      if (value != graph::kAbsent && graph.values[value].is_constant)
+        elements += graph.values[value].elements;
+    }
+  }
+  return elements >= kFewestTakenElements && !may_exceed_rank(graph, partition);
 }
 
 void Provider::tell(ak_node_event_kind kind, const graph::Node& node, const char* where,
@@ -179,8 +140,10 @@ void Provider::tell(ak_node_event_kind kind, const graph::Node& node, const char
         logger_, ORT_LOGGING_LEVEL_INFO,
         concat("Declined ", node.op, " node \"", node.name, "\": ", detail).c_str());
   } else if (kind == AK_NODE_FELL_BACK) {
-    ORT_CXX_LOG_NOEXCEPT(logger_, ORT_LOGGING_LEVEL_WARNING,
-                         ("The CPU takes over: " + detail).c_str());
+    ORT_CXX_LOG_NOEXCEPT(
+        logger_, ORT_LOGGING_LEVEL_WARNING,
+        concat(where == std::string("cpu") ? "The CPU" : "ONNX Runtime", " takes over: ", detail)
+            .c_str());
   }
 }
 

@@ -31,10 +31,13 @@ Settings::Settings(const OrtSessionOptions* options) {
   const std::map<std::string, bool*> flags{
       {"fallback", &fallback},         {"profile", &profile},
       {"decline_slow", &decline_slow}, {"allow_tf32", &allowed.tf32},
-      {"allow_f16", &allowed.f16},     {"allow_winograd", &allowed.winograd}};
+      {"allow_f16", &allowed.f16},     {"allow_winograd", &allowed.winograd},
+      {"own_weights", &own_weights},   {"saves_model", &saves_model}};
+  bool makes_context_model = false;
   OrtKeyValuePairs* raw = nullptr;
   Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(options, &raw));
   for (const auto& [name, text] : Ort::KeyValuePairs(raw).GetKeyValuePairs()) {
+    makes_context_model |= name == "ep.context_enable" && text == "1";
     if (name.rfind(kPrefix, 0) != 0) continue;
     const std::string key = name.substr(kPrefix.size());
     if (key == "backend") {
@@ -61,10 +64,11 @@ Settings::Settings(const OrtSessionOptions* options) {
       reject(
           "there is no option \"", key,
           "\"; expected backend, threads, fallback, profile, decline_slow, allow_tf32, allow_f16, "
-          "allow_winograd, stream, op_libraries, on_event or "
+          "allow_winograd, own_weights, saves_model, stream, op_libraries, on_event or "
           "on_event_user");
     }
   }
+  saves_model |= makes_context_model;
   allowed.tf32 |= allowed.f16;  // It has f16's digits, and more range.
 }
 

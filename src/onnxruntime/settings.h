@@ -16,6 +16,8 @@ struct Settings {
   bool fallback = true;
   bool profile = false;
   bool decline_slow = true;
+  bool own_weights = false;  // The session's options supply none.
+  bool saves_model = false;
   graph::Allowances allowed;
   void* stream = nullptr;
   std::vector<const ak_op*> user_ops;

@@ -1,10 +1,14 @@
 # The wheel's compiled parts. pip configures this; see pyproject.toml.
 find_package(nanobind REQUIRED CONFIG)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS native.cpp)
-target_link_libraries(_native PRIVATE autokernel)
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS native.cpp node_events.cpp)
+target_include_directories(_native PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(_native PRIVATE autokernel::autokernel)
+autokernel_link_privately(_native)
 autokernel_target_code(_native)
 
 install(TARGETS _native DESTINATION autokernel)
-install(TARGETS autokernel_tool DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+install(PROGRAMS $<TARGET_FILE:autokernel::tool> DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+if(TARGET autokernel::onnxruntime)
+  install(PROGRAMS $<TARGET_FILE:autokernel::onnxruntime> DESTINATION autokernel)
+endif()

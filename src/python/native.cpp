@@ -10,6 +10,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "autokernel/autokernel.hpp"
+#include "src/python/gil.h"
+#include "src/python/node_events.h"
 
 namespace nb = nanobind;
 
@@ -176,7 +178,7 @@ std::vector<Definition> definitions_in(const Registry& registry) {
 nb::list list_devices() {
   std::vector<ak_device_info> found;
   {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     found = devices();
   }
   nb::list all;
@@ -218,7 +220,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void define(nb::module_& module) {
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  using Unlocked = nb::call_guard<ReleasedGil>;
   nb::set_leak_warnings(false);  // Cached contexts last until the process ends.
   nb::register_exception_translator(translate);
   const nb::class_<Array> opaque(module, "Array");
@@ -238,6 +240,7 @@ void define(nb::module_& module) {
       .def("outputs_for", &Definition::outputs_for)
       .def("run", &Definition::run, Unlocked())
       .def("verify", &Definition::verify, Unlocked());
+  define_node_events(module);
   module.def("version", ak_version);
   module.def("at_address", at_address);
   module.def("borrow", borrow);

@@ -5,6 +5,7 @@
 #include "src/graph/claims.h"
 #include "src/graph/executor.h"
 #include "src/graph/views.h"
+#include "tests/graph/model.h"
 #include "tests/support/on_target.h"
 #include "tests/support/shapes.h"
 #ifdef METAL_STAND_IN
@@ -16,48 +17,6 @@ namespace {
 
 using ::testing::ElementsAre;
 using testing::Random;
-
-struct Model : Graph {
-  int value(DLDataType type = AK_F32) {
-    values.push_back({concat("v", values.size()), type, 4});
-    return static_cast<int>(values.size()) - 1;
-  }
-
-  int input(DLDataType type = AK_F32) { return inputs.emplace_back(value(type)); }
-
-  template <class T>
-  int constant(const std::vector<T>& elements, const Shape& shape) {
-    const int index = value(dtype_of<T>());
-    values[index].is_constant = true;
-    values[index].data = Array::copy_of(Tensor(elements.data(), shape));
-    return index;
-  }
-
-  int node(const char* op, std::vector<int> sources,
-           std::map<std::string, Attribute> attributes = {}, DLDataType type = AK_F32) {
-    nodes.push_back({concat("n", nodes.size()),
-                     op,
-                     21,
-                     nullptr,
-                     std::move(sources),
-                     {value(type)},
-                     {},
-                     std::move(attributes)});
-    return nodes.back().outputs[0];
-  }
-};
-
-std::vector<std::vector<float>> run(Executor& executor, const std::vector<Tensor>& inputs,
-                                    size_t outputs,
-                                    const std::function<void(const NodeRun&)>& report = {}) {
-  std::vector<std::vector<float>> results(outputs);
-  const auto allocate = [&](size_t index, const Shape& shape) {
-    results[index].resize(element_count(Tensor(nullptr, AK_F32, shape)));
-    return results[index].data();
-  };
-  EXPECT_EQ(executor.run({inputs, allocate, report}), "");
-  return results;
-}
 
 std::vector<int64_t> offsets_in(const Tensor& tensor) {
   std::vector<int64_t> offsets;
@@ -228,6 +187,53 @@ TEST_P(Graphs, RefuseAnIndexPastItsAxis) {
   indices[1] = int64_t{1} << 32;
   EXPECT_REFUSED(run(executor, {Tensor(indices.data(), {2})}, 1), AK_INVALID_ARGUMENT,
                  "an index is 4294967296");
+}
+
+TEST_P(Graphs, RefuseAnIndexThatAKernelMadeAndThenGoOn) {
+  Model model;
+  const int indices = model.node("Cast", {model.input()}, {{"to", int64_t{7}}}, AK_I64);
+  model.outputs = {model.node("Gather", {model.constant<float>({5, 6, 7}, {3}), indices})};
+  Executor executor(model, std::make_shared<Engines>(options()));
+  float index = 0;
+  for (int round = 0; round < 4; ++round) {
+    index = 3;
+    EXPECT_REFUSED(run(executor, {Tensor(&index, {1})}, 1), AK_INVALID_ARGUMENT, "an index is 3");
+    index = -2;
+    EXPECT_THAT(run(executor, {Tensor(&index, {1})}, 1)[0], ElementsAre(6));
+  }
+}
+
+TEST_P(Graphs, KeepABoundedNumberOfBytesOfWhatTheyWorkOutFromShapes) {
+  Model model;
+  const int x = model.input();
+  const int twos =
+      model.node("Expand", {model.constant<float>({2}, {1}), model.node("Shape", {x}, {}, AK_I64)});
+  model.outputs = {model.node("Add", {x, model.node("Neg", {twos})})};
+  const auto engines = std::make_shared<Engines>(options());
+  std::atomic<size_t>& held = (on_cpu() ? engines->cpu : *engines->gpu).cached_bytes();
+  {
+    Executor executor(model, engines);
+    const std::vector<float> input(3 << 20, 5);
+    for (int64_t less = 0; less < (on_cpu() ? 5 : 0); ++less) {
+      EXPECT_EQ(run(executor, {Tensor(input.data(), {(3 << 20) - less})}, 1)[0].back(), 3);
+      EXPECT_LE(held, ProgramCache::kMostBytes);
+    }
+    for (const int64_t count : {1, 2}) run(executor, {Tensor(input.data(), {count})}, 1);
+    EXPECT_GT(held, 0U);
+  }
+  EXPECT_EQ(held, 0U);
+}
+
+TEST_P(Graphs, StopWhenTheRunIsCancelled) {
+  Model model;
+  model.outputs = {model.node("Neg", {model.input()})};
+  const float one = 1;
+  float result = 0;
+  Request request{{Tensor(&one, {})}, [&](size_t, const Shape&) { return &result; }};
+  request.is_cancelled = [] { return true; };
+  EXPECT_REFUSED(Executor(model, std::make_shared<Engines>(options())).run(request), AK_UNAVAILABLE,
+                 "cancelled");
+  EXPECT_EQ(result, 0);
 }
 
 #ifdef METAL_STAND_IN

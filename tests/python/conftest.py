@@ -72,12 +72,10 @@ def user_ops():
 
 
 @pytest.fixture(autouse=True)
-def provider_is_built(request):
-    if request.path.name.startswith("test_onnx"):
-        try:
-            ak.onnxruntime.library_path()
-        except RuntimeError as error:
-            lack("provider", error)
+def provider_under_test(monkeypatch):
+    """The wheel's, unless AUTOKERNEL_TEST_PROVIDER names another, such as a sanitized one."""
+    if path := os.environ.get("AUTOKERNEL_TEST_PROVIDER"):
+        monkeypatch.setattr(ak.onnxruntime, "library_path", lambda: path)
 
 
 @pytest.fixture

@@ -62,25 +62,40 @@ def theirs(model):
 
 
 class Ours:
-    """A session that checks, on each run, that every kernel ran on its back end."""
+    """A session as users make it and, with `profile`, a twin that says where each node ran.
 
-    def __init__(self, model, backend, fallback=False, optimise=True, **keywords):
+    Neither may fall back. They also differ in who keeps the weights.
+    """
+
+    def __init__(self, model, backend, fallback=False, optimise=True, profile=True, **keywords):
         self.backend = backend.partition(":")[0]
         self.events = []
-        self.session = provider.session(
-            model,
-            backend=backend,
-            fallback=fallback,
-            on_event=self.events.append,
-            profile=True,
-            options=quiet_options(optimise),
-            **({"decline_slow": False} | keywords),
-        )
+
+        def session(**own):
+            self.events.clear()
+            return provider.session(
+                model,
+                backend=backend,
+                fallback=fallback,
+                on_event=self.events.append,
+                options=quiet_options(optimise),
+                **({"decline_slow": False} | own | keywords),
+            )
+
+        self.profiled = session(profile=True) if profile else None
+        self.session = session(own_weights=True)
+        self.claimed = {each.where for each in self.events if each.kind == "claimed"}
+        assert self.claimed <= {self.backend}
         self.declined = {each.node: each.detail for each in self.events if each.kind == "declined"}
 
     def run(self, feeds):
         self.events.clear()
-        results = self.session.run(None, feeds)
+        for _ in range(3 if self.backend == "cuda" else 1):  # The third replays a graph.
+            results = self.session.run(None, feeds)
+        assert not self.events
+        if self.profiled is not None:
+            for result, twin in zip(results, self.profiled.run(None, feeds), strict=True):
+                np.testing.assert_array_equal(result, twin)
         assert {each.where for each in self.events} <= {self.backend, "plan", "view"}
         return results
 
@@ -105,7 +120,7 @@ def check(model, backend, *feed_sets, tolerance=1e-4, **keywords):
     for feeds in feed_sets:
         for result, expected in zip(ours.run(feeds), reference.run(None, feeds), strict=True):
             assert error_of(result, expected) <= tolerance
-        assert ours.events, "nothing ran on the provider"
+        assert ours.claimed, "nothing ran on the provider"
     return ours
 
 

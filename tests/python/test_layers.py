@@ -34,6 +34,8 @@ def test_cast_matches_numpy(run, dtype):
 def test_data_moves_as_numpy_moves_it(run):
     close(run(ak.strided_copy, X.T[::-2]), X.T[::-2])
     close(run(ak.gather, X, np.array([[4, -1]]), 2), X.take([[4, -1]], 2))
+    with pytest.raises(ValueError, match="an index is 4294967297"):
+        run(ak.gather, X, np.array([2**32 + 1]), 2)
 
 
 def test_attention_matches_numpy(run):

@@ -110,13 +110,14 @@ def with_constants(model, feeds):
 
 def check_case(case, model, feeds, backend):
     """Whether the provider took all of it."""
-    ours = Ours(model.SerializeToString(), backend, fallback=True, optimise=False)
-    claimed = any(event.kind == "claimed" for event in ours.events)
-    if not claimed:
+    ours = Ours(model.SerializeToString(), backend, fallback=True, optimise=False, profile=False)
+    if not ours.claimed:
         return False
     if TensorProto.BFLOAT16 in types_of(model):
         model, feeds = through_f32(model, feeds)
-        ours = Ours(model.SerializeToString(), backend, fallback=True, optimise=False)
+        ours = Ours(
+            model.SerializeToString(), backend, fallback=True, optimise=False, profile=False
+        )
     # Where ONNX Runtime runs a part, it may miss the case's tolerance by itself.
     references = case.data_sets[0][1]
     if ours.declined or case.name in CORRECTED_LATER:

@@ -25,7 +25,10 @@ std::vector<Ref> compared(Site& site, const char* name) {
 Ref converted(Site& site, const Ref& value, DLDataType type) {
   if (same_type(value.dtype, type)) return value;
   const std::string name = type_name(type);
-  return site.build.call(ak_cast_op(), {value}, {string_attribute("to", name.c_str())});
+  // As ONNX Runtime has it on x86. As an index, 0 would pass for a good one.
+  const char* nan = type.code == kDLInt && type.bits >= 32 ? "lowest" : "zero";
+  return site.build.call(ak_cast_op(), {value},
+                         {string_attribute("to", name.c_str()), string_attribute("nan", nan)});
 }
 
 std::vector<Ref> clip(Site& site) {

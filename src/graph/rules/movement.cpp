@@ -152,8 +152,8 @@ std::vector<Ref> concatenate(Site& site) {
   }
   const bool is_interleaved =
       model.rank == 4 && !is_dense(model) && is_dense(permuted(model, channels_last()));
-  const Ref whole =
-      Builder::allocate(model.dtype, shape, is_interleaved ? channels_last() : Order{}, parts);
+  const Ref whole = site.build.allocate(ak_strided_copy_op(), model.dtype, shape,
+                                        is_interleaved ? channels_last() : Order{}, parts);
   int64_t start = 0;
   for (const auto& part : parts) {
     site.build.copy(*part, whole.viewed_as(whole.sliced(axis, start, part->shape[axis])));
@@ -163,12 +163,19 @@ std::vector<Ref> concatenate(Site& site) {
 }
 
 std::vector<Ref> gather(Site& site) {
-  const Ref &data = site.input(0), &indices = site.input(1);
+  const Ref& data = site.input(0);
   const int axis = axis_in(site.node.integer("axis", 0), data.rank);
-  const Ref result =
-      site.build.call(ak_gather_op(), site.inputs, {int_attribute("axis", axis)}, Order{});
-  site.build.require_within(indices, data.shape[axis]);
-  return {result};
+  // As in x[:, 0]. It needs no kernel, and no check on a device.
+  if (const Ref& index = site.input(1); index.is_known() && index.rank == 0) {
+    const int64_t place = integers_in(index)[0], extent = data.shape[axis];
+    if (place < -extent || place >= extent)
+      reject("an index is ", place, "; expected ", -extent, " to ", extent - 1);
+    Shape shape = shape_of(data);
+    shape.erase(shape.begin() + axis);
+    const Tensor slice = data.sliced(axis, place < 0 ? place + extent : place, 1);
+    return {site.build.reshaped(data.viewed_as(slice), shape)};
+  }
+  return {site.build.call(ak_gather_op(), site.inputs, {int_attribute("axis", axis)}, Order{})};
 }
 
 std::vector<Ref> shape(Site& site) {

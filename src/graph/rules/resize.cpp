@@ -35,7 +35,8 @@ class Resizing {
     for (const int64_t extent : shape_of(x)) axes_.push_back(unchanged(extent));
     Shape all(x.rank);
     std::iota(all.begin(), all.end(), 0);
-    const Order chosen = axes_in(site.node.get("axes", all), x.rank);
+    const Shape named = site.node.get("axes", Shape{});
+    const Order chosen = axes_in(named.empty() ? all : named, x.rank);
     read_extents(chosen);
     const std::vector<float> crop = reals(site, kCrop);
     const bool crops = coordinates_ == "tf_crop_and_resize";
@@ -48,7 +49,7 @@ class Resizing {
       if (!changes(axis)) continue;
       axis.mode = mode_.c_str();
       axis.coordinates = coordinates_.c_str();
-      axis.rounding = rounding_.c_str();
+      axis.rounding = rounding_for(axis);
       axis.antialias = site.node.integer("antialias", 0) != 0 ? 1 : 0;
       axis.exclude_outside = site.node.integer("exclude_outside", 0) != 0 ? 1 : 0;
     }
@@ -74,6 +75,13 @@ class Resizing {
     ak_resize_axis axis = ak_resize_defaults(extent, extent);
     axis.mode = "nearest";
     return axis;
+  }
+
+  // Without a mode, ONNX Runtime rounds as opset 10 did.
+  const char* rounding_for(const ak_resize_axis& axis) const {
+    if (mode_ != "nearest") return "floor";
+    if (rounding_.empty()) return axis.scale < 1 ? "ceil" : "floor";
+    return rounding_.c_str();
   }
 
   static bool changes(const ak_resize_axis& axis) {

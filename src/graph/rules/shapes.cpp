@@ -13,13 +13,29 @@ std::vector<Ref> combined(Site& site, Function combine) {
     if (!broadcast_shapes(Shape(shape), shape_of(*input), shape))
       reject("the inputs' shapes do not broadcast");
   }
-  Shape values = integers_in(broadcast(site.input(0), shape));
-  for (size_t i = 1; i < site.inputs.size(); ++i) {
-    const Shape others = integers_in(broadcast(site.input(i), shape));
-    std::transform(values.begin(), values.end(), others.begin(), values.begin(),
-                   [&](int64_t a, int64_t b) { return static_cast<int64_t>(combine(a, b)); });
+  // A mask may be large, so only its operands are widened to 64 bits, before they are broadcast.
+  std::vector<Shape> operands;
+  std::vector<Tensor> places;
+  for (const auto& input : site.inputs) {
+    operands.push_back(integers_in(*input));
+    places.push_back(broadcast_to(Tensor(nullptr, AK_I64, shape_of(*input)), shape));
   }
-  return {known_integers(values, shape, site.result_type)};
+  const Array result(site.result_type, shape);
+  const int outer = std::max(result.rank - 1, 0);
+  const int64_t length = result.rank > 0 ? shape.back() : 1, bytes = element_bytes(result);
+  Shape row(length);
+  char* next = result.memory.get();
+  for_each_index(result.shape, outer, [&](const Index& at) {
+    for (size_t i = 0; i < operands.size() && length > 0; ++i) {
+      const int64_t* values = &operands[i][offset_of(places[i], at)];
+      const int64_t step = length > 1 ? places[i].strides[outer] : 0;
+      for (int64_t x = 0; x < length; ++x)
+        row[x] =
+            i == 0 ? values[x * step] : static_cast<int64_t>(combine(row[x], values[x * step]));
+    }
+    next = store_integers(row, bytes, next);
+  });
+  return {Ref(result)};
 }
 
 template <class Function>
@@ -85,7 +101,7 @@ void takes_integers(const Candidate& candidate) {
   candidate.require_inputs({AK_I64, AK_I32, AK_BOOL});
 }
 
-void check_cast(const Candidate& candidate) {
+void check_integer_cast(const Candidate& candidate) {
   takes_integers(candidate);
   const DLDataType to = *candidate.output(0).type;
   if (is_real(to) || same_type(to, AK_BOOL)) decline("it does not give integers");
@@ -124,7 +140,8 @@ const Rules& shape_rules() {
       {"Neg", 6, takes_integers, [](Site& s) { return mapped(s, negated); }, kAll},
       {"Abs", 6, takes_integers,
        [](Site& s) { return mapped(s, [](int64_t a) { return std::max(a, negated(a)); }); }, kAll},
-      {"Cast", 6, check_cast, [](Site& s) { return mapped(s, [](int64_t a) { return a; }); }, kAll},
+      {"Cast", 6, check_integer_cast,
+       [](Site& s) { return mapped(s, [](int64_t a) { return a; }); }, kAll},
       {"Range", 11, takes_integers, range, kAll},
       {"ReduceProd", 1, check_product, product, kAll},
       {"Floor", 6, takes_f32, rounded, kAll},

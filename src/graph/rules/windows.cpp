@@ -31,6 +31,21 @@ Attributes window_of(const Site& site, const Shape& size) {
           int_attribute("pad_bottom", pads[2]),      int_attribute("pad_right", pads[3])};
 }
 
+enum WindowAttribute : uint8_t { kStride = 0, kDilation = 2, kPadBefore = 4, kPadAfter = 6 };
+
+// How far the padded input reaches past a first window, along axis 0 or 1 of the image.
+int64_t room_for(const Ref& x, const Shape& size, const Attributes& window, int axis) {
+  const auto number = [&](int which) {
+    return std::clamp<int64_t>(window[which + axis].integer, 0, INT32_MAX);
+  };
+  return x.shape[2 + axis] + number(kPadBefore) + number(kPadAfter) -
+         ((std::clamp<int64_t>(size[axis], 1, INT32_MAX) - 1) * number(kDilation) + 1);
+}
+
+int64_t stride_along(const Attributes& window, int axis) {
+  return std::max<int64_t>(window[kStride + axis].integer, 1);
+}
+
 // Vectors run along the channels, so with enough of them a copy pays.
 Ref for_windows(Site& site) {
   const Ref& x = site.input(0);
@@ -38,8 +53,7 @@ Ref for_windows(Site& site) {
 }
 
 // gemm's kernels are the tuned ones.
-Ref convolve_points(Site& site, const Ending& ending) {
-  const Ref &x = site.input(0), &weights = site.input(1);
+Ref convolve_points(Site& site, const Ref& x, const Ref& weights, const Ending& ending) {
   const auto as_rows = [&](const Ref& images) {
     return site.build.reshaped(
         images.viewed_as(permuted(images, channels_last())),
@@ -54,6 +68,20 @@ Ref convolve_points(Site& site, const Ending& ending) {
   return result.viewed_as(permuted(result, {0, 3, 1, 2}));
 }
 
+// For an input with no channels, or nothing but padding. Each output is then its bias.
+Shape shape_without_terms(const Ref& x, const Ref& weights, int64_t groups,
+                          const Attributes& window) {
+  if (groups < 1 || x.shape[1] % groups != 0 || x.shape[1] / groups != weights.shape[1])
+    reject("weights of shape ", shape_text(weights), " do not suit an input of ", shape_text(x));
+  Shape shape{x.shape[0], weights.shape[0]};
+  for (int axis = 0; axis < 2; ++axis) {
+    const int64_t room = room_for(x, {weights.shape[2], weights.shape[3]}, window, axis);
+    if (room < 0) reject("the window is larger than the padded input, of ", shape_text(x));
+    shape.push_back(room / stride_along(window, axis) + 1);
+  }
+  return shape;
+}
+
 std::vector<Ref> convolve(Site& site) {
   site.inputs.resize(std::max(site.inputs.size(), kFirstAddend));
   const Ref& weights = site.input(1);
@@ -66,12 +94,20 @@ std::vector<Ref> convolve(Site& site) {
                             attributes[0].integer == 1 && attributes[1].integer == 1 &&
                             std::all_of(attributes.begin() + 4, attributes.end(), is_zero);
   attributes.push_back(int_attribute("groups", groups));
+  const Ref& x = site.input(0);
+  const bool has_no_terms = x.shape[1] * x.shape[2] * x.shape[3] == 0;
   const Shape shape =
-      shape_of(infer(ak_conv_op(), {{site.input(0), weights, site.inputs[2]}, {}, attributes})[0]);
+      has_no_terms
+          ? shape_without_terms(x, weights, groups, attributes)
+          : shape_of(infer(ak_conv_op(), {{x, weights, site.inputs[2]}, {}, attributes})[0]);
   std::optional<Ref> bias = site.inputs[2];
   if (bias) bias = site.build.reshaped(*bias, {shape[1], 1, 1});
   const Ending ending(site, bias, shape, 1);
-  if (is_pointwise) return {convolve_points(site, ending)};
+  if (has_no_terms) {
+    return {convolve_points(site, Ref(Array(AK_F32, {shape[0], 0, shape[2], shape[3]})),
+                            Ref(Array(AK_F32, {shape[1], 0, 1, 1})), ending)};
+  }
+  if (is_pointwise) return {convolve_points(site, x, weights, ending)};
   attributes.insert(attributes.end(), ending.attributes.begin(), ending.attributes.end());
   const Allowances& allowed = site.build.allowed();
   attributes.insert(attributes.end(), {int_attribute("allow_f16", allowed.f16 ? 1 : 0),
@@ -83,12 +119,35 @@ std::vector<Ref> convolve(Site& site) {
 std::vector<Ref> pool(Site& site) {
   const Shape size = site.node.get("kernel_shape", Shape{});
   Attributes attributes = window_of(site, size);
-  attributes.insert(attributes.end(),
-                    {function(site.node.op == "MaxPool" ? "max" : "average"),
-                     int_attribute("size_y", size[0]), int_attribute("size_x", size[1]),
-                     int_attribute("round_up", site.node.integer("ceil_mode", 0)),
-                     int_attribute("count_padding", site.node.integer("count_include_pad", 0))});
-  return {site.build.call(ak_pool_op(), {for_windows(site)}, attributes, channels_last())};
+  const Ref& x = site.input(0);
+  const bool rounds_up = site.node.integer("ceil_mode", 0) != 0;
+  const bool counts_padding = site.node.integer("count_include_pad", 0) != 0;
+  // ONNX Runtime divides towards zero. So a window that overhangs by less than a stride still gives
+  // an output, as in OCR of a short line, and one that overhangs by less than two gives none.
+  Shape shape{x.shape[0], x.shape[1]};
+  double counted_share = 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const int64_t room = room_for(x, size, attributes, axis),
+                  stride = stride_along(attributes, axis);
+    shape.push_back((room + (rounds_up && room > 0 ? stride - 1 : 0)) / stride + 1);
+    if (room >= 0 || rounds_up || shape.back() != 1) continue;
+    attributes[kPadAfter + axis].integer -= room;
+    const int64_t overhanging =
+        (-room - 1) / std::max<int64_t>(attributes[kDilation + axis].integer, 1) + 1;
+    counted_share *= 1 - static_cast<double>(overhanging) / static_cast<double>(size[axis]);
+  }
+  if (std::min(shape[2], shape[3]) >= 0 && element_count(Tensor(nullptr, AK_F32, shape)) == 0)
+    return {Ref(Array(AK_F32, shape))};
+  attributes.insert(
+      attributes.end(),
+      {function(site.node.op == "MaxPool" ? "max" : "average"), int_attribute("size_y", size[0]),
+       int_attribute("size_x", size[1]), int_attribute("round_up", rounds_up ? 1 : 0),
+       int_attribute("count_padding", counts_padding ? 1 : 0)});
+  const Ref result =
+      site.build.call(ak_pool_op(), {for_windows(site)}, attributes, channels_last());
+  // From opset 19 on, the overhang is no padding.
+  if (!counts_padding || site.node.version < 19 || counted_share == 1) return {result};
+  return {binary(site, "divide", result, known_scalar(static_cast<float>(counted_share)))};
 }
 
 void check_window(const Candidate& candidate) {

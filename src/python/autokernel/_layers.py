@@ -70,7 +70,7 @@ def strided_copy(x: Array, **options: Any) -> Any:
 
 
 def gather(data: Array, indices: Array, axis: int = 0, **options: Any) -> Any:
-    """`numpy.take(data, indices, axis, mode="wrap")`."""
+    """`numpy.take(data, indices, axis)`. An index past the axis is a ValueError."""
     return BUILTINS["gather"](data, indices, axis=axis, **options)
 
 

@@ -1,8 +1,10 @@
 """Runs ONNX models on our kernels, through the stock `onnxruntime` package."""
 
-import ctypes
+import functools
+import itertools
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,19 +34,33 @@ class Event(NamedTuple):
     seconds: float
 
 
-class _RawEvent(ctypes.Structure):
-    """ak_node_event, of autokernel/onnxruntime.h."""
-
-    _fields_ = (
-        ("struct_size", ctypes.c_uint32),
-        ("kind", ctypes.c_int),
-        *((name, ctypes.c_char_p) for name in ("node", "op", "where", "detail")),
-        ("seconds", ctypes.c_double),
-    )
+def _event_from(fields: tuple[int, bytes, bytes, bytes, bytes, float]) -> Event:
+    node, op, where, detail = (text.decode(errors="replace") for text in fields[1:5])
+    kind = ("claimed", "declined", "ran", "fell back")[fields[0]]
+    return Event(kind, node, op, where, detail, fields[5])
 
 
-_Callback = ctypes.CFUNCTYPE(None, ctypes.POINTER(_RawEvent), ctypes.c_void_p)
+def _dispatch(number: int, fields: tuple[int, bytes, bytes, bytes, bytes, float]) -> None:
+    listener = _listeners.get(number)
+    if listener is not None:
+        listener(_event_from(fields))
+
+
+def _unlock_in_child() -> None:
+    global _registering
+    _registering = threading.Lock()
+
+
+# The provider knows a listener by a number, since options can outlast the session that it is for.
+_listeners: weakref.WeakValueDictionary[int, Callable[[Event], object]] = (
+    weakref.WeakValueDictionary()
+)
+_listener_numbers = itertools.count(1)
+_CALLBACK = _native.event_callback(_dispatch)
+_PREFIX = f"ep.{PROVIDER.lower()}."
+_NO_FALLBACK = "session.disable_cpu_ep_fallback"
 _registering = threading.Lock()
+os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 def library_path() -> str:
@@ -52,8 +68,7 @@ def library_path() -> str:
     path = Path(_native.__file__).with_name("libautokernel_onnxruntime.so")
     if not path.exists():
         raise RuntimeError(
-            "this autokernel was built without ONNX Runtime's headers, so it has no provider; "
-            "build it with micromamba on the path, or with ONNXRUNTIME_INCLUDE_DIR in CMAKE_ARGS"
+            "this autokernel has no provider: it was built with AUTOKERNEL_ONNXRUNTIME=OFF"
         )
     return str(path)
 
@@ -93,16 +108,30 @@ def _device(backend: str) -> Any:
         return ours()[0]
 
 
-def _callback_for(listeners: list[Callable[[Event], object]]) -> Any:
-    def tell(pointer: Any, _user: int) -> None:
-        raw = pointer.contents
-        texts = (raw.node, raw.op, raw.where, raw.detail)
-        node, op, where, detail = (text.decode(errors="replace") for text in texts)
-        kind = ("claimed", "declined", "ran", "fell back")[raw.kind]
-        for listener in listeners:
-            listener(Event(kind, node, op, where, detail, raw.seconds))
+def _entry(options: Any, key: str) -> str | None:
+    try:
+        return str(options.get_session_config_entry(key))
+    except RuntimeError:
+        return None
 
-    return _Callback(tell)
+
+def _configure(options: Any, device: Any, settings: dict[str, str]) -> None:
+    """Adds the provider to the options, or if an earlier session has, changes its settings."""
+    earlier = {key: _entry(options, _PREFIX + key) for key in settings}
+    entries = {_PREFIX + key: value for key, value in settings.items()}
+    if settings["fallback"] == "0" or earlier["fallback"] == "0":
+        entries[_NO_FALLBACK] = str(int(settings["fallback"] == "0"))
+    if earlier["backend"] is None:
+        options.add_provider_for_devices([device], settings)
+        if settings["op_libraries"]:
+            options.register_custom_ops_library(library_path())
+    elif _cuda_index(earlier["backend"]) != _cuda_index(settings["backend"]):
+        raise ValueError(f'these options are for backend "{earlier["backend"]}"; make new ones')
+    elif earlier["op_libraries"] != settings["op_libraries"]:
+        raise ValueError("these options are for other op_libraries; make new ones")
+    for key, value in entries.items():
+        if _entry(options, key) != value:
+            options.add_session_config_entry(key, value)
 
 
 def session(
@@ -120,59 +149,67 @@ def session(
     on_event: Callable[[Event], object] | None = None,
     profile: bool = False,
     options: Any = None,
+    own_weights: bool = False,
 ) -> Any:
     """An ordinary `InferenceSession`, for a model's path or bytes.
 
     `backend` is "cpu", "opencl", "cuda", "metal" or "auto", and may name a device, as "cuda:1" does.
     With `fallback=False`, every node runs there, or it is an error. `stream` is a CUDA stream's
-    handle. `on_event` hears what was claimed and
-    declined, and with `profile` how each node ran.
-    `options` is a new `SessionOptions` of yours.
+    handle. `on_event` hears what was claimed and declined, and with `profile` how each node ran.
+    `options` is a `SessionOptions` of yours, which gains the provider. `own_weights` promises that
+    it supplies no initializer, so that ONNX Runtime need not keep the weights too.
     """
-    options = ort.SessionOptions() if options is None else options
+    if options is None:
+        options, own_weights = ort.SessionOptions(), True
     if threads is not None:
         options.intra_op_num_threads = threads
-    if not fallback:
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-
-    refusals: list[str] = []
-
-    def note_refusal(event: Event) -> None:
-        if event.kind == "declined":
-            refusals.append(f'{event.op} node "{event.node}": {event.detail}')
-
-    callback = _callback_for([note_refusal] if on_event is None else [note_refusal, on_event])
-    settings = {
-        "backend": backend,
-        "threads": str(options.intra_op_num_threads),
-        "fallback": str(int(bool(fallback))),
-        "profile": str(int(bool(profile))),
-        "allow_tf32": str(int(bool(allow_tf32))),
-        "allow_f16": str(int(bool(allow_f16))),
-        "allow_winograd": str(int(bool(allow_winograd))),
-        "decline_slow": str(int(bool(decline_slow))),
-        "stream": str(stream or 0),
-        "on_event": str(ctypes.cast(callback, ctypes.c_void_p).value),
-    }
     if isinstance(op_libraries, str | os.PathLike):
         op_libraries = [op_libraries]
-    libraries = "\n".join(map(os.path.abspath, op_libraries))
-    if libraries:
-        settings["op_libraries"] = libraries
-    options.add_provider_for_devices([_device(backend)], settings)
-    if libraries:
-        options.register_custom_ops_library(library_path())
+    number, listener = 0, None
+    if on_event is not None:
+        number, listener = next(_listener_numbers), functools.partial(on_event)
+        _listeners[number] = listener
+    flags = {
+        "fallback": fallback,
+        "profile": profile,
+        "allow_tf32": allow_tf32,
+        "allow_f16": allow_f16,
+        "allow_winograd": allow_winograd,
+        "decline_slow": decline_slow,
+        "own_weights": own_weights,
+        "saves_model": options.optimized_model_filepath,
+    }
+    settings = {key: str(int(bool(value))) for key, value in flags.items()} | {
+        "backend": backend,
+        "threads": str(options.intra_op_num_threads),
+        "stream": str(stream or 0),
+        "op_libraries": "\n".join(map(os.path.abspath, op_libraries)),
+        "on_event": str(_CALLBACK),
+        "on_event_user": str(number),
+    }
+    _configure(options, _device(backend), settings)
 
+    result, failure = None, None
     try:
+        _native.hold_events()
         # Its own fallback would hide a mistaken option behind a session that is all ONNX Runtime's.
         result = ort.InferenceSession(model, options, enable_fallback=False)
     except Exception as error:
-        if fallback or not refusals:
-            raise
-        reasons = "\n  ".join(dict.fromkeys(refusals))
-        raise RuntimeError(f"fallback is off, and we declined:\n  {reasons}") from error
-    result._autokernel_callback = callback  # The provider holds only its address.
-    return result
+        failure = error
+    finally:
+        events = [_event_from(fields) for fields in _native.take_events()]
+    if listener is not None:
+        for event in events:
+            listener(event)
+    if result is not None:
+        result._autokernel_listener = listener
+        return result
+    refusals = [f'{e.op} node "{e.node}": {e.detail}' for e in events if e.kind == "declined"]
+    assert failure is not None
+    if fallback or not refusals:
+        raise failure
+    reasons = "\n  ".join(dict.fromkeys(refusals))
+    raise RuntimeError(f"fallback is off, and we declined:\n  {reasons}") from failure
 
 
 def declined(model: Model, **keywords: Any) -> list[Event]:
