@@ -164,6 +164,7 @@ TEST_F(Commands, RunNamesTheCauseOfBadInput) {
   refuse_file("GIF89a, say", "not a PNG or .npy file");
   for (const size_t length : {3, 9, 50, 128, 151})
     refuse_file(get("a.npy").substr(0, length), "truncated");
+  refuse_file(get("a.npy") + get("a.npy"), "several arrays");
   refuse_file(npy("|O", "(1,)", "pickle"), "objects");
   refuse_file(npy("<f8", "(3,)", std::string(24, '\0')), "x has type f64");
   refuse_file(npy("<f4", "(-3,)", ""), "no valid shape");

@@ -179,18 +179,19 @@ TEST_F(Pngs, AreHeightByWidthByChannelsAsArrays) {
   EXPECT_EQ(get("twice.png"), get("again.png"));
 }
 
-TEST_F(Pngs, KeepTheirColourChunks) {
+TEST_F(Pngs, KeepTheirColourTextAndPrivateChunks) {
   constexpr size_t kAfterHeader = 33;
-  const std::string colour = chunk("gAMA", big_endian(45455)) +
-                             chunk("cHRM", std::string(32, '\1')) +
-                             chunk("iCCP", std::string("profile\0\0bytes", 14)) +
-                             chunk("sRGB", std::string(1, '\0')) + chunk("cICP", "\1\15\1\1");
+  const std::string colour =
+      chunk("gAMA", big_endian(45455)) + chunk("cHRM", std::string(32, '\1')) +
+      chunk("iCCP", std::string("profile\0\0bytes", 14)) + chunk("sRGB", std::string(1, '\0')) +
+      chunk("cICP", "\1\15\1\1") + chunk("tEXt", std::string("Title\0Coffee", 12)) +
+      chunk("prVt", "mine");
   put("in.png", Picture({PNG_COLOR_TYPE_PALETTE, 4}).file().insert(kAfterHeader, colour));
   json("run sharpen in.png -o out.png");
   EXPECT_EQ(get("out.png").substr(kAfterHeader, colour.size()), colour);
 }
 
-TEST_F(Pngs, ThatAreCutShortDamagedOrTooLargeAreRefused) {
+TEST_F(Pngs, ThatAreCutShortDamagedAnimatedOrTooLargeAreRefused) {
   const std::string good = Picture({PNG_COLOR_TYPE_RGB, 8}).file();
   const auto refuse = [&](const std::string& bytes, const std::string& cause) {
     put("in.png", bytes);
@@ -203,6 +204,9 @@ TEST_F(Pngs, ThatAreCutShortDamagedOrTooLargeAreRefused) {
   flipped[100] ^= 1;
   refuse(flipped, "the PNG is damaged");
   refuse(std::string(good).erase(4, 1), "line endings");
+  refuse(std::string(good).insert(33, chunk("acTL", big_endian(3) + big_endian(0))),
+         "animated PNG");
+  refuse(good + good, "several arrays or images");
   const auto resized = [&](uint32_t width, uint32_t height) {
     return std::string(good).replace(
         8, 25, chunk("IHDR", big_endian(width) + big_endian(height) + good.substr(24, 5)));

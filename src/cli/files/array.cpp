@@ -61,7 +61,14 @@ Array read_array(const std::string& path) {
     if (!starts_like("\x89PNG") && !starts_like("\x93NUMPY"))
       reject("it is not a PNG or .npy file");
     if (source.signature.size() < kSignatureBytes) reject("the file is truncated");
-    return starts_like("\x89PNG") ? read_png(source) : read_npy(source);
+    Array array = starts_like("\x89PNG") ? read_png(source) : read_npy(source);
+
+    // As numpy.save leaves them when it is called again on an open file.
+    source.signature.resize(std::fread(source.signature.data(), 1, kSignatureBytes, file.get()));
+    if (source.signature.size() == kSignatureBytes &&
+        (starts_like("\x89PNG") || starts_like("\x93NUMPY")))
+      reject("it holds several arrays or images, and all but the first would be lost");
+    return array;
   });
 }
 

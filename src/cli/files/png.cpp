@@ -7,12 +7,15 @@
 namespace autokernel::cli {
 namespace {
 
-// What says how the pixels are to be shown. libpng hands these over unread, so they are copied
-// byte for byte.
-constexpr char kKeptChunks[] = "gAMA\0cHRM\0sRGB\0iCCP\0cICP\0mDCV\0cLLI\0pHYs\0eXIf";
+// What says how the pixels are to be shown, and the file's text. libpng hands these over unread, so
+// they are copied byte for byte. So are the chunks that it does not know, if they are safe to copy.
+constexpr char kKeptChunks[] =
+    "gAMA\0cHRM\0sRGB\0iCCP\0cICP\0mDCV\0cLLI\0pHYs\0eXIf\0oFFs\0sCAL\0tEXt\0zTXt\0iTXt\0acTL";
 
 // Deflate cannot expand data by more than about 1032 times.
 constexpr double kMostCompression = 1100;
+
+constexpr size_t kLargestChunk = 256 << 20;
 
 class Png {
  public:
@@ -28,6 +31,10 @@ class Png {
     run([&] {
       png_init_io(png, file);
       png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // Past its own limits, libpng would drop a chunk with only a warning.
+      png_set_chunk_cache_max(png, 0);
+      png_set_chunk_malloc_max(png, kLargestChunk);
+      png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_IF_SAFE, nullptr, 0);
       png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS,
                                   reinterpret_cast<png_const_bytep>(kKeptChunks),
                                   sizeof kKeptChunks / 5);
@@ -62,6 +69,19 @@ class Png {
   std::array<char, AK_MESSAGE_SIZE> message_{};
 };
 
+// Those that have been read so far.
+std::vector<PngChunk> kept_chunks(const Png& file) {
+  std::vector<PngChunk> kept;
+  png_unknown_chunkp chunks = nullptr;
+  for (int i = 0, count = png_get_unknown_chunks(file.png, file.info, &chunks); i < count; ++i) {
+    const png_unknown_chunk& chunk = chunks[i];
+    const std::string name = reinterpret_cast<const char*>(chunk.name);
+    if (name == "acTL") reject("it is an animated PNG, and all frames but one would be lost");
+    kept.push_back({name, {chunk.data, chunk.data + chunk.size}});
+  }
+  return kept;
+}
+
 png_bytep row_of(const Array& image, int64_t row) {
   return reinterpret_cast<png_bytep>(element_address(image.tensor, row * image.tensor.strides[0]));
 }
@@ -78,6 +98,7 @@ Array read_png(const Source& source) {
     png_set_sig_bytes(file.png, kSignatureBytes);
     png_read_info(file.png, file.info);
   });
+  kept_chunks(file);  // An animation is refused before any pixel is read.
   const int type = png_get_color_type(file.png, file.info);
   const bool has_alpha =
       (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(file.png, file.info, PNG_INFO_tRNS) != 0;
@@ -102,12 +123,7 @@ Array read_png(const Source& source) {
     }
     png_read_end(file.png, file.info);
   });
-  png_unknown_chunkp chunks = nullptr;
-  for (int i = 0, count = png_get_unknown_chunks(file.png, file.info, &chunks); i < count; ++i) {
-    const png_unknown_chunk& chunk = chunks[i];
-    image.chunks.push_back(
-        {reinterpret_cast<const char*>(chunk.name), {chunk.data, chunk.data + chunk.size}});
-  }
+  image.chunks = kept_chunks(file);
   return image;
 }
 
