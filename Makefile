@@ -1,6 +1,6 @@
 # A thin front for the presets in CMakePresets.json.
 PLATFORMS = aarch64-linux aarch64-musl android openharmony macos ios macos-zig
-.PHONY: all demo classify package test test-build test-sycl sanitize cross lint lint-build format bench setup clean $(PLATFORMS)
+.PHONY: all demo classify package test test-build test-sycl narrow sanitize cross full lint format bench setup clean $(PLATFORMS)
 .NOTPARALLEL:
 
 # With its default shell, macOS's make looks for commands on the PATH that it started with.
@@ -12,14 +12,21 @@ CONFIGURE = $(if $(Halide_DIR),"-DHalide_DIR=$(Halide_DIR)") $(CMAKE_ARGS)
 BUILD = cmake --build --parallel $(JOBS) --preset
 TEST = ctest --parallel $(JOBS) $(TEST_FILTER) --preset
 
-# docs/testing.md says what AUTOKERNEL_TEST_THOROUGH adds.
+# AUTOKERNEL_TEST_THOROUGH makes each check that of the full tier; see docs/testing.md.
 ifeq ($(AUTOKERNEL_TEST_THOROUGH),)
 TEST_FILTER = --label-exclude thorough
 SANITIZED = -DAUTOKERNEL_TOOL=OFF -DAUTOKERNEL_CPU_LEVELS=baseline
+EMULATED = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS_RELEASE=-O1
 else
-BEST_LEVELS = $(if $(shell grep -ls avx512f /proc/cpuinfo),avx512;avx512vbmi,avx2)
-SANITIZED = -DAUTOKERNEL_TOOL=ON "-DAUTOKERNEL_CPU_LEVELS=baseline;$(BEST_LEVELS)"
+SANITIZED = -DAUTOKERNEL_TOOL=ON "-DAUTOKERNEL_CPU_LEVELS=baseline;$(subst avx512,avx512;avx512vbmi,$(BEST_LEVEL))"
+EMULATED = -DCMAKE_UNITY_BUILD=OFF -UCMAKE_CXX_FLAGS_RELEASE
 endif
+BEST_LEVEL = $(or $(lastword $(filter-out avx512vbmi,$(shell scripts/cpu-levels.sh))),baseline)
+
+# What `make narrow` builds.
+TYPE = all
+LEVEL = $(BEST_LEVEL)
+BACKEND = cpu
 
 # Configures preset $(1) with options $(2) and build/'s generators, builds it, and runs its tests.
 define check
@@ -28,7 +35,8 @@ $(BUILD) $(1)
 $(TEST) $(1)
 endef
 
-test test-build sanitize lint lint-build: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
+narrow: PACKAGES = libgtest-dev libgmock-dev
+test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
   $(if $(shell command -v javac),,default-jdk-headless)
 cross: PACKAGES = g++-aarch64-linux-gnu qemu-user googletest
 aarch64-linux: PACKAGES = g++-aarch64-linux-gnu
@@ -65,8 +73,16 @@ test: test-build
 test-sycl: all
 	tests/package/check_sycl.sh build
 
+narrow: setup
+	$(if $(OP),,$(error Name an op: make narrow OP=gemm [TYPE=f32] [LEVEL=avx2] [BACKEND=opencl]))
+	cmake --preset narrow "-DAUTOKERNEL_OPS=$(OP)" "-DAUTOKERNEL_TYPES=$(TYPE)" \
+	  "-DAUTOKERNEL_CPU_LEVELS=$(LEVEL)" "-DAUTOKERNEL_BACKENDS=$(BACKEND)" $(CONFIGURE)
+	$(BUILD) narrow
+	$(TEST) narrow
+
 sanitize: test-build
 	$(call check,sanitize,$(SANITIZED))
+	tests/package/check_python.sh build --sanitized build/sanitize
 	$(call check,threads)
 
 $(PLATFORMS): setup
@@ -79,9 +95,17 @@ $(PLATFORMS): setup
 cross: setup
 	cmake --preset default $(CONFIGURE)
 	$(BUILD) default --target autokernel_generators
-	$(call check,aarch64-linux,-DAUTOKERNEL_BACKENDS=cpu)
+ifeq ($(AUTOKERNEL_TEST_THOROUGH),)
+	$(call check,aarch64-linux,-DAUTOKERNEL_BACKENDS=cpu -DAUTOKERNEL_RESERVE_X18=ON $(EMULATED))
+else
+	$(call check,aarch64-linux,-DAUTOKERNEL_BACKENDS=cpu -DAUTOKERNEL_RESERVE_X18=OFF $(EMULATED))
 	$(call check,aarch64-musl,-DAUTOKERNEL_BACKENDS=cpu)
-	$(call check,macos-zig,-DCMAKE_BUILD_TYPE=None)
+	test -x build/lld/bin/ld64.lld || scripts/conda-packages.sh build/lld lld
+	$(call check,macos-zig,-DCMAKE_BUILD_TYPE=None -DAUTOKERNEL_ONNXRUNTIME=ON)
+endif
+
+full:
+	AUTOKERNEL_TEST_THOROUGH=1 .ci/run
 
 bench: setup
 	@scripts/benchmark-peers.sh build/peers
@@ -95,11 +119,7 @@ bench: setup
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json
 
-lint-build: test-build
-	cmake --preset default -DAUTOKERNEL_TESTS=ON -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
-	$(BUILD) default --target autokernel_bench
-
-lint: lint-build
+lint: test-build
 	scripts/lint.sh
 
 format:

@@ -10,13 +10,13 @@
 cmake_policy(VERSION 3.16...3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/Halide.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Kernels.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Linking.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Tuning.cmake")
 
 function(_autokernel_add_library target shared)
   if(shared)
     add_library(${target} SHARED)
-    # It needs no runtime, and must neither lend symbols to its host nor take a namesake's.
-    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,-Bsymbolic)
+    autokernel_link_privately(${target})
   else()
     add_library(${target} STATIC)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -43,22 +43,52 @@ __attribute__((visibility(\"default\"))) const ak_op* ak_op_library(int32_t inde
   target_sources(${target} PRIVATE "${source}")
 endfunction()
 
-# Sets `generator` to the command that runs the op's generators.
+# Sets `generator` to the target or file that runs the op's generators, and `generator_file` to its
+# path.
 function(_autokernel_add_generator)
   if(AUTOKERNEL_HOST_BUILD)
-    set(generator "${AUTOKERNEL_HOST_BUILD}/bin/${op}.generator" PARENT_SCOPE)
-    return()
+    set(generator "${AUTOKERNEL_HOST_BUILD}/bin/${op}.generator")
+    set(generator_file "${generator}")
+    return(PROPAGATE generator generator_file)
   endif()
   autokernel_find_halide()
-  set(target ${symbol}.generator)
-  add_executable(${target} EXCLUDE_FROM_ALL ${OP_GENERATORS})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${op}.generator)
-  target_link_libraries(${target} PRIVATE autokernel::emit autokernel::halide)
-  target_compile_options(${target} PRIVATE -O0)
+  set(generator ${symbol}.generator)
+  set(generator_file "$<TARGET_FILE:${generator}>")
+  add_executable(${generator} EXCLUDE_FROM_ALL ${OP_GENERATORS})
+  set_target_properties(${generator} PROPERTIES OUTPUT_NAME ${op}.generator)
+  target_link_libraries(${generator} PRIVATE autokernel::emit autokernel::halide)
+  target_compile_options(${generator} PRIVATE -O0)
   if(PROJECT_NAME STREQUAL "autokernel")
-    autokernel_halide_code(${target})
+    autokernel_halide_code(${generator})
   endif()
-  set(generator ${target} PARENT_SCOPE)
+
+  # Elsewhere a generator may link anything, so all of it counts.
+  set(objects "${generator_file}")
+  if(PROJECT_NAME STREQUAL "autokernel")
+    set(objects ${OP_GENERATORS})
+    list(FILTER objects INCLUDE REGEX "^\\$<TARGET_OBJECTS:")
+    list(APPEND objects $<TARGET_OBJECTS:${generator}> $<TARGET_OBJECTS:autokernel_schedules>
+                $<TARGET_OBJECTS:autokernel_emit>)
+  endif()
+  get_target_property(halide autokernel::halide AUTOKERNEL_LIBRARY_FILE)
+  add_custom_command(TARGET ${generator} POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" "-DGENERATOR=${generator_file}" "-DHALIDE=${halide}"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/DigestGenerator.cmake" -- ${objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  return(PROPAGATE generator generator_file)
+endfunction()
+
+# Kernels depend on these copies, which keep their times while their contents stay the same.
+function(_autokernel_add_digests)
+  foreach(kind IN ITEMS cpu gpu)
+    add_custom_command(
+      OUTPUT "${directory}/${kind}.digest"
+      COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${generator_file}.${kind}.digest"
+              "${directory}/${kind}.digest"
+      DEPENDS ${generator}
+      COMMENT "Looking for changes to the ${kind} code of ${op}'s generator"
+      VERBATIM)
+  endforeach()
 endfunction()
 
 # Adds the commands that derive a host side from the generator, and sets `definition` to its source.
@@ -164,6 +194,7 @@ function(autokernel_add_op op)
   endforeach()
   _autokernel_select(built_types omissions)
   _autokernel_add_generator()
+  _autokernel_add_digests()
   foreach(word IN LISTS variants ITEMS VARIANT)
     if(NOT word STREQUAL "VARIANT")
       list(APPEND variant "${word}")

@@ -23,19 +23,25 @@ add_layer(batch_norm GENERATORS generators/batch_norm.cpp SOURCES src/ops/batch_
   VARIANT strided ON cpu gpu PARAMS wide=false)
 
 function(add_folding_layer op)
-  add_layer(${op} GENERATORS generators/${op}.cpp schedules/folds.cpp SOURCES src/ops/${op}.cpp ${ARGN})
+  add_layer(${op} SOURCES src/ops/${op}.cpp GENERATORS generators/${op}.cpp $<TARGET_OBJECTS:fold_schedules>
+            ${ARGN})
 endfunction()
-add_folding_layer(gather TYPES u8 u16 i32 VARIANT rows ON cpu gpu)
+add_folding_layer(gather generators/check_indices.cpp TYPES u8 u16 i32
+  VARIANT rows ON cpu gpu
+  VARIANT check ON gpu TYPES i32 GENERATOR check_indices)
 add_folding_layer(reduce TYPES f32 VARIANT along ON cpu gpu VARIANT across ON cpu gpu PARAMS across=true)
 add_folding_layer(softmax TYPES f32 VARIANT rows ON cpu gpu)
 add_folding_layer(layer_norm TYPES f32 VARIANT rows ON cpu gpu)
 add_folding_layer(pool TYPES f32
   VARIANT channels ON cpu gpu
   VARIANT dense_channels ON fma PARAMS dense=true)
-add_folding_layer(resample TYPES f32 VARIANT channels ON cpu gpu)
+add_folding_layer(resample generators/check_indices.cpp TYPES f32
+  VARIANT channels ON cpu gpu
+  VARIANT check ON gpu GENERATOR check_indices)
 
 add_layer(attention
-  GENERATORS generators/attention.cpp schedules/attention.cpp schedules/gemm_packing.cpp
+  GENERATORS generators/attention.cpp schedules/attention.cpp schedules/attention_cpu.cpp
+             schedules/attention_gpu.cpp $<TARGET_OBJECTS:panel_schedules>
   SOURCES src/ops/attention.cpp src/reference/attention.cpp
   TYPES f32
   VARIANT rows ON cpu gpu
@@ -52,10 +58,9 @@ endforeach()
 set(cpu_tiles TUNE tile_rows=4,5,7)
 add_layer(conv
   GENERATORS generators/conv.cpp generators/conv_pack.cpp generators/depthwise.cpp
-             generators/winograd.cpp generators/winograd_pack.cpp schedules/winograd.cpp
-             schedules/conv_cpu.cpp schedules/conv_gpu.cpp schedules/folds.cpp schedules/gemm.cpp
-             schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_matrix.cpp
-             schedules/gemm_packing.cpp schedules/gemm_vector.cpp
+             generators/winograd.cpp generators/winograd_pack.cpp schedules/winograd_cpu.cpp
+             schedules/conv_cpu.cpp schedules/conv_gpu.cpp $<TARGET_OBJECTS:fold_schedules>
+             $<TARGET_OBJECTS:gemm_schedules> $<TARGET_OBJECTS:panel_schedules>
   SOURCES src/ops/conv.cpp src/ops/conv_plan.cpp src/ops/conv_problem.cpp src/ops/conv_winograd.cpp
   TYPES f32
   VARIANT padded ON cpu ${cpu_tiles}
@@ -70,6 +75,8 @@ add_layer(conv
   VARIANT pack_winograd2 ON cpu GENERATOR winograd_pack PARAMS side=2
   VARIANT pack_winograd4 ON cpu GENERATOR winograd_pack PARAMS side=4
   VARIANT small ON gpu
+  VARIANT deep ON cpu gpu PARAMS deep=true
+  VARIANT deep_packed ON cpu PARAMS deep=true packed=true
   VARIANT small_nt ON gpu PARAMS wide=nt
   VARIANT medium ON cuda PARAMS ${medium_tile}
   VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}

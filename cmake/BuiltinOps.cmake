@@ -20,7 +20,7 @@ autokernel_add_op(lut TARGET autokernel PREFIX ak_ TABLE schedules/tables/lut.js
 set(patches lanes=8,16 rows=1,8)
 
 autokernel_add_op(sharpen TARGET autokernel PREFIX ak_ TABLE schedules/tables/sharpen.json
-  GENERATORS generators/sharpen.cpp schedules/sharpen.cpp
+  GENERATORS generators/sharpen.cpp $<TARGET_OBJECTS:sharpen_schedules>
   SOURCES src/ops/sharpen.cpp src/ops/image.cpp src/reference/sharpen.cpp
   TYPES u8 u16 f32
   VARIANT rows ON cpu
@@ -29,7 +29,7 @@ autokernel_add_op(sharpen TARGET autokernel PREFIX ak_ TABLE schedules/tables/sh
   VARIANT strided ON gpu PARAMS lanes=1)
 
 autokernel_add_op(sharpen_lut TARGET autokernel PREFIX ak_ TABLE schedules/tables/sharpen_lut.json
-  GENERATORS generators/sharpen_lut.cpp schedules/sharpen.cpp
+  GENERATORS generators/sharpen_lut.cpp $<TARGET_OBJECTS:sharpen_schedules>
   SOURCES src/ops/sharpen_lut.cpp
   TYPES u8 u16
   VARIANT rows ON cpu
@@ -82,9 +82,8 @@ add_tensor_variants(nx f32 ${larger})
 add_tensor_variants(xx "f32;f16;bf16" ${larger})
 
 autokernel_add_op(gemm TARGET autokernel PREFIX ak_ TABLE schedules/tables/gemm.json
-  GENERATORS generators/gemm.cpp generators/gemm_pack.cpp schedules/gemm.cpp
-             schedules/gemm_cpu.cpp schedules/gemm_gpu.cpp schedules/gemm_matrix.cpp
-             schedules/gemm_packing.cpp schedules/gemm_vector.cpp
+  GENERATORS generators/gemm.cpp generators/gemm_pack.cpp $<TARGET_OBJECTS:gemm_schedules>
+             $<TARGET_OBJECTS:panel_schedules>
   SOURCES src/ops/gemm.cpp src/ops/gemm_problem.cpp src/ops/gemm_plan.cpp src/ops/gemm_variants.cpp
           src/ops/gemm_cpu_variants.cpp src/reference/gemm.cpp
   TYPES f32 f16 bf16
@@ -114,6 +113,7 @@ autokernel_add_op(gemm TARGET autokernel PREFIX ak_ TABLE schedules/tables/gemm.
   VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}
   VARIANT medium ON gpu PARAMS ${medium_tile}
   VARIANT small ON gpu
+  VARIANT deep ON gpu PARAMS deep=true
   VARIANT dots ON cpu PARAMS kind=dots
   VARIANT columns ON cpu PARAMS kind=columns
   VARIANT dots ON gpu PARAMS kind=dots ${vector_groups}

@@ -5,11 +5,11 @@ include(CMakePackageConfigHelpers)
 # A C program's linker does not add the C++ library by itself.
 set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM cxx_libraries ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+if(ANDROID_STL STREQUAL "c++_static")  # To the NDK's linker, plain c++ is libc++_shared.so.
+  list(TRANSFORM cxx_libraries REPLACE "^c\\+\\+$" "c++_static;c++abi")
+endif()
 set(dlpack_directory "${CMAKE_INSTALL_INCLUDEDIR}/autokernel/third_party")
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/autokernel")
-foreach(library IN LISTS cxx_libraries)
-  target_link_libraries(autokernel INTERFACE "$<INSTALL_INTERFACE:${library}>")
-endforeach()
 
 install(TARGETS autokernel EXPORT autokernel
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" "${dlpack_directory}")
@@ -24,7 +24,7 @@ if(TARGET autokernel_emit)
           INCLUDES DESTINATION "${generator_directory}")
   # An op's own schedule is compiled into its generator, not into these libraries.
   install(DIRECTORY schedules DESTINATION "${generator_directory}"
-          FILES_MATCHING PATTERN *.h REGEX "schedules/(conv|folds|gemm|sharpen)[^/]*$" EXCLUDE)
+          FILES_MATCHING PATTERN *.h REGEX "schedules/(attention|conv|default_stages|folds|gemm|sharpen|winograd)[^/]*$" EXCLUDE)
 endif()
 
 install(EXPORT autokernel NAMESPACE autokernel:: FILE autokernelTargets.cmake
@@ -33,10 +33,11 @@ write_basic_package_version_file(autokernelConfigVersion.cmake COMPATIBILITY Sam
 configure_file(cmake/autokernelConfig.cmake.in package/autokernelConfig.cmake @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/package/autokernelConfig.cmake"
               "${PROJECT_BINARY_DIR}/autokernelConfigVersion.cmake" cmake/AddOp.cmake
-              cmake/Halide.cmake cmake/Kernels.cmake cmake/Tuning.cmake
+              cmake/DigestGenerator.cmake cmake/GenerateKernel.cmake cmake/Halide.cmake
+              cmake/Kernels.cmake cmake/Linking.cmake cmake/Tuning.cmake
               cmake/halide-requirements.txt
         DESTINATION "${package_directory}")
-install(PROGRAMS cmake/python-tools.sh cmake/reuse-kernel.sh DESTINATION "${package_directory}")
+install(PROGRAMS cmake/python-tools.sh DESTINATION "${package_directory}")
 
 set(pc_libraries ${cxx_libraries} ${CMAKE_DL_LIBS})
 list(TRANSFORM pc_libraries PREPEND -l)

@@ -152,21 +152,25 @@ function(_autokernel_halide_target result flavour)
 endfunction()
 
 # Runs the generator with the remaining arguments, and appends to `generated` and `includes`.
-function(_autokernel_generate kernel title)
+function(_autokernel_generate kernel title flavour)
   set(files "${directory}/${kernel}.o" "${directory}/${kernel}.inc")
-  # A build that borrows another's generators borrows its kernels too, where they would be the same.
-  set(arguments "${ARGN}")
-  file(CONFIGURE OUTPUT "${directory}/${kernel}.command" CONTENT "@arguments@" @ONLY)
-  set(launcher "")
-  if(AUTOKERNEL_HOST_BUILD)
-    file(RELATIVE_PATH place "${CMAKE_BINARY_DIR}" "${directory}/${kernel}")
-    set(launcher "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/reuse-kernel.sh" "${AUTOKERNEL_HOST_BUILD}/${place}"
-                 "${directory}/${kernel}")
+  set(digest "${directory}/cpu.digest")
+  if(flavour MATCHES "^(opencl|cuda|metal)$")
+    set(digest "${directory}/gpu.digest")
   endif()
+  set(cache "${AUTOKERNEL_KERNEL_CACHE}")
+  if(NOT cache AND AUTOKERNEL_HOST_BUILD)
+    set(cache "${AUTOKERNEL_HOST_BUILD}/kernel-cache")
+  elseif(NOT cache)
+    set(cache "${CMAKE_BINARY_DIR}/kernel-cache")
+  endif()
+  _autokernel_halide_target(target ${flavour})
   add_custom_command(
     OUTPUT ${files}
-    COMMAND ${launcher} ${generator} --autokernel ${ARGN} ak.symbol=${kernel} "ak.output=${directory}/${kernel}"
-    DEPENDS ${generator}
+    COMMAND "${CMAKE_COMMAND}" "-DGENERATOR=${generator_file}" "-DDIGEST=${digest}"
+            "-DSHELF=${cache}/${kernel}.${target}" "-DOUTPUT=${directory}/${kernel}"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/GenerateKernel.cmake" -- ${ARGN} ak.symbol=${kernel}
+    DEPENDS "${digest}"
     COMMENT "Generating kernel ${title}"
     VERBATIM)
   set(generated ${generated} ${files} PARENT_SCOPE)
@@ -179,7 +183,7 @@ function(_autokernel_add_kernel name types variant flavour)
   set(kernel ${symbol}_${types}_${variant}_${flavour})
   set(command_${kernel} ak.generator=${name} ak.op=${op} ak.types=${types} ak.variant=${variant}
                         ak.flavour=${flavour} ak.target=${target} ${ARGN})
-  _autokernel_generate(${kernel} ${op}.${types}.${variant}.${flavour} ${command_${kernel}})
+  _autokernel_generate(${kernel} ${op}.${types}.${variant}.${flavour} ${flavour} ${command_${kernel}})
   return(PROPAGATE kernel command_${kernel} generated includes)
 endfunction()
 

@@ -11,7 +11,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT AUTOKERNEL_CROSS)  # It needs the target's libpn
 endif()
 option(AUTOKERNEL_TOOL "Build the autokernel tool, the demo and the examples" ${tool_by_default})
 set(provider_by_default OFF)
-if(AUTOKERNEL_TOOL)
+if(SKBUILD)
+  set(provider_by_default ON)
+elseif(AUTOKERNEL_TOOL)
   set(provider_by_default AUTO)
 endif()
 set(AUTOKERNEL_ONNXRUNTIME ${provider_by_default} CACHE STRING
@@ -23,12 +25,14 @@ option(AUTOKERNEL_LOGGING "Let contexts print events on standard error" ON)
 option(AUTOKERNEL_RESERVE_X18 "Keep AArch64 Linux kernels off x18, as on phones" OFF)
 set(AUTOKERNEL_SANITIZE "" CACHE STRING "address (with UBSan) or thread, in generated kernels too")
 set(AUTOKERNEL_HOST_BUILD "" CACHE PATH "A build folder whose generators this build runs")
+set(AUTOKERNEL_KERNEL_CACHE "" CACHE PATH "Where generated kernels are kept for reuse")
+set(AUTOKERNEL_PREBUILT "" CACHE PATH "A finished build folder, whose library, tool and provider the wheel takes")
 set(AUTOKERNEL_TUNING_DIR "" CACHE PATH "Your own tuning tables, which come before each op's")
 set(AUTOKERNEL_TOOLCHAIN_DIR "${PROJECT_BINARY_DIR}/toolchain" CACHE PATH
     "Where Halide's wheel and missing packages are put")
 
 # A list of some of the choices that follow. The cache keeps "all", so that new ops and types reach
-# existing build folders.
+# existing build folders. AUTOKERNEL_NARROWED lists the selections that leave something out.
 function(autokernel_selection name help)
   if(name MATCHES "OPS|TYPES")
     set(${name} all CACHE STRING "${help}")
@@ -40,13 +44,9 @@ function(autokernel_selection name help)
     set(${name} ${ARGN} PARENT_SCOPE)
   endif()
   _autokernel_require_choice(${name} "${${name}}" ${ARGN})
-  if((AUTOKERNEL_CROSS AND name MATCHES BACKENDS) OR (AUTOKERNEL_SANITIZE AND name MATCHES LEVELS) OR
-     (AUTOKERNEL_SANITIZE STREQUAL "thread" AND name MATCHES "OPS|TYPES"))
-    return()  # These builds run only some of the tests.
-  endif()
   foreach(choice IN LISTS ARGN)
-    if(AUTOKERNEL_TESTS AND NOT choice IN_LIST ${name})
-      message(FATAL_ERROR "The tests need a complete build, and ${name} lacks ${choice}")
+    if(NOT choice IN_LIST ${name})
+      set(AUTOKERNEL_NARROWED ${AUTOKERNEL_NARROWED} ${name} PARENT_SCOPE)
     endif()
   endforeach()
 endfunction()

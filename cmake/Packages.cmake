@@ -4,7 +4,7 @@ set(AUTOKERNEL_UNPACKED "${AUTOKERNEL_TOOLCHAIN_DIR}/packages")
 # build gets copies.
 set(AUTOKERNEL_PORTABLE_HEADERS "^(dlpack|CL)/")
 set(AUTOKERNEL_PORTABLE "${PROJECT_BINARY_DIR}/portable")
-set(AUTOKERNEL_PREFIXES "${AUTOKERNEL_UNPACKED}/usr")
+set(AUTOKERNEL_PREFIXES "${AUTOKERNEL_UNPACKED}")
 if(CMAKE_HOST_APPLE)  # Homebrew keeps OpenCL's headers apart.
   list(APPEND AUTOKERNEL_PREFIXES /opt/homebrew/opt/opencl-headers /usr/local/opt/opencl-headers)
 endif()
@@ -26,18 +26,25 @@ function(_autokernel_find_header result header)
   set(${result} "${autokernel_header_folder}" PARENT_SCOPE)
 endfunction()
 
-# Where the system lacks `header`, unpacks the Debian packages that follow into the toolchain folder.
-# So pip and FetchContent builds need no rights and no step beforehand.
+# Unpacks conda-forge's packages into the toolchain folder, as scripts/fetch_packages.py takes them.
+function(autokernel_fetch_packages)
+  autokernel_fetch_wheels(rattler "${PROJECT_SOURCE_DIR}/scripts/fetch-requirements.txt" --quiet)
+  execute_process(
+    COMMAND "${CMAKE_COMMAND}" -E env "PYTHONPATH=${AUTOKERNEL_TOOLCHAIN_DIR}/rattler"
+            "${python}" -B "${PROJECT_SOURCE_DIR}/scripts/fetch_packages.py" "${AUTOKERNEL_UNPACKED}" ${ARGN})
+endfunction()
+
+# Where the system lacks `header`, fetches the packages that follow. So pip and FetchContent builds
+# need no rights and no step beforehand.
 function(autokernel_need header)
   _autokernel_find_header(folder ${header})
   if(NOT folder)
-    execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/unpack-packages.sh" "${AUTOKERNEL_UNPACKED}" ${ARGN})
+    autokernel_fetch_packages(${ARGN})
     _autokernel_find_header(folder ${header})
   endif()
   if(NOT folder)
-    list(JOIN ARGN " " packages)
-    message(FATAL_ERROR "autokernel needs ${header}. Install ${packages}, or your system's equivalent; "
-                        "on a Mac, `make setup` does.")
+    message(FATAL_ERROR "autokernel needs ${header}, and could not fetch it. Install your system's "
+                        "package for it; on Debian, Ubuntu and a Mac, `make setup` does.")
   endif()
   if(CMAKE_CROSSCOMPILING AND header MATCHES "${AUTOKERNEL_PORTABLE_HEADERS}")
     file(REAL_PATH "${folder}/${header}" file)

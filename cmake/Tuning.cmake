@@ -92,7 +92,7 @@ function(_autokernel_add_table table)
       set(kernel ${symbol}_${entry_types}_${base}_${digest}_${entry_target})
       if(NOT entries MATCHES "&${kernel}_kernel")
         _autokernel_generate(${kernel} ${op}.${entry_types}.${entry_variant}.${entry_target}
-                             ${command} ${settings} ak.variant=${entry_variant})
+                             ${entry_target} ${command} ${settings} ak.variant=${entry_variant})
         string(APPEND entries "  &${kernel}_kernel,\n")
       endif()
     endif()
@@ -124,9 +124,8 @@ function(_autokernel_add_recipe kernel types variant flavour)
 endfunction()
 
 function(_autokernel_write_recipe)
-  if(TARGET "${generator}")
-    set(generator "$<TARGET_FILE:${generator}>")
-  endif()
+  autokernel_private_link_options(link_options)
+  _autokernel_json_strings(link_options ${link_options})
   list(GET tables 0 table)
   _autokernel_json_strings(table "${table}")
   get_target_property(kind ${OP_TARGET} TYPE)
@@ -148,7 +147,8 @@ function(_autokernel_write_recipe)
   set_property(GLOBAL APPEND PROPERTY AUTOKERNEL_RECIPES ${op})
   file(GENERATE OUTPUT "${folder}/${op}.json" CONTENT "{\"format\": 1,
  \"symbol\": \"${symbol}\", \"table\": ${table},
- \"generator\": \"${generator}\", \"compiler\": \"${CMAKE_CXX_COMPILER}\",
+ \"link_options\": [${link_options}],
+ \"generator\": \"${generator_file}\", \"compiler\": \"${CMAKE_CXX_COMPILER}\",
  \"headers\": [\"$<JOIN:${headers},\"$<COMMA> \">\"],
  \"runtime\": \"$<TARGET_FILE:autokernel::autokernel>\", \"library\": \"${library}\",
  \"kernels\": [

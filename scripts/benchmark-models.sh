@@ -2,7 +2,7 @@
 # Usage: benchmark-models.sh BUILD_DIRECTORY [OPTION...]
 # Installs that folder's library and the peers in an environment, and runs benchmarks/models.py.
 set -euo pipefail
-checkout=$(realpath "$(dirname "$0")/..")
+checkout=$(cd "$(dirname "$0")/.." && pwd)
 build=$1
 shift
 if [ ! -e "$build/lib/libautokernel_onnxruntime.so" ]; then

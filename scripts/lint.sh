@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: lint.sh [--fix-format]
-# Checks every source file. clang-tidy needs build/ built with tests and benchmarks.
+# Checks every file's format, and all Python. clang-tidy reads the C and C++ that differs from the commit
+# in .ci/tidied, or in the full tier all of it. It needs build/ built with tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cmake/python-tools.sh build/lint scripts/lint-requirements.txt --quiet
@@ -18,19 +19,18 @@ files '*.py' '*.pyi' | xargs -0 ruff check
 files '*.py' '*.pyi' | xargs -0 ruff format --check
 files '*.py' '*.pyi' ':!tests/' | xargs -0 mypy --strict --cache-dir build/lint/mypy
 
-mkdir -p build/lint/database
-python scripts/lint_database.py build/compile_commands.json >build/lint/database/compile_commands.json
-# A benchmark whose peer is missing has no flags.
-unbuilt=(':!examples/sycl_interop')
-built() { grep -q "$1" build/compile_commands.json; }
-built benchmarks/cuda.cpp || unbuilt+=(':!benchmarks/cuda.cpp')
-built src/onnxruntime/ || unbuilt+=(':!src/onnxruntime' ':!examples/onnxruntime_host.cpp')
-built examples/mobile/ || unbuilt+=(':!examples/mobile')
-# Sources of other projects borrow a neighbour's flags, and need these headers besides.
-headers=("$PWD/include" "$(python -m nanobind --include_dir)"
-  "$(sed -n 's/^ONNXRUNTIME_INCLUDE_DIR:[A-Z]*=//p' build/CMakeCache.txt | grep . || echo .)"
-  "$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')")
-files '*.c' '*.cpp' "${unbuilt[@]}" |
-  xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/lint/database \
-    "${headers[@]/#/--extra-arg=-idirafter}"
+sources=('*.c' '*.cpp' '*.h' '*.hpp')
+tidied=$(cat .ci/tidied)
+if [ -z "${AUTOKERNEL_TEST_THOROUGH:-}" ] &&
+  git diff --quiet "$tidied" -- .clang-tidy scripts/lint-requirements.txt 2>/dev/null; then
+  git diff --name-only --diff-filter=d -z "$tidied" -- "${sources[@]}"
+  git ls-files --others --exclude-standard -z -- "${sources[@]}"
+else
+  files "${sources[@]}"
+fi >build/lint/changed
+if grep -qaF benchmarks/ build/lint/changed; then
+  cmake -B build -DAUTOKERNEL_BENCHMARKS=ON >/dev/null
+  cmake --build build --target autokernel_bench
+fi
+xargs -0 python scripts/tidy.py <build/lint/changed
 echo "Lint passed"

@@ -30,6 +30,10 @@ function(give_properties target thorough)
   file(CONFIGURE OUTPUT "${script}" @ONLY CONTENT [[
 foreach(test IN LISTS @target@_TESTS)
   set_tests_properties("${test}" PROPERTIES ENVIRONMENT "@test_environment@")
+  # Two at once would both compile the same kernels. They take longest, and so start first.
+  if(test MATCHES "/(opencl_cpu|metal_stand_in)$")
+    set_tests_properties("${test}" PROPERTIES RESOURCE_LOCK ${CMAKE_MATCH_1} COST 10)
+  endif()
   if(test MATCHES "^(@thorough@)$")
     set_tests_properties("${test}" PROPERTIES LABELS thorough)
   endif()
@@ -50,6 +54,7 @@ function(add_gtest name)
   cmake_parse_arguments(ARG "" "FILTER;THOROUGH" "SOURCES;LIBRARIES;NEEDS" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   test_code(${name})
+  autokernel_compile_together(${name})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   if(ARG_NEEDS)
     add_dependencies(${name} ${ARG_NEEDS})
@@ -73,13 +78,14 @@ function(add_plugin)
   add_library(test_plugin MODULE "${PROJECT_SOURCE_DIR}/tests/runtime/plugin.c")
   test_code(test_plugin)
   target_link_libraries(test_plugin PRIVATE autokernel)
-  target_link_options(test_plugin PRIVATE LINKER:--exclude-libs,ALL)
+  autokernel_link_privately(test_plugin)
   set_target_properties(test_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 endfunction()
 
 add_library(test_support STATIC support/on_target.cpp support/operand.cpp support/references.cpp)
 test_code(test_support)
-target_compile_options(test_support PRIVATE -O2)
+target_compile_options(test_support PRIVATE -O1)
+autokernel_compile_together(test_support)
 target_link_libraries(test_support PUBLIC autokernel GTest::gmock)
 list(JOIN AUTOKERNEL_CPU_LEVELS ",cpu_" levels)
 target_compile_definitions(test_support PRIVATE BUILT_CPU_TARGETS="cpu_${levels}")
@@ -89,7 +95,46 @@ if(AUTOKERNEL_CROSS)
   return()
 endif()
 
-add_gtest(thread_tests LIBRARIES test_support SOURCES runtime/threads_test.cpp)
+# A narrowed build runs the property tests of the ops that it has.
+if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
+  set(tested_in_add add)
+  set(tested_in_lut lut)
+  set(tested_in_sharpen sharpen sharpen_lut)
+  set(tested_in_gemm gemm)
+  set(tested_in_pointwise unary binary compare where cast strided_copy gather batch_norm)
+  set(tested_in_folds reduce softmax layer_norm)
+  set(tested_in_windows conv pool resample)
+  set(tested_in_attention attention)
+  set(tested_in_indices gather resample)
+  set(tested_in_long_sums gemm ${tested_in_folds} ${tested_in_windows} attention)
+  set(sources "")
+  foreach(file IN ITEMS add lut sharpen gemm pointwise folds windows attention indices long_sums)
+    foreach(op IN LISTS tested_in_${file})
+      if(op IN_LIST AUTOKERNEL_OPS)
+        list(APPEND sources ops/${file}_test.cpp)
+      endif()
+    endforeach()
+  endforeach()
+  list(REMOVE_DUPLICATES sources)
+  set(targets ${AUTOKERNEL_CPU_LEVELS})
+  list(TRANSFORM targets REPLACE ".+" "*/cpu_\\0")
+  foreach(backend IN ITEMS opencl cuda metal)
+    if(backend IN_LIST AUTOKERNEL_BACKENDS)
+      list(APPEND targets "*/${backend}*")
+    endif()
+  endforeach()
+  list(JOIN targets ":" filter)
+  if("metal" IN_LIST AUTOKERNEL_BACKENDS)
+    add_subdirectory(metal/stand_in)
+  endif()
+  add_gtest(op_tests LIBRARIES test_support FILTER "${filter}" SOURCES ${sources})
+  target_compile_definitions(test_support PRIVATE BUILD_IS_NARROWED)
+  add_subdirectory(cuda)
+  return()
+endif()
+
+add_gtest(thread_tests LIBRARIES test_support autokernel_graph
+  SOURCES runtime/threads_test.cpp graph/threads_test.cpp)
 
 if(AUTOKERNEL_SANITIZE STREQUAL "thread")
   add_probe(race_probe runtime/race_probe.cpp "data race.*#0 [^\n]*ak_add_f32")
@@ -111,6 +156,7 @@ endforeach()
 add_plugin()
 add_subdirectory(user_ops)
 add_subdirectory(phones)
+add_subdirectory(metal/stand_in)
 add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
@@ -126,9 +172,8 @@ target_compile_definitions(device_tests PRIVATE
   PLUGIN_PATH="$<TARGET_FILE:test_plugin>" ${user_ops_path})
 
 add_gtest(layer_tests LIBRARIES test_support SOURCES
-  ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/folds_test.cpp ops/pointwise_test.cpp
-  ops/windows_test.cpp)
-target_precompile_headers(layer_tests PRIVATE ops/layer_test.h)
+  ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/folds_test.cpp ops/indices_test.cpp
+  ops/long_sums_test.cpp ops/pointwise_test.cpp ops/windows_test.cpp)
 
 add_gtest(graph_tests LIBRARIES test_support autokernel_graph SOURCES graph/graph_test.cpp)
 
@@ -174,7 +219,8 @@ if(AUTOKERNEL_SANITIZE OR AUTOKERNEL_HOST_BUILD)
   return()  # What follows tests the build, not code that a sanitizer could watch.
 endif()
 
-add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES 
+add_subdirectory(cuda)
+add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES
   schedules/passes_test.cpp schedules/tensor_core_test.cpp)
 
 add_custom_command(OUTPUT stock_add.a VERBATIM DEPENDS ak_add.generator
@@ -192,9 +238,11 @@ add_program_test(Package.WorksFromAMovedPrefix "" "${checks}/check_package.sh" p
 add_program_test(Package.WorksFromAnUnpackedArchive "" "${checks}/check_package.sh" archive ${package})
 add_program_test(Package.WorksThroughFetchContent "" "${checks}/check_fetch.sh" "${CMAKE_COMMAND}" ${same_halide})
 add_program_test(Package.InstallsWithPipFromAGitUrl "" "${checks}/check_pip.sh")
+add_program_test(Build.RegeneratesOnlyTheKernelsThatAnEditCanChange "" "${checks}/check_rebuild.sh"
+                 "${CMAKE_COMMAND}" ${same_halide})
 # The longest tests start first, or one of them would end the run alone.
 set_tests_properties(Package.WorksThroughFetchContent Package.InstallsWithPipFromAGitUrl
-                     PROPERTIES COST 100 LABELS thorough)
+                     Build.RegeneratesOnlyTheKernelsThatAnEditCanChange PROPERTIES COST 100 LABELS thorough)
 # Both installs write the build folder's manifest.
 set_tests_properties(Package.WorksFromAMovedPrefix Package.WorksFromAnUnpackedArchive
                      PROPERTIES RESOURCE_LOCK install)

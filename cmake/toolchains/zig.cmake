@@ -9,9 +9,9 @@ function(use_zig target)
 
   # Unasked, zig adds debugging information, and UBSan at -O0.
   set(options "-target ${target} -g0 -fno-sanitize=undefined")
-  set(roles C_COMPILER CXX_COMPILER AR RANLIB)
-  set(programs cc c++ ar ranlib)
-  set(commands "cc ${options}" "c++ ${options}" ar ranlib)
+  set(roles C_COMPILER CXX_COMPILER AR RANLIB CLANG_DRIVER)
+  set(programs cc c++ ar ranlib clang)
+  set(commands "cc ${options}" "c++ ${options}" ar ranlib clang)
   foreach(role program command IN ZIP_LISTS roles programs commands)
     set(script "${home}/${target}/${program}")
     file(CONFIGURE OUTPUT "${script}" @ONLY CONTENT [[#!/bin/sh

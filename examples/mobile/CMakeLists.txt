@@ -8,7 +8,9 @@ endif()
 add_library(photo SHARED photo.cpp)
 target_compile_features(photo PRIVATE cxx_std_17)
 target_link_libraries(photo PRIVATE autokernel::autokernel)
-target_link_options(photo PRIVATE LINKER:--exclude-libs,ALL,--gc-sections)
+if(NOT APPLE)
+  target_link_options(photo PRIVATE LINKER:--exclude-libs,ALL,--gc-sections)
+endif()
 
 if(NOT ANDROID)  # The NDK has jni.h among its system headers.
   find_package(JNI REQUIRED COMPONENTS JVM)

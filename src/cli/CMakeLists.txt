@@ -1,6 +1,7 @@
-autokernel_need(png.h libpng-dev zlib1g-dev)
-autokernel_need(CLI/CLI.hpp libcli11-dev)
-autokernel_need(nlohmann/json.hpp nlohmann-json3-dev)
+autokernel_need(png.h --native "libpng 1.6.*" "zlib 1.*")
+autokernel_need(CLI/CLI.hpp "cli11 2.*")
+autokernel_need(nlohmann/json.hpp "nlohmann_json 3.*")
+list(PREPEND PNG_NAMES libpng16.a)  # So that the wheel, and an installed tool, need no libpng.
 find_package(PNG REQUIRED)
 find_package(CLI11 REQUIRED CONFIG)
 find_package(nlohmann_json 3.9 REQUIRED)
@@ -9,6 +10,8 @@ add_library(autokernel_files STATIC files/array.cpp files/file.cpp files/npy.cpp
 target_include_directories(autokernel_files PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(autokernel_files PUBLIC autokernel PRIVATE PNG::PNG)
 autokernel_target_code(autokernel_files)
+target_compile_options(autokernel_files PRIVATE $<$<CONFIG:Release>:-O1>)
+autokernel_compile_together(autokernel_files)
 
 add_subdirectory(../tuner tuner)
 
@@ -18,8 +21,8 @@ target_link_libraries(autokernel_tool PRIVATE
 add_executable(autokernel::tool ALIAS autokernel_tool)
 set_target_properties(autokernel_tool PROPERTIES OUTPUT_NAME autokernel EXPORT_NAME tool)
 # Optimising the option parser and the JSON library would take longer than they ever run.
-set_source_files_properties(inspect.cpp listings.cpp main.cpp tune.cpp verify.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(autokernel_tool PRIVATE -O0)
+autokernel_compile_together(autokernel_tool)
 autokernel_target_code(autokernel_tool)
 
 if(SKBUILD)

@@ -67,6 +67,7 @@ Recipe::Recipe(const std::string& build, const std::string& op) {
     generator = json.at("generator");
     compiler = json.at("compiler");
     headers = json.at("headers");
+    link_options = json.at("link_options");
     runtime = json.at("runtime");
     library = json.at("library");
     for (const Json& kernel : json.at("kernels")) {

@@ -45,6 +45,7 @@ struct Recipe {
   std::string generator;
   std::string compiler;
   std::vector<std::string> headers;
+  std::vector<std::string> link_options;
   std::string runtime;
   std::string library;  // Empty for a built-in op.
   std::vector<Kernel> kernels;

@@ -72,15 +72,16 @@ Trial::Trial(Context context, const ak_op& op, const Call& call)
       call_(call),
       untuned_op_(op, kernels_of(op)),
       arguments_(call.arguments(op)) {
-  const auto fill = [&](Tensor& tensor, std::vector<uint32_t>& memory) {
+  const auto fill = [&](Tensor& tensor, std::vector<uint32_t>& memory, bool is_indices = false) {
     const auto seed = static_cast<unsigned>(tensors_.size() + 1);
-    tensor =
-        tensors_.emplace_back(context_, random_in(memory, tensor.dtype, shape_of(tensor), seed));
+    const Tensor values = random_in(memory, tensor.dtype, shape_of(tensor), seed);
+    if (is_indices) std::fill(memory.begin(), memory.end(), 0);  // The one that every axis has.
+    tensor = tensors_.emplace_back(context_, values);
   };
   for (size_t i = 0; i < arguments_.inputs.size(); ++i) {
     std::optional<Tensor>& input = arguments_.inputs[i];
     std::vector<uint32_t> memory;
-    if (input) fill(*input, memory);
+    if (input) fill(*input, memory, (op.inputs[i].flags & AK_OPERAND_INDICES) != 0);
     if (input && call.packed && (op.inputs[i].flags & AK_OPERAND_WEIGHTS) != 0)
       input = packed_.emplace(context_, &op, *input, arguments_.attributes).tensor();
   }

@@ -147,23 +147,16 @@ void Workshop::build_one(const Candidate& candidate) const {
   } else {
     cli::write_text(at + ".failure", cause);
   }
-  for (const char* ending : {".o", ".inc", ".log"}) fs::remove(at + ending);
+  for (const char* ending : {".o", ".inc", ".log", ".metal", ".ptx"}) fs::remove(at + ending);
 }
 
 void Workshop::link(const std::string& stem, const std::string& source,
                     const std::string& input) const {
   cli::write_text(stem + ".cpp", "#include <autokernel/op.h>\n" + source);
-  std::vector<std::string> command{recipe_->compiler,
-                                   "-shared",
-                                   "-fPIC",
-                                   "-pthread",
-                                   "-s",
-                                   "-Wl,--exclude-libs,ALL,--gc-sections,-Bsymbolic",
-                                   stem + ".cpp",
-                                   input,
-                                   recipe_->runtime,
-                                   "-o",
-                                   stem + ".so"};
+  std::vector<std::string> command{recipe_->compiler, "-shared", "-std=c++17",  "-fPIC",
+                                   "-pthread",        "-Wl,-x",  stem + ".cpp", input,
+                                   recipe_->runtime,  "-o",      stem + ".so"};
+  command.insert(command.begin() + 1, recipe_->link_options.begin(), recipe_->link_options.end());
   for (const std::string& folder : recipe_->headers) command.push_back("-I" + folder);
   const std::string cause = failure_of(command, stem + ".log", kLongestBuild);
   if (!cause.empty()) fail(AK_UNAVAILABLE, "cannot link ", stem, ".so: ", cause);

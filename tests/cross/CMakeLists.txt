@@ -2,28 +2,27 @@
 add_test(NAME Cross.AProgramLinksTheInstalledLibrary
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check_link.sh" "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}"
           "${CMAKE_CXX_COMPILER}" "${CMAKE_SYSTEM_NAME}" "${AUTOKERNEL_BACKENDS}")
+if(APPLE AND TARGET autokernel_onnxruntime)
+  autokernel_add_op(box_blur SHARED GENERATORS "${PROJECT_SOURCE_DIR}/examples/custom_op/box_blur.cpp")
+endif()
 if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
   return()
 endif()
 
 include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ features.h AUTOKERNEL_GLIBC)
-if(AUTOKERNEL_GLIBC)  # These take longest to emulate, and musl's build runs them too.
-  set(products "(Gemm[.](Is|Matches)|Windows[.]Conv).*")
-endif()
 
 # The fork tests are left out: qemu-user aborts when a forked child starts a thread.
 add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/opencl*:*/cuda*:*/metal*"
-  THOROUGH "${products}" SOURCES
+  SOURCES
   ../ops/add_test.cpp ../ops/bad_input_test.cpp ../ops/gemm_test.cpp ../ops/lut_test.cpp
   ../ops/attention_test.cpp ../ops/folds_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp
-  ../ops/sharpen_test.cpp ../runtime/api_test.cpp ../runtime/context_test.cpp
+  ../ops/long_sums_test.cpp ../ops/sharpen_test.cpp ../runtime/api_test.cpp ../runtime/context_test.cpp
   ../runtime/cpu_test.cpp ../runtime/lending_test.cpp
   ../runtime/threads_test.cpp)
 target_include_directories(cpu_tests PRIVATE
   $<TARGET_PROPERTY:autokernel_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(cpu_tests PRIVATE TESTS_ARE_EMULATED)
-target_precompile_headers(cpu_tests PRIVATE ../support/on_target.h)
 
 # zig links musl programs statically, and those cannot load a library.
 if(AUTOKERNEL_GLIBC)

@@ -9,6 +9,6 @@ shift
 "$cmake" --build "$work"
 "$(dirname "$cmake")/ctest" --test-dir "$work" --output-on-failure --no-tests=error
 strip "$work/add_alone"
-bytes=$(stat --format %s "$work/add_alone")
+bytes=$(wc -c <"$work/add_alone")
 echo "A program that uses f32 add alone has $bytes bytes"
 [ "$bytes" -lt 300000 ] || refuse "that is not under 300 KB"

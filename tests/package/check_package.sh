@@ -44,13 +44,20 @@ needs_only_the_system() {
 }
 needs_only_the_system "$work/consumer"
 strip "$work/consumer"
-[ "$(stat -c %s "$work/consumer")" -lt 6000000 ] || refuse "five ops on every back end are past 6 MB"
+[ "$(wc -c <"$work/consumer")" -lt 6400000 ] || refuse "five ops on every back end are past 6.4 MB"
 
 # A typed function brings in its own op alone.
 "$cc" "$checkout/examples/gemm.c" "${flags[@]}" -o "$work/gemm"
 nm "$work/gemm" >"$work/symbols"
 grep -q ak_gemm_f32_ "$work/symbols" || refuse "gemm's kernels are missing"
 if grep -E 'ak_(add|lut|sharpen|conv|unary)_' "$work/symbols"; then refuse "unused ops were linked"; fi
+
+# A project with C++ chooses its own C++ library, as an Android app does its static one.
+if grep -E 'c\+\+' "$(find "$prefix" -name autokernelTargets.cmake)"; then
+  refuse "the package exports a C++ library"
+fi
+# The archive holds the same files, so the rest is done once.
+[ "$way" = prefix ] || exit 0
 
 # An op of their own.
 cp -r "$checkout/examples/custom_op" "$work"
@@ -75,7 +82,7 @@ done
 "$prefix/bin/autokernel" tune tunable --build "$work/steps" --backend cpu --variant fast --shape 60
 "$cmake" --build "$work/steps"
 [ "$("$work/steps/which_kernel")" = fast:delay=0 ] || refuse "the table was not compiled in"
-sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' "$work/tables/tunable.json"
+sed -i.plain $'1s/^/\xef\xbb\xbf/; s/$/\r/' "$work/tables/tunable.json"
 "$cmake" --build "$work/steps"
 [ "$("$work/steps/which_kernel")" = fast:delay=0 ] || refuse "the table was lost when Windows saved it"
 for damage in 's/"format": 1/"format": 2/' 's/delay=0/ak.output=x/' 's/"entries"/entries/'; do

@@ -5,14 +5,15 @@ source "$(dirname "$0")/common.sh"
 
 python3 -m venv "$temporary/env"
 SKBUILD_CMAKE_BUILD_TYPE=None \
-  CMAKE_ARGS="-DAUTOKERNEL_OPS=add -DAUTOKERNEL_TYPES=f32 -DAUTOKERNEL_BACKENDS=cpu -DAUTOKERNEL_ONNXRUNTIME=OFF" \
-  "$temporary/env/bin/pip" install "git+$(git_url)"
+  CMAKE_ARGS="-DAUTOKERNEL_OPS=add -DAUTOKERNEL_TYPES=f32 -DAUTOKERNEL_BACKENDS=cpu" \
+  "$temporary/env/bin/pip" install "autokernel[onnxruntime] @ git+$(git_url)"
 cd "$work"
 "$temporary/env/bin/autokernel" verify --backend cpu
 "$temporary/env/bin/python" - <<'PYTHON'
 import autokernel, numpy
 
 ones = numpy.ones((2, 2), numpy.float32)
+assert autokernel.onnxruntime.library_path()
 assert (autokernel.add(ones, ones) == 2).all()
 try:
     autokernel.gemm(ones, ones)

@@ -2,7 +2,7 @@
 # Usage: check_sycl.sh BUILD_DIRECTORY
 # Runs examples/sycl_interop with DPC++, and the self-check, on Intel's OpenCL CPU runtime.
 source "$(dirname "$0")/common.sh"
-build=$(realpath "$1")
+build=$(cd "$1" && pwd)
 home="$build/sycl"
 [ -x "$home/bin/icpx" ] || "$checkout/scripts/conda-packages.sh" "$home" dpcpp_linux-64 intel-opencl-rt
 

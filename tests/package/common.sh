@@ -1,6 +1,6 @@
 # Sourced by the checks in this folder. They work in a temporary folder whose name has a space.
 set -euo pipefail
-checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 temporary=$(mktemp -d)
 trap 'rm -rf "$temporary"' EXIT
 work="$temporary/some where"

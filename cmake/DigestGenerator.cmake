@@ -1,0 +1,20 @@
+# cmake -DGENERATOR=<program> -DHALIDE=<library> -P DigestGenerator.cmake -- <object>...
+# Writes <program>.cpu.digest and <program>.gpu.digest, which stand for the code that can shape each
+# kind of kernel. An object with "_cpu" or "_gpu" at the end of its source's name is for that kind alone.
+file(SIZE "${HALIDE}" size)
+set(cpu "${HALIDE} ${size}")
+set(gpu "${cpu}")
+math(EXPR last "${CMAKE_ARGC} - 1")
+foreach(index RANGE 6 ${last})
+  file(SHA256 "${CMAKE_ARGV${index}}" digest)
+  if(NOT CMAKE_ARGV${index} MATCHES "_gpu(\\.cpp|_cxx\\.cxx)\\.o$")
+    string(APPEND cpu ${digest})
+  endif()
+  if(NOT CMAKE_ARGV${index} MATCHES "_cpu(\\.cpp|_cxx\\.cxx)\\.o$")
+    string(APPEND gpu ${digest})
+  endif()
+endforeach()
+foreach(kind IN ITEMS cpu gpu)
+  string(SHA256 digest "${${kind}}")
+  file(WRITE "${GENERATOR}.${kind}.digest" ${digest})
+endforeach()

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Usage: assemble.sh PTXAS OPTIMISATION_LEVEL FILE...
+set -euo pipefail
+ptxas=$1 level=$2
+shift 2
+if [ ! -x "$ptxas" ]; then
+  echo "Skipped: there is no ptxas"
+  [[ ,${AUTOKERNEL_TEST_REQUIRE:-}, == *,ptxas,* ]] && exit 1
+  exit 77
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+for file in "$@"; do
+  target=$(sed -n 's/^\.target \(sm_[0-9a]*\).*/\1/p' "$file")
+  # CUDA 13 reads the PTX of older GPUs, but has dropped their machine code.
+  [[ $target == sm_[56]* ]] && target=sm_75
+  "$ptxas" --gpu-name "$target" --opt-level "$level" "$file" --output-file "$work/kernel" ||
+    { echo "ptxas cannot assemble $file" && exit 1; }
+done
+echo "Assembled $# kernels"
