@@ -22,6 +22,26 @@ constexpr auto kRoundUp = Halide::TailStrategy::RoundUp;
 // A tile's half-transformed channels that stay in the first-level cache.
 constexpr int kChannelsAtOnce = 128;
 
+// Halide computes a stage even if the branch that reads it is not taken. `flags` is that branch's.
+void compute_only_where_clear(const Halide::Pipeline& pipeline, const std::string& stage,
+                              const std::string& flags) {
+  const auto guarded = [=](const ir::Allocate* block) -> Stmt {
+    if (block->name != stage) return block;
+    for (const Access& flag : accesses_in(block->body)) {
+      if (flag.buffer != flags) continue;
+      const Expr is_clear =
+          ir::Load::make(flag.type, flags, flag.index, {}, {}, ir::const_true(), {}) == 0;
+      return replace_nodes<ir::ProducerConsumer>(
+          Stmt(block), [&](const ir::ProducerConsumer* part) {
+            return part->is_producer && part->name == stage ? ir::IfThenElse::make(is_clear, part)
+                                                            : Stmt(part);
+          });
+    }
+    stop("compute_only_where_clear", stage + "'s reader does not test " + flags);
+  };
+  add_pass(pipeline, [=](const Stmt& all) { return replace_nodes<ir::Allocate>(all, guarded); });
+}
+
 class WinogradSchedule {
  public:
   WinogradSchedule(const Halide::Pipeline& pipeline, WinogradStages stages, Func output,
@@ -73,7 +93,6 @@ class WinogradSchedule {
     vectorize_where_dense(pipeline_, channel.name(), {lanes_});
   }
 
-  // Halide skips these stages for the tiles that do not read them.
   void convolve_directly() {
     Func direct = stages_.direct;
     const RVar channel = direct.rvars()[0];
@@ -92,6 +111,7 @@ class WinogradSchedule {
         .unroll(at_[1])
         .unroll(at_[2])
         .never_partition_all();
+    compute_only_where_clear(pipeline_, direct.name(), stages_.is_even.name());
   }
 
   void transform_input() {

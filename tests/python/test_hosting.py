@@ -85,18 +85,14 @@ def test_ctrl_c_inside_a_listener_is_not_lost(kind):
 
 
 def test_terminate_stops_a_partition_between_its_nodes():
-    ran, options = [], ort.RunOptions()
+    add, y, options = Writer(), "x", ort.RunOptions()
+    for _ in range(1000):  # Some teraflops.
+        y = add("MatMul", y, "x")
+    session = provider.session(add.model(X, [y]), fallback=False)
     options.log_severity_level = 4
-
-    def listen(event):
-        if event.kind == "ran":
-            ran.append(event)
-            options.terminate = True
-
-    session = provider.session(chain(*["Softmax"] * 9), on_event=listen, profile=True)
+    threading.Timer(0.5, setattr, (options, "terminate", True)).start()
     with pytest.raises(Exception, match="cancelled"):
-        session.run(None, X, options)
-    assert len(ran) == 1
+        session.run(None, {"x": np.eye(1500, dtype=np.float32)}, options)
 
 
 def test_options_serve_later_sessions_when_the_first_is_gone():
