@@ -58,6 +58,7 @@ class WinogradSchedule {
     cut_into_tasks();
     judge_tiles();
     transform_input();
+    stages_.is_even.compute_with(stages_.patches, at_[3]);  // One pass over the input.
     multiply(blocks);
     transform_back();
     convolve_directly();
