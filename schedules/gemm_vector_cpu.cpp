@@ -8,7 +8,6 @@
 namespace autokernel::schedules {
 namespace {
 
-using Halide::Func;
 using Halide::Pipeline;
 using Halide::RVar;
 using Halide::TailStrategy;

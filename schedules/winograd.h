@@ -41,7 +41,7 @@ void schedule_winograd(const Halide::Pipeline& pipeline, WinogradStages stages, 
                        const Halide::Target& target);
 
 void schedule_winograd_packing(const Halide::Pipeline& pipeline, Halide::Func taps,
-                               Halide::Func columns, Halide::Func blocks, Halide::Func gains,
+                               Halide::Func columns, Halide::Func blocks, const Halide::Func& gains,
                                int side);
 
 }  // namespace autokernel::schedules

@@ -205,7 +205,7 @@ void schedule_winograd(const Halide::Pipeline& pipeline, WinogradStages stages, 
 }
 
 void schedule_winograd_packing(const Halide::Pipeline& pipeline, Func taps, Func columns,
-                               Func blocks, Func gains, int side) {
+                               Func blocks, const Func& gains, int side) {
   const std::vector<Var> at = blocks.args();
   any_strides({blocks.output_buffer()});
   blocks.output_buffer().dim(0).set_stride(1);

@@ -69,6 +69,7 @@ class Ours:
 
     def __init__(self, model, backend, fallback=False, optimise=True, profile=True, **keywords):
         self.backend = backend.partition(":")[0]
+        self.repeats = 3 if self.backend == "cuda" else 1  # The third run replays a graph.
         self.events = []
 
         def session(**own):
@@ -90,7 +91,7 @@ class Ours:
 
     def run(self, feeds):
         self.events.clear()
-        for _ in range(3 if self.backend == "cuda" else 1):  # The third replays a graph.
+        for _ in range(self.repeats):
             results = self.session.run(None, feeds)
         assert not self.events
         if self.profiled is not None:

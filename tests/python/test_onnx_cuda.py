@@ -55,14 +55,14 @@ def test_every_copy_waits_for_the_sessions_stream(torch, cuda, first):
     model = add.model(X, [add("MatMul", add(first, "x"), floats(RANDOM, 64, 64))])
     stream, x = torch.cuda.Stream(), torch.zeros(300, 64, device=cuda)
     session = provider.session(model, backend="cuda", stream=stream.cuda_stream)
-    binding = session.io_binding()
-    binding.bind_input("x", "cuda", 0, np.float32, x.shape, x.data_ptr())
-    binding.bind_output(session.get_outputs()[0].name)
     for value in (0.5, 1, 2):
         torch.cuda.synchronize()
         with torch.cuda.stream(stream):
             torch.cuda._sleep(200_000_000)
             x.fill_(value)
+        binding = session.io_binding()  # For a node of its own, ONNX Runtime copies as it binds.
+        binding.bind_input("x", "cuda", 0, np.float32, x.shape, x.data_ptr())
+        binding.bind_output(session.get_outputs()[0].name)
         session.run_with_iobinding(binding)
         (expected,) = theirs(model).run(None, {"x": np.full(x.shape, value, np.float32)})
         assert error_of(binding.copy_outputs_to_cpu()[0], expected) < 1e-5

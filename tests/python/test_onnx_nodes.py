@@ -121,7 +121,9 @@ def check_case(case, model, feeds, backend):
     # Where ONNX Runtime runs a part, it may miss the case's tolerance by itself.
     references = case.data_sets[0][1]
     if ours.declined or case.name in CORRECTED_LATER:
-        references = theirs(model.SerializeToString()).run(None, feeds)
+        reference = theirs(model.SerializeToString())
+        for _ in range(ours.repeats):  # A random op moves on with each run.
+            references = reference.run(None, feeds)
     for result, wanted in zip(ours.run(feeds), references, strict=True):
         expected = as_array(wanted)
         if expected.dtype.name == "bfloat16":

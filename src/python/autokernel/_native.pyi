@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 class Array: ...
 
@@ -54,7 +54,7 @@ def resize_table(
     inputs: int, outputs: int, mode: str, coordinates: str, rounding: str, antialias: bool
 ) -> tuple[int, list[int], list[float]]: ...
 
-_RawEvent = tuple[int, bytes, bytes, bytes, bytes, float]
+_RawEvent: TypeAlias = tuple[int, bytes, bytes, bytes, bytes, float]
 
 def event_callback(dispatch: Callable[[int, _RawEvent], None]) -> int: ...
 def hold_events() -> None: ...

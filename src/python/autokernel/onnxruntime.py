@@ -194,7 +194,7 @@ def session(
         _native.hold_events()
         # Its own fallback would hide a mistaken option behind a session that is all ONNX Runtime's.
         result = ort.InferenceSession(model, options, enable_fallback=False)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001  It is raised below.
         failure = error
     finally:
         events = [_event_from(fields) for fields in _native.take_events()]
