@@ -52,6 +52,15 @@ function(autokernel_compile_together target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
+# For code whose speed matters less than the time to compile it.
+function(autokernel_optimise_lightly target)
+  if(AUTOKERNEL_SANITIZE)
+    target_compile_options(${target} PRIVATE -O0)
+  else()
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
+endfunction()
+
 if(SKBUILD AND AUTOKERNEL_PREBUILT)
   include("${AUTOKERNEL_PREBUILT}/wheel-parts.cmake")
   add_subdirectory(src/python)
@@ -75,9 +84,8 @@ target_include_directories(autokernel SYSTEM PUBLIC "$<BUILD_INTERFACE:${DLPACK_
 target_compile_features(autokernel INTERFACE $<BUILD_INTERFACE:cxx_std_17>)
 target_link_libraries(autokernel PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 autokernel_library_code(autokernel)
-if(NOT CMAKE_UNITY_BUILD)
-  target_precompile_headers(autokernel PRIVATE include/autokernel/op.hpp)
-endif()
+set_target_properties(autokernel PROPERTIES UNITY_BUILD OFF)  # Ops have the same names for their parts.
+target_precompile_headers(autokernel PRIVATE include/autokernel/op.hpp)
 include(cmake/BuiltinOps.cmake)
 include(cmake/BuiltinLayers.cmake)
 if(TARGET autokernel_host_generators)

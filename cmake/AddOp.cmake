@@ -232,6 +232,8 @@ extern "C" const ak_kernel_list @symbol@_kernels = {
     sizeof kAscend / sizeof *kAscend - 1, kAscend};
 @definition@]])
   target_sources(${OP_TARGET} PRIVATE ${generated} "${directory}/${symbol}_kernels.cpp" ${OP_SOURCES})
+  set_source_files_properties("${directory}/${symbol}_kernels.cpp" TARGET_DIRECTORY ${OP_TARGET}
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   get_target_property(home ${OP_TARGET} SOURCE_DIR)
   if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)  # It cannot see this folder's commands.
     add_custom_target(${symbol}.kernels DEPENDS ${generated})

@@ -160,8 +160,9 @@ add_subdirectory(metal/stand_in)
 add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
-if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and these are the slowest.
-  set(on_devices "(Gemm|Sharpen)[.].*/(metal_stand_in|opencl_cpu)")
+if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
+  set(slow "Attention|Folds|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin THOROUGH "${on_devices}" SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
@@ -171,7 +172,7 @@ add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin THOROUG
 target_compile_definitions(device_tests PRIVATE
   PLUGIN_PATH="$<TARGET_FILE:test_plugin>" ${user_ops_path})
 
-add_gtest(layer_tests LIBRARIES test_support SOURCES
+add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/folds_test.cpp ops/indices_test.cpp
   ops/long_sums_test.cpp ops/pointwise_test.cpp ops/windows_test.cpp)
 

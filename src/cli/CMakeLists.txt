@@ -10,7 +10,7 @@ add_library(autokernel_files STATIC files/array.cpp files/file.cpp files/npy.cpp
 target_include_directories(autokernel_files PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(autokernel_files PUBLIC autokernel PRIVATE PNG::PNG)
 autokernel_target_code(autokernel_files)
-target_compile_options(autokernel_files PRIVATE $<$<CONFIG:Release>:-O1>)
+autokernel_optimise_lightly(autokernel_files)
 autokernel_compile_together(autokernel_files)
 
 add_subdirectory(../tuner tuner)

@@ -10,4 +10,4 @@ target_link_libraries(autokernel_graph PUBLIC autokernel)
 autokernel_library_code(autokernel_graph)
 # Planning is little of a run's time, and these are much of the build's.
 autokernel_compile_together(autokernel_graph)
-target_compile_options(autokernel_graph PRIVATE $<$<CONFIG:Release>:-O1>)
+autokernel_optimise_lightly(autokernel_graph)

@@ -25,7 +25,7 @@ add_library(autokernel::onnxruntime ALIAS autokernel_onnxruntime)
 target_include_directories(autokernel_onnxruntime SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(autokernel_onnxruntime PRIVATE autokernel_graph)
 autokernel_library_code(autokernel_onnxruntime)
-target_compile_options(autokernel_onnxruntime PRIVATE $<$<CONFIG:Release>:-O1>)
+autokernel_optimise_lightly(autokernel_onnxruntime)
 autokernel_compile_together(autokernel_onnxruntime)
 autokernel_link_privately(autokernel_onnxruntime)
 set_target_properties(autokernel_onnxruntime PROPERTIES

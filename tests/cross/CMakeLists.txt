@@ -14,6 +14,7 @@ check_symbol_exists(__GLIBC__ features.h AUTOKERNEL_GLIBC)
 
 # The fork tests are left out: qemu-user aborts when a forked child starts a thread.
 add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/opencl*:*/cuda*:*/metal*"
+  THOROUGH ".*(PassTheSelfCheck|ConvIsRightOnBothSides|EveryHeightOfTile|AcrossSeveralTasks|PastAGrids).*"
   SOURCES
   ../ops/add_test.cpp ../ops/bad_input_test.cpp ../ops/gemm_test.cpp ../ops/lut_test.cpp
   ../ops/attention_test.cpp ../ops/folds_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp

@@ -52,7 +52,7 @@ if [ "${1:-}" = --sanitized ]; then
   # Python and ONNX Runtime are not instrumented, and do not free all that they allocate.
   LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0 AUTOKERNEL_TEST_PROVIDER=$provider \
-    "${pytest[@]}" --capture sys -k "$again and not cpp_host and not narrow" "$@"
+    "${pytest[@]}" --capture sys -k "$again and not cuda and not cpp_host and not narrow" "$@"
   exit
 fi
 install_wheel
