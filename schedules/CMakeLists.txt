@@ -40,6 +40,7 @@ autokernel_halide_code(autokernel_schedules)
 # counts like those groups.
 function(add_shared_schedule name)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(${name} PRIVATE autokernel_schedules)
   autokernel_halide_code(${name})
 endfunction()

@@ -5,13 +5,4 @@ set(CMAKE_SYSTEM_PROCESSOR arm64)
 set(CMAKE_INSTALL_NAME_TOOL false)
 include("${CMAKE_CURRENT_LIST_DIR}/zig.cmake")
 use_zig(aarch64-macos)
-
-# zig's own linker takes options that Apple's does not, so shared libraries get LLVM's, which acts as
-# Apple's does. The system's symbols are left for the loader.
-cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../..")
-find_program(AUTOKERNEL_LD64 ld64.lld HINTS "${root}/build/lld/bin" NO_CMAKE_FIND_ROOT_PATH)
-cmake_path(REPLACE_FILENAME CMAKE_CXX_COMPILER clang OUTPUT_VARIABLE driver)
-set(link "\"${driver}\" -target arm64-apple-macos11 -fuse-ld=lld \"--ld-path=${AUTOKERNEL_LD64}\" -nostdlib")
-string(APPEND link " -Wl,-fatal_warnings,-undefined,dynamic_lookup <LINK_FLAGS> -o <TARGET> <OBJECTS> <LINK_LIBRARIES>")
-set(CMAKE_CXX_CREATE_SHARED_LIBRARY "${link} -dynamiclib")
-set(CMAKE_CXX_CREATE_SHARED_MODULE "${link} -bundle")
+set(CMAKE_USER_MAKE_RULES_OVERRIDE_CXX "${CMAKE_CURRENT_LIST_DIR}/ld64-rules.cmake")
