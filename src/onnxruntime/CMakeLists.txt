@@ -20,7 +20,7 @@ endif()
 
 add_library(autokernel_onnxruntime MODULE
   cancellation.cpp cuda_memory.cpp custom_ops.cpp import.cpp library.cpp partition.cpp provider.cpp
-  settings.cpp stock_session.cpp)
+  settings.cpp stock_session.cpp supplied_weights.cpp)
 add_library(autokernel::onnxruntime ALIAS autokernel_onnxruntime)
 target_include_directories(autokernel_onnxruntime SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(autokernel_onnxruntime PRIVATE autokernel_graph)

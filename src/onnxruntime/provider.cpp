@@ -4,6 +4,7 @@
 #include "src/onnxruntime/cancellation.h"
 #include "src/onnxruntime/import.h"
 #include "src/onnxruntime/partition.h"
+#include "src/onnxruntime/supplied_weights.h"
 
 namespace autokernel::onnx {
 namespace {
@@ -53,6 +54,7 @@ std::shared_ptr<graph::Engines> engines_for(Settings settings, const CudaAllocat
 
 Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger, CudaAllocator* gpu)
     : OrtEp{},
+      options_(Ort::ConstSessionOptions(options).Clone()),
       settings_(options),
       has_gpu_tensors_(gpu != nullptr),
       logger_(logger),
@@ -95,6 +97,14 @@ void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) con
   if (is_yet_to_be_expanded(Ort::ConstGraph(source))) return;
   const auto [graph, nodes] = import_graph(Ort::ConstGraph(source), settings_.user_ops);
   std::vector<std::string> refusals = refusals_for(graph);
+  const std::vector<bool> supplied = supplied_weights(graph, options_);
+  std::vector<bool> reads_supplied(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (const int value : graph.nodes[i].inputs)
+      reads_supplied[i] = reads_supplied[i] || (value != graph::kAbsent && supplied[value]);
+    if (reads_supplied[i] && has_gpu_tensors_)
+      refusals[i] = "the options supply its weight, which ONNX Runtime would ignore on a GPU";
+  }
   if (settings_.saves_model)
     refusals.assign(nodes.size(), "the session saves its model, which cannot hold our partitions");
   if (settings_.fallback && settings_.decline_slow)
@@ -109,17 +119,21 @@ void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) con
   for (const std::vector<int>& partition : partitions_of(graph, claimed)) {
     std::vector<const OrtNode*> members;
     members.reserve(partition.size());
-    for (const int index : partition) members.push_back(nodes[index]);
-    const OrtNodeFusionOptions fusion{ORT_API_VERSION, takes_constants(graph, partition)};
+    bool may_take = true;
+    for (const int index : partition) {
+      members.push_back(nodes[index]);
+      may_take = may_take && !reads_supplied[index];
+    }
+    const OrtNodeFusionOptions fusion{ORT_API_VERSION,
+                                      may_take && takes_constants(graph, partition)};
     Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, members.data(),
                                                                         members.size(), &fusion));
   }
 }
 
-// Otherwise ONNX Runtime keeps them. Only it knows of weights that the session's options supply,
-// and only with them can it take over a run that we refuse.
+// Otherwise ONNX Runtime keeps them, and can take over a run that we refuse.
 bool Provider::takes_constants(const graph::Graph& graph, const std::vector<int>& partition) const {
-  if (!settings_.own_weights || !settings_.fallback) return settings_.own_weights;
+  if (!settings_.fallback) return true;
   int64_t elements = 0;
   for (const int index : partition) {
     for (const int value : graph.nodes[index].inputs) {

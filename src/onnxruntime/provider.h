@@ -24,6 +24,7 @@ class Provider : public OrtEp {
   void claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) const;
   bool takes_constants(const graph::Graph& graph, const std::vector<int>& partition) const;
 
+  Ort::SessionOptions options_;
   Settings settings_;
   bool has_gpu_tensors_;
   Ort::Logger logger_;

@@ -32,7 +32,7 @@ Settings::Settings(const OrtSessionOptions* options) {
       {"fallback", &fallback},         {"profile", &profile},
       {"decline_slow", &decline_slow}, {"allow_tf32", &allowed.tf32},
       {"allow_f16", &allowed.f16},     {"allow_winograd", &allowed.winograd},
-      {"own_weights", &own_weights},   {"saves_model", &saves_model}};
+      {"saves_model", &saves_model}};
   bool makes_context_model = false;
   OrtKeyValuePairs* raw = nullptr;
   Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(options, &raw));
@@ -64,7 +64,7 @@ Settings::Settings(const OrtSessionOptions* options) {
       reject(
           "there is no option \"", key,
           "\"; expected backend, threads, fallback, profile, decline_slow, allow_tf32, allow_f16, "
-          "allow_winograd, own_weights, saves_model, stream, op_libraries, on_event or "
+          "allow_winograd, saves_model, stream, op_libraries, on_event or "
           "on_event_user");
     }
   }

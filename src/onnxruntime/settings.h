@@ -16,7 +16,6 @@ struct Settings {
   bool fallback = true;
   bool profile = false;
   bool decline_slow = true;
-  bool own_weights = false;  // The session's options supply none.
   bool saves_model = false;
   graph::Allowances allowed;
   void* stream = nullptr;

@@ -57,14 +57,14 @@ def quiet_options(optimise=True):
     return options
 
 
-def theirs(model):
-    return ort.InferenceSession(model, quiet_options(), providers=["CPUExecutionProvider"])
+def theirs(model, optimise=True):
+    return ort.InferenceSession(model, quiet_options(optimise), providers=["CPUExecutionProvider"])
 
 
 class Ours:
     """A session as users make it and, with `profile`, a twin that says where each node ran.
 
-    Neither may fall back. They also differ in who keeps the weights.
+    Neither may fall back.
     """
 
     def __init__(self, model, backend, fallback=False, optimise=True, profile=True, **keywords):
@@ -84,7 +84,7 @@ class Ours:
             )
 
         self.profiled = session(profile=True) if profile else None
-        self.session = session(own_weights=True)
+        self.session = session()
         self.claimed = {each.where for each in self.events if each.kind == "claimed"}
         assert self.claimed <= {self.backend}
         self.declined = {each.node: each.detail for each in self.events if each.kind == "declined"}

@@ -128,7 +128,7 @@ def test_whatever_onnx_runtime_runs_we_run_with_its_results(backend):
         outputs = list(graph.shapes)[:0:-4]
         model = graph.add.model({"x": floats(random, 1, 1, 1, 1)}, outputs)
         ours = Ours(model, backend, fallback=True, optimise=index % 2 == 0, profile=False)
-        reference = theirs(model)
+        reference = theirs(model, optimise=False)  # Its blocked layouts crash on empty tensors.
         sizes = [random.choice([0, 1, 1, 2, 2, 3, 5, 6, 9], 3) for _ in range(5)]
         for n, h, w in (*sizes, sizes[0]):
             feeds = {"x": floats(random, min(n, 3), channels, h, w)}

@@ -24,6 +24,12 @@ def test_a_pooling_window_may_be_larger_than_the_input(backend, op, stride, ceil
     check(model_of([node(op, ["x"], ["y"], **window)], feeds), backend, feeds)
 
 
+def test_a_pool_with_no_rows_has_the_columns_that_it_would_have_had(backend):
+    window = {"kernel_shape": [5, 1], "strides": [2, 4], "ceil_mode": 1}
+    feeds = image(1, 3, 2, 3)
+    check(model_of([node("MaxPool", ["x"], ["y"], **window)], feeds), backend, feeds)
+
+
 def test_resize_takes_empty_attributes(backend):
     feeds = image(1, 2, 3, 3)
     resize = node("Resize", ["x", "", "scales"], ["y"], mode="linear", nearest_mode="")
@@ -75,12 +81,14 @@ def test_a_state_may_be_bound_as_both_input_and_output(backend):
 @pytest.mark.parametrize("fallback", [True, False])
 @pytest.mark.parametrize("width", [3, 1 << 18])
 def test_weights_that_the_options_supply_are_used(backend, fallback, width):
-    if backend.startswith("cuda"):
-        pytest.skip("ONNX Runtime drops a supplied weight that is not on its node's device")
     in_file, supplied = floats(RANDOM, 2, 4, width)
     model = model_of([node("MatMul", ["x", "w"], ["y"])], X, constants={"w": in_file})
     value, options = ort.OrtValue.ortvalue_from_numpy(supplied), quiet_options()
     options.add_initializer("w", value)
+    if backend.startswith("cuda") and not fallback:
+        with pytest.raises(RuntimeError, match="the options supply its weight"):
+            provider.session(model, backend=backend, fallback=False, options=options)
+        return
     session = provider.session(model, backend=backend, fallback=fallback, options=options)
     assert error_of(session.run(None, X)[0], X["x"] @ supplied) < 1e-5
 

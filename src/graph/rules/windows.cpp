@@ -130,6 +130,8 @@ std::vector<Ref> pool(Site& site) {
     const int64_t room = room_for(x, size, attributes, axis),
                   stride = stride_along(attributes, axis);
     shape.push_back((room + (rounds_up && room > 0 ? stride - 1 : 0)) / stride + 1);
+    const int64_t last_start = (shape.back() - 1) * stride - attributes[kPadBefore + axis].integer;
+    if (rounds_up && shape.back() > 1 && last_start >= x.shape[2 + axis]) --shape.back();
     if (room >= 0 || rounds_up || shape.back() != 1) continue;
     attributes[kPadAfter + axis].integer -= room;
     const int64_t overhanging =

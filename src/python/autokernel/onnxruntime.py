@@ -149,18 +149,16 @@ def session(
     on_event: Callable[[Event], object] | None = None,
     profile: bool = False,
     options: Any = None,
-    own_weights: bool = False,
 ) -> Any:
     """An ordinary `InferenceSession`, for a model's path or bytes.
 
     `backend` is "cpu", "opencl", "cuda", "metal" or "auto", and may name a device, as "cuda:1" does.
     With `fallback=False`, every node runs there, or it is an error. `stream` is a CUDA stream's
     handle. `on_event` hears what was claimed and declined, and with `profile` how each node ran.
-    `options` is a `SessionOptions` of yours, which gains the provider. `own_weights` promises that
-    it supplies no initializer, so that ONNX Runtime need not keep the weights too.
+    `options` is a `SessionOptions` of yours, which gains the provider.
     """
     if options is None:
-        options, own_weights = ort.SessionOptions(), True
+        options = ort.SessionOptions()
     if threads is not None:
         options.intra_op_num_threads = threads
     if isinstance(op_libraries, str | os.PathLike):
@@ -176,7 +174,6 @@ def session(
         "allow_f16": allow_f16,
         "allow_winograd": allow_winograd,
         "decline_slow": decline_slow,
-        "own_weights": own_weights,
         "saves_model": options.optimized_model_filepath,
     }
     settings = {key: str(int(bool(value))) for key, value in flags.items()} | {
