@@ -1,6 +1,6 @@
 # A thin front for the presets in CMakePresets.json.
 PLATFORMS = aarch64-linux aarch64-musl android openharmony macos ios macos-zig
-.PHONY: all demo classify package test test-build test-sycl narrow sanitize cross full lint format bench setup clean $(PLATFORMS)
+.PHONY: all demo classify package test test-build test-sycl narrow sanitize cross full lint format bench figures setup clean $(PLATFORMS)
 .NOTPARALLEL:
 
 # With its default shell, macOS's make looks for commands on the PATH that it started with.
@@ -118,6 +118,11 @@ bench: setup
 	scripts/benchmark-models.sh build --json build/bench/models.json $(ARGS)
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json
+
+figures:
+	python3 scripts/tables.py
+	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
+	build/chart/bin/python scripts/chart.py docs/speed.svg benchmarks/results/*/*.json
 
 lint: test-build
 	scripts/lint.sh

@@ -18,6 +18,7 @@ struct Session {
   std::string json_path;
   int rounds = 7;
   double turn_seconds = 0.05;
+  std::function<Contender(const Contender&)> record;
   Json notes = Json::object();
   Json results = Json::array();
 };
@@ -67,7 +68,7 @@ std::vector<std::vector<double>> take_turns(const std::vector<Contender>& conten
       if (!contenders[i].wait) wait_for_idle_threads();
       if (runs[i] > 1)
         seconds_per_run(contenders[i], runs[i] / 4 + 1);  // Caches, clocks and sleeping threads.
-      times[i].push_back(seconds_per_run(contenders[i], runs[i]));
+      times[i].push_back(seconds_per_run(contenders[i], runs[i]) / contenders[i].repeats);
     }
   }
   return times;
@@ -149,7 +150,7 @@ int run(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--json", session().json_path, "A file for the results");
   std::vector<std::string> models;
-  app.add_option("--model", models, "For the models' benchmark, and ignored here");
+  app.add_option("--model,--chat", models, "For the models' benchmark, and ignored here");
   CLI11_PARSE(app, argc, argv);
 
   if (only) products = images = {};
@@ -190,8 +191,14 @@ bool wanted(const std::string& group, const std::string& name) {
   return std::regex_search(group + " " + name, std::regex(session().filter));
 }
 
+void time_recordings(std::function<Contender(const Contender&)> record) {
+  session().record = std::move(record);
+}
+
 void hold(const Contest& contest) {
-  const std::vector<std::vector<double>> times = take_turns(contest.contenders);
+  std::vector<Contender> timed = contest.contenders;
+  if (session().record) std::transform(timed.begin(), timed.end(), timed.begin(), session().record);
+  const std::vector<std::vector<double>> times = take_turns(timed);
   Json result{{"group", contest.group},
               {"name", contest.name},
               {"kernel", contest.kernel},

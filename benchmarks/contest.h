@@ -16,6 +16,7 @@ struct Contender {
 
   // For a limit, such as a plain copy, that is shown beside the peers and is not one of them.
   bool is_ceiling = false;
+  int repeats = 1;  // Of the work, in each run.
 };
 
 struct Contest {
@@ -62,6 +63,9 @@ bool wanted(const std::string& group, const std::string& name);
 
 // Runs it, prints it and records it.
 void hold(const Contest& contest);
+
+// Later contests time what `record` makes of each contender. Null times the contenders themselves.
+void time_recordings(std::function<Contender(const Contender&)> record);
 
 // Names the hardware, or a peer's version, in the results.
 void note(const std::string& key, const std::string& value);

@@ -116,6 +116,26 @@ class Cuda {
           ours.kernel()});
   }
 
+  // Launched one by one, small kernels would time the host.
+  Contender as_graph(const Contender& contender) const {
+    constexpr int kRepeats = 20;
+    contender.run();
+    contender.wait();
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    require(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed),
+            "cudaStreamBeginCapture");
+    for (int i = 0; i < kRepeats; ++i) contender.run();
+    require(cudaStreamEndCapture(stream_, &graph), "cudaStreamEndCapture");
+    require(cudaGraphInstantiateWithFlags(&executable, graph, 0), "cudaGraphInstantiate");
+    cudaGraphDestroy(graph);
+    const std::shared_ptr<CUgraphExec_st> owner(executable, cudaGraphExecDestroy);
+    Contender replay = peer(
+        "", [this, owner] { require(cudaGraphLaunch(owner.get(), stream_), "cudaGraphLaunch"); });
+    replay.repeats = kRepeats;
+    return replay;
+  }
+
  private:
   Contender peer(const char* name, std::function<void()> run) const {
     return {name, std::move(run),
@@ -209,6 +229,8 @@ void run_benchmarks(const Settings& settings) {
   if (!context) return;
   const Cuda cuda(*context);
   cuda.ceilings();
+  cuda.overhead();
+  time_recordings([&](const Contender& each) { return cuda.as_graph(each); });
   for (const char* precision : {"f32", "f16", "bf16", "tf32"}) {
     cuda.products(precision, settings.products, settings.every_variant);
   }
@@ -219,7 +241,7 @@ void run_benchmarks(const Settings& settings) {
   compete_with_row_by_row("cuda", *context);
   cuda.sums();
   cuda.pictures(settings.images);
-  cuda.overhead();
+  time_recordings(nullptr);
 }
 
 }  // namespace autokernel::benchmarks

@@ -1,5 +1,5 @@
 #include "benchmarks/contest.h"
-#include "src/tuner/random_data.h"
+#include "src/tools/tuner/random_data.h"
 
 namespace autokernel::benchmarks {
 Ours::Ours(const Context& context, const ak_op* op, const Arguments& arguments)

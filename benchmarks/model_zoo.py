@@ -17,12 +17,12 @@ class Case:
     name: str
     find: Callable[[], Path]
     extent: int = 1  # Of a batch of images, or of a sentence.
-    kind: str = "models"  # Or "partly claimed models", or "your models".
+    kind: str = "models"  # Or "partly claimed models", "chat" or "your models".
 
     @property
     def whole(self) -> bool:
         """Whether the provider must take every node."""
-        return self.kind == "models"
+        return self.kind in ("models", "chat")
 
     @functools.cached_property
     def path(self) -> Path:
@@ -33,6 +33,8 @@ class Case:
         random = np.random.default_rng(0)
         if self.kind == "your models":
             return _feeds_for(self.path, random)
+        if self.kind == "chat":
+            return _feeds_for(self.path, random, first_token=True)
         if self.name.startswith("minilm"):
             words = random.integers(0, 30522, (1, self.extent))
             return {
@@ -43,11 +45,21 @@ class Case:
         return {"image": random.standard_normal((self.extent, 3, 224, 224), np.float32)}
 
 
-def _feeds_for(path: Path, random: np.random.Generator) -> dict[str, Any]:
+def inputs_of(path: Path) -> Any:
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return ort.InferenceSession(path, options).get_inputs()
+
+
+def _feeds_for(
+    path: Path, random: np.random.Generator, first_token: bool = False
+) -> dict[str, Any]:
     """An open extent is 1 for the batch, 3 for an image's channels, 224 for its sides, else 128."""
     feeds = {}
-    for each in ort.InferenceSession(path).get_inputs():
+    for each in inputs_of(path):
         usual = [1, 3, 224, 224] if len(each.shape) == 4 else [1, *[128] * 7]
+        if first_token:
+            usual = [1, 1, 0, 1]
         shape = [
             given if isinstance(given, int) else usual[i] for i, given in enumerate(each.shape)
         ]
@@ -76,8 +88,8 @@ def _network(folder: Path, kind: str, batch: int = 1) -> Case:
 
         weights = networks.seeded(1)
         return (
-            networks.mobilenet_v1(weights)
-            if kind == "mobilenet_v1"
+            networks.mobilenet_v1(weights, swish=kind.endswith("swish"))
+            if kind.startswith("mobilenet_v1")
             else networks.resnet(kind, weights)
         )
 
@@ -97,14 +109,17 @@ def _minilm(folder: Path, tokens: int, file: str = "model") -> Case:
 
 
 def cpu_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
-    yield from (_network(folder, kind) for kind in ("resnet18", "resnet50", "mobilenet_v1"))
+    yield from (
+        _network(folder, kind)
+        for kind in ("resnet18", "resnet50", "mobilenet_v1", "mobilenet_v1_swish")
+    )
     for file in ("model", "model_quantized"):
         yield from (_minilm(folder, tokens, file) for tokens in (16, 128))
-    yield from (Case(str(path), path.resolve, kind="your models") for path in others)
+    yield from (Case(path.stem, path.resolve, kind="your models") for path in others)
 
 
-def case_named(folder: Path, name: str) -> Case:
-    return next(case for case in cpu_cases(folder, [Path(name)]) if case.name == name)
+def chat_case(export: Path) -> Case:
+    return Case(export.name, (export / "model.onnx").resolve, kind="chat")
 
 
 def cuda_cases(folder: Path) -> Iterator[tuple[Case, int, str]]:

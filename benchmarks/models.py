@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import pickle
 import re
 import subprocess
 import sys
@@ -11,13 +12,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime as ort
+from chat import continuation
 from contest import Results, Run
-from model_zoo import Case, case_named, cpu_cases, cuda_cases
+from model_zoo import Case, chat_case, cpu_cases, cuda_cases
 
 import autokernel as ak
 import autokernel.onnxruntime as provider
@@ -47,39 +50,44 @@ def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> No
     results.hold(group, case.name, runs)
 
 
-def start_alone(who: str, case: Case) -> None:
-    """Prints the seconds to a session and to its first result, and the bytes that they took."""
+def compete_in_chat(results: Results, group: str, case: Case, threads: int) -> None:
+    """Each run is a new token, at a length that has not been seen."""
+    prompt = range(1000, 1032)
+    texts = {
+        who: continuation(open_session(who, case, threads), prompt)
+        for who in ("ours", "ONNX Runtime")
+    }
+    if any(ours != theirs for ours, theirs in islice(zip(*texts.values(), strict=True), 8)):
+        sys.exit(f"{case.name}: the tokens differ")
+    results.hold(group, case.name, {who: partial(next, text) for who, text in texts.items()})
+
+
+def start_alone(who: str, path: Path, feeds: dict[str, Any]) -> None:
+    """Prints the seconds to a session and to its first result, that run's over a later one's, and the bytes."""
 
     def kilobytes(field: str) -> int:
         return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
 
-    before, start = kilobytes("VmRSS"), time.perf_counter()
-    session = open_session(who, case, 1)
-    created = time.perf_counter() - start
-    session.run(None, case.feeds)
-    print(created, time.perf_counter() - start, 1024 * (kilobytes("VmHWM") - before))
+    before, times = kilobytes("VmRSS"), [time.perf_counter()]
+    session = open_session(who, Case("", path.resolve, kind="your models"), 1)
+    for _ in range(7):
+        times.append(time.perf_counter())
+        session.run(None, feeds)
+    created, first, *later = np.diff(times)
+    print(created, created + first, first / np.median(later), 1024 * (kilobytes("VmHWM") - before))
 
 
-def compare_starts(results: Results, case: Case, folder: Path) -> None:
+def compare_starts(results: Results, case: Case) -> None:
     def measured(who: str) -> Any:
-        command = [
-            sys.executable,
-            "-B",
-            __file__,
-            "--models",
-            str(folder),
-            "--alone",
-            who,
-            case.name,
-        ]
-        return np.median(
-            [np.loadtxt([subprocess.check_output(command, text=True)]) for _ in range(3)], 0
-        )
+        command = [sys.executable, "-B", __file__, "--alone", who, str(case.path)]
+        runs = [subprocess.check_output(command, input=pickle.dumps(case.feeds)) for _ in range(3)]
+        return np.median(np.loadtxt([each.decode() for each in runs]), 0)
 
     ours, theirs = measured("ours"), measured("ONNX Runtime")
     titles = [
         ("time to a session", "ms", 1e3),
         ("time to a first result", "ms", 1e3),
+        ("first run over a later one", "times", 1),
         ("peak memory", "MB", 1e-6),
     ]
     for (title, unit, scale), mine, other in zip(titles, ours, theirs, strict=True):
@@ -170,8 +178,11 @@ def contests(
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
                 yield group, case, partial(print_peers_layers, case, threads)
-    for case in cpu_cases(arguments.models, arguments.model):
-        yield "start", case, partial(compare_starts, results, case, arguments.models)
+        for case in map(chat_case, arguments.chat):
+            group = f"cpu x{threads} chat vs ONNX Runtime"
+            yield group, case, partial(compete_in_chat, results, group, case, threads)
+    for case in [*cpu_cases(arguments.models, arguments.model), *map(chat_case, arguments.chat)]:
+        yield "start", case, partial(compare_starts, results, case)
     gpus = [each for each in ak.devices() if each.backend == "cuda" and each.available]
     for case, batch, precision in cuda_cases(arguments.models) if gpus else ():
         results.note("cuda", gpus[0].name)
@@ -194,6 +205,9 @@ def main() -> None:
         default=Path(__file__).parents[1] / "build/models",
         help="where the usual ones are kept",
     )
+    parser.add_argument(
+        "--chat", type=Path, action="append", default=[], help="a folder as for examples/chat.py"
+    )
     parser.add_argument("--layers", action="store_true", help="also time each node")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--turn", type=float, default=0.15, help="seconds")
@@ -202,7 +216,9 @@ def main() -> None:
     # The other programs' options are none of ours.
     arguments, _ = parser.parse_known_args()
     if arguments.alone:
-        return start_alone(arguments.alone[0], case_named(arguments.models, arguments.alone[1]))
+        return start_alone(
+            arguments.alone[0], Path(arguments.alone[1]), pickle.load(sys.stdin.buffer)
+        )
 
     results = Results(arguments.rounds, arguments.turn)
     results.note("device", ak.devices()[0].name)

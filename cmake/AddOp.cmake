@@ -2,16 +2,16 @@
 #   [SHARED | TARGET <library>] [PREFIX <text>] [TYPES <types>...] [PARAMS <key=value>...]
 #   [AUTOSCHEDULER <name>] [GPU_AUTOSCHEDULER <name>] [SUMMARY <text>] [TOLERANCE <number>]
 #   [SOURCES <source>...] [TUNE <key=value,value>...] [TABLE <file>]
-#   [VARIANT <variant> ON <cpu|fma|vbmi|gpu|opencl|cuda|metal>...
+#   [VARIANT <variant> ON <cpu|fma|vbmi|gpu|a back end>...
 #            [GENERATOR <name>] [TYPES <types>...] [PARAMS <key=value>...]
 #            [TUNE <key=value,value>...]]...)
 #
 # docs/adding-an-op.md is the manual.
 cmake_policy(VERSION 3.16...3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/Halide.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/KernelList.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Kernels.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Linking.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/Tuning.cmake")
 
 function(_autokernel_add_library target shared)
   if(shared)
@@ -56,7 +56,7 @@ function(_autokernel_add_generator)
   set(generator_file "$<TARGET_FILE:${generator}>")
   add_executable(${generator} EXCLUDE_FROM_ALL ${OP_GENERATORS})
   set_target_properties(${generator} PROPERTIES OUTPUT_NAME ${op}.generator UNITY_BUILD OFF)
-  target_link_libraries(${generator} PRIVATE autokernel::emit autokernel::halide)
+  target_link_libraries(${generator} PRIVATE autokernel::codegen autokernel::halide)
   target_compile_options(${generator} PRIVATE -O0)
   if(PROJECT_NAME STREQUAL "autokernel")
     autokernel_halide_code(${generator})
@@ -68,7 +68,7 @@ function(_autokernel_add_generator)
     set(objects ${OP_GENERATORS})
     list(FILTER objects INCLUDE REGEX "^\\$<TARGET_OBJECTS:")
     list(APPEND objects $<TARGET_OBJECTS:${generator}> $<TARGET_OBJECTS:autokernel_schedules>
-                $<TARGET_OBJECTS:autokernel_emit>)
+                $<TARGET_OBJECTS:autokernel_codegen>)
   endif()
   get_target_property(halide autokernel::halide AUTOKERNEL_LIBRARY_FILE)
   add_custom_command(TARGET ${generator} POST_BUILD
@@ -91,7 +91,7 @@ function(_autokernel_add_digests)
   endforeach()
 endfunction()
 
-# Adds the commands that derive a host side from the generator, and sets `definition` to its source.
+# Adds the commands that derive a host side from the generator.
 function(_autokernel_derive_host_side)
   set(targets)
   _autokernel_flavours(flavours cpu gpu)
@@ -102,6 +102,7 @@ function(_autokernel_derive_host_side)
   foreach(types IN LISTS built_types)
     foreach(role IN ITEMS shape reference)
       _autokernel_add_kernel(${op} ${types} ${role} baseline ak.role=${role} ${OP_PARAMS})
+      list(APPEND listing --helper ${kernel})
     endforeach()
   endforeach()
   list(JOIN targets "," targets)
@@ -115,18 +116,12 @@ function(_autokernel_derive_host_side)
     DEPENDS ${generator}
     COMMENT "Deriving the host side of ${op}"
     VERBATIM)
-  _autokernel_c_string(summary "${OP_SUMMARY}")
-  set(generated ${generated} "${directory}/${symbol}.h" "${directory}/${symbol}.inc" PARENT_SCOPE)
-  set(includes "${includes}" PARENT_SCOPE)
-  set(definition "#include <autokernel/derived_op.hpp>
-static constexpr char kSummary[] = ${summary};
-#include \"${symbol}.inc\"
-static constexpr ak_op kOp = autokernel::derived::define_op<kDescription>(${symbol}_kernels);
-extern \"C\" __attribute__((visibility(\"default\"))) const ak_op* ${symbol}_op() { return &kOp; }
-" PARENT_SCOPE)
+  list(APPEND generated "${directory}/${symbol}.h" "${directory}/${symbol}.inc")
+  list(APPEND listing --derived)
+  return(PROPAGATE generated listing)
 endfunction()
 
-# Adds one command for all the op's types, and sets `ascend` to their ak_ascend_source entries.
+# Adds one command for all the op's types, which writes their ak_ascend_source entries.
 function(_autokernel_add_ascend)
   if(NOT built_types)
     return()
@@ -140,7 +135,7 @@ function(_autokernel_add_ascend)
     COMMENT "Translating ${op} to Ascend C"
     VERBATIM)
   set(generated ${generated} "${directory}/${symbol}_ascend.inc" PARENT_SCOPE)
-  set(ascend "#include \"${symbol}_ascend.inc\"\n" PARENT_SCOPE)
+  set(listing ${listing} --ascend PARENT_SCOPE)
 endfunction()
 
 function(autokernel_add_op op)
@@ -188,11 +183,13 @@ function(autokernel_add_op op)
   endif()
 
   set(directory "${CMAKE_CURRENT_BINARY_DIR}/kernels/${op}")
-  foreach(result IN ITEMS generated includes entries definition variant variant_names recipes tunings
-                         ascend)
-    set(${result} "")
-  endforeach()
-  _autokernel_select(built_types omissions)
+  if(OP_TARGET STREQUAL "autokernel")
+    set(directory "${PROJECT_BINARY_DIR}/kernels/${op}")
+  endif()
+  set(generated "")
+  set(listing "")
+  set(variant "")
+  _autokernel_select()
   _autokernel_add_generator()
   _autokernel_add_digests()
   foreach(word IN LISTS variants ITEMS VARIANT)
@@ -203,34 +200,12 @@ function(autokernel_add_op op)
       set(variant "")
     endif()
   endforeach()
-  _autokernel_find_tables()
-  foreach(table IN LISTS tables)
-    _autokernel_add_table("${table}")
-  endforeach()
-  _autokernel_write_recipe()
   _autokernel_add_ascend()
   if(NOT OP_SOURCES)
     _autokernel_derive_host_side()
     target_include_directories(${OP_TARGET} PUBLIC "$<BUILD_INTERFACE:${directory}>")
   endif()
-
-  file(CONFIGURE OUTPUT "${directory}/${symbol}_kernels.cpp" @ONLY CONTENT [[
-#include <autokernel/op.h>
-@includes@
-static const ak_kernel* const kKernels[] = {
-@entries@  nullptr};
-static const ak_omission kOmissions[] = {
-@omissions@  {}};
-static const ak_tuning kTunings[] = {
-@tunings@  {}};
-static const ak_ascend_source kAscend[] = {
-@ascend@  {}};
-extern "C" const ak_kernel_list @symbol@_kernels = {
-    kKernels, sizeof kKernels / sizeof *kKernels - 1,
-    kOmissions, sizeof kOmissions / sizeof *kOmissions - 1,
-    kTunings, sizeof kTunings / sizeof *kTunings - 1,
-    sizeof kAscend / sizeof *kAscend - 1, kAscend};
-@definition@]])
+  _autokernel_list_kernels()
   target_sources(${OP_TARGET} PRIVATE ${generated} "${directory}/${symbol}_kernels.cpp" ${OP_SOURCES})
   set_source_files_properties("${directory}/${symbol}_kernels.cpp" TARGET_DIRECTORY ${OP_TARGET}
                               PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -13,18 +13,18 @@ set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/autokernel")
 
 install(TARGETS autokernel EXPORT autokernel
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" "${dlpack_directory}")
-install(DIRECTORY include/autokernel TYPE INCLUDE)
+install(DIRECTORY include/autokernel "${AUTOKERNEL_GENERATED}/include/autokernel" TYPE INCLUDE)
 install(FILES "${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h" DESTINATION "${dlpack_directory}/dlpack")
 if(TARGET autokernel_tool)
   install(TARGETS autokernel_tool EXPORT autokernel)
 endif()
-if(TARGET autokernel_emit)
+if(TARGET autokernel_codegen)
   set(generator_directory "${CMAKE_INSTALL_INCLUDEDIR}/autokernel/generator")
-  install(TARGETS autokernel_emit autokernel_schedules EXPORT autokernel
+  install(TARGETS autokernel_codegen autokernel_schedules EXPORT autokernel
           INCLUDES DESTINATION "${generator_directory}")
   # An op's own schedule is compiled into its generator, not into these libraries.
   install(DIRECTORY schedules DESTINATION "${generator_directory}"
-          FILES_MATCHING PATTERN *.h REGEX "schedules/(attention|conv|default_stages|folds|gemm|sharpen|winograd)[^/]*$" EXCLUDE)
+          FILES_MATCHING PATTERN *.h REGEX "schedules/(ops|tables|default_stages.h)$" EXCLUDE)
 endif()
 
 install(EXPORT autokernel NAMESPACE autokernel:: FILE autokernelTargets.cmake
@@ -34,8 +34,8 @@ configure_file(cmake/autokernelConfig.cmake.in package/autokernelConfig.cmake @O
 install(FILES "${PROJECT_BINARY_DIR}/package/autokernelConfig.cmake"
               "${PROJECT_BINARY_DIR}/autokernelConfigVersion.cmake" cmake/AddOp.cmake
               cmake/DigestGenerator.cmake cmake/GenerateKernel.cmake cmake/Halide.cmake
-              cmake/Kernels.cmake cmake/Linking.cmake cmake/Tuning.cmake
-              cmake/halide-requirements.txt
+              cmake/Kernels.cmake cmake/Linking.cmake cmake/KernelList.cmake cmake/Targets.cmake
+              cmake/halide-requirements.txt src/codegen/kernel_list.py src/codegen/source_text.py
         DESTINATION "${package_directory}")
 install(PROGRAMS cmake/python-tools.sh DESTINATION "${package_directory}")
 

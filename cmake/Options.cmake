@@ -51,11 +51,11 @@ function(autokernel_selection name help)
   endforeach()
 endfunction()
 
-autokernel_selection(AUTOKERNEL_OPS "The built-in ops" add lut sharpen sharpen_lut gemm
-  unary binary compare where cast strided_copy gather reduce softmax layer_norm batch_norm conv pool resample
-  attention)
+file(GLOB AUTOKERNEL_ALL_OPS CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/ops" src/ops/*/op.json)
+list(TRANSFORM AUTOKERNEL_ALL_OPS REPLACE "/.*" "")
+autokernel_selection(AUTOKERNEL_OPS "The built-in ops" ${AUTOKERNEL_ALL_OPS})
 autokernel_selection(AUTOKERNEL_TYPES "The built-in ops' types" f32 f16 bf16 i32 u8 u16)
-autokernel_selection(AUTOKERNEL_BACKENDS "Back ends; the CPU is always built" cpu opencl cuda metal)
-autokernel_selection(AUTOKERNEL_CPU_LEVELS "Instruction-set levels" baseline avx2 avx512 avx512vbmi)
+autokernel_selection(AUTOKERNEL_BACKENDS "Back ends; the CPU is always built" cpu ${AUTOKERNEL_GPU_BACKENDS})
+autokernel_selection(AUTOKERNEL_CPU_LEVELS "Instruction-set levels" baseline ${AUTOKERNEL_X86_LEVELS})
 _autokernel_require_choice(AUTOKERNEL_SANITIZE "${AUTOKERNEL_SANITIZE}" address thread)
 autokernel_check_targets()

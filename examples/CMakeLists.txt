@@ -1,6 +1,6 @@
 find_package(PNG REQUIRED)
 
-foreach(source device_query.cpp gemm.c image_pipeline.cpp)
+foreach(source device_query.cpp gemm.c image_pipeline.cpp network.cpp)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE autokernel::autokernel)

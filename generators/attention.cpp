@@ -1,4 +1,4 @@
-#include "schedules/attention.h"
+#include "schedules/ops/attention.h"
 
 #include "generators/functions.h"
 
@@ -17,7 +17,7 @@ class Attention : public Generator<Attention> {
   Input<Buffer<float, 4>> key{"key"};      // (key, feature, batch, batch)
   Input<Buffer<float, 4>> value{"value"};  // (feature, key, batch, batch)
   Input<Buffer<float, 4>> mask{"mask"};    // (key, query, batch, batch)
-  Input<int> has_mask{"has_mask"};
+  Input<int> has_mask{"has_mask"}, zero_empty_rows{"zero_empty_rows"};
   Input<float> scale{"scale"};
   Input<int> task_rows{"task_rows"};
   Output<Buffer<float, 4>> output{"output"};
@@ -38,11 +38,12 @@ class Attention : public Generator<Attention> {
     logits(x, y, i, j) = ieee::add(ieee::mul(scores(x, y, i, j), scale), plan_->addend(x, y, i, j));
     // A NaN need not win here, because its own weight is NaN.
     const auto larger = [](const Expr& a, const Expr& b) { return choose(ieee::less(a, b), b, a); };
-    peak = plan_->fold("peak", {float_of(kMinusInfinityBits), larger}, logits);
+    peak = plan_->reduce("peak", {float_of(kMinusInfinityBits), larger}, logits);
     weights(x, y, i, j) = falling_exponential(ieee::sub(logits(x, y, i, j), peak(y, i, j)));
-    total = plan_->fold("total", summing(), weights);
+    total = plan_->reduce("total", summing(), weights);
     mixed(x, y, i, j) += weights(source, y, i, j) * plan_->value(x, source, i, j);
-    output(x, y, i, j) = ieee::mul(mixed(x, y, i, j), ieee::div(1.0F, total(y, i, j)));
+    const Expr mean = ieee::mul(mixed(x, y, i, j), ieee::div(1.0F, total(y, i, j)));
+    output(x, y, i, j) = choose(zero_empty_rows != 0 && holds_nan(total(y, i, j)), 0.0F, mean);
   }
 
   void schedule() {

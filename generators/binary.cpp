@@ -1,6 +1,6 @@
-#include "generators/choices.h"
-#include "generators/functions.h"
+#include "generators/formulas.h"
 #include "generators/pointwise.h"
+#include "schedules/contract.h"
 
 namespace autokernel::generators {
 
@@ -14,16 +14,7 @@ class Binary : public Pointwise<Binary> {
   Input<int> function{"function"};
   Output<Buffer<float, kPointwiseRank>> z{"z"};
 
-  void generate() {
-    const Expr a = x(at), b = y(at);
-    z(at) = one_of(function, choices::kBinary,
-                   {{"multiply", ieee::mul(a, b)},
-                    {"subtract", ieee::sub(a, b)},
-                    {"divide", ieee::div(a, b)},
-                    {"maximum", maximum(a, b)},
-                    {"minimum", minimum(a, b)},
-                    {"power", power(a, b)}});
-  }
+  void generate() { z(at) = one_of(function, contract::kBinary, formulas_of(x(at), y(at), y(at))); }
 
   void schedule() { schedule_points(z, {x, y}); }
 };

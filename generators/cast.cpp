@@ -1,6 +1,6 @@
-#include "generators/choices.h"
 #include "generators/conversions.h"
 #include "generators/pointwise.h"
+#include "schedules/contract.h"
 
 namespace autokernel::generators {
 
@@ -31,7 +31,7 @@ class Cast : public Pointwise<Cast> {
   void schedule() { schedule_points(output, {input, high_words}, false); }
 
  private:
-  using Format = choices::Format;
+  using Format = contract::Format;
 
   Expr by_format(const std::map<Format, Expr>& formulas) const {
     Expr result = Internal::make_zero(formulas.begin()->second.type());

@@ -1,4 +1,4 @@
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 

@@ -1,6 +1,6 @@
-#include "schedules/conv.h"
+#include "schedules/ops/conv.h"
 
-#include "generators/conv_ending.h"
+#include "generators/epilogue.h"
 #include "generators/window.h"
 
 namespace autokernel::generators {
@@ -17,10 +17,9 @@ class Conv : public Generator<Conv>, public GemmParameters {
 
   Input<Buffer<float, 5>> input{"input"};      // (channel, x, y, image, group)
   Input<Buffer<float, 5>> weights{"weights"};  // (channel, x, y, filter, group), or in panels
-  Input<Buffer<float, 2>> bias{"bias"};        // (filter, group)
   Input<Buffer<float, 4>> residual{"residual"};
   Slide across{"x"}, down{"y"};
-  ConvEnding ending;
+  Epilogue epilogue;                                            // Its vectors are (filter, group).
   Input<int> channels{"channels"};                              // In a group.
   Input<int> width{"width"}, height{"height"};                  // The output's.
   Input<int> pixel_step{"pixel_step"}, task_rows{"task_rows"};  // For the CPU.
@@ -28,13 +27,15 @@ class Conv : public Generator<Conv>, public GemmParameters {
   // (filter, row, batch, group). Rows and then batches run through the pixels of all images.
   Output<Buffer<float, 4>> output{"output"};
 
+  void configure() { epilogue.declare(Element::named(types), 2); }
+
   void generate() {
     const auto geometry = [](const Slide& slide, const Expr& extent) {
       return ConvAxis{slide.size, slide.stride, slide.dilation, slide.pad, extent};
     };
     plan_ = (get_target().has_gpu_feature() ? conv_on_gpu : conv_on_cpu)(
         {input, weights, channels, geometry(across, width), geometry(down, height), pixel_step,
-         task_rows, slices, Element::named(factors)},
+         task_rows, slices, MatmulTypes(factors.value() + "_" + factors.value() + "_f32")},
         tuning(), get_target());
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");
@@ -49,22 +50,18 @@ class Conv : public Generator<Conv>, public GemmParameters {
     product_ = plan_->product(place, patches, {filter, row, batch, group}, output.dim(0).extent(),
                               output.dim(1).extent());
     output(filter, row, batch, group) =
-        ending(product_(filter, row, batch, group), bias(filter, group),
-               residual(filter, row, batch, group));
+        epilogue(product_(filter, row, batch, group), {filter, group},
+                 residual(filter, row, batch, group), get_target());
   }
 
   void schedule() {
-    const Case plain{{ending.gelu, 0},
-                     {output.dim(0).stride(), 1},
-                     {ending.has_bias, 0},
-                     {ending.has_residual, 0}};
-    Case biased(plain.begin(), plain.begin() + 2);
-    biased.insert(biased.end(), {{ending.has_bias, 1}, {bias.dim(0).stride(), 1}});
-    Case summed = biased;
-    biased.emplace_back(ending.has_residual, 0);
-    summed.insert(summed.end(), {{ending.has_residual, 1}, {residual.dim(0).stride(), 1}});
-    plan_->apply(get_pipeline(),
-                 {product_, output, {bias, residual}, {}, {}, {plain, biased, summed}});
+    const ImageParam summed = residual;
+    std::vector<Case> usual{epilogue.clamping(false), epilogue.clamping(true),
+                            epilogue.clamping(true, &summed)};
+    for (Case& each : usual) each.emplace_back(output.dim(0).stride(), 1);
+    Buffers addends = epilogue.vectors();
+    addends.push_back(residual);
+    plan_->apply(get_pipeline(), {product_, output, addends, {}, {}, usual});
   }
 
  private:

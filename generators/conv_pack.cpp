@@ -1,4 +1,4 @@
-#include "schedules/conv.h"
+#include "schedules/ops/conv.h"
 
 namespace autokernel::generators {
 

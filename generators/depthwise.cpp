@@ -1,6 +1,6 @@
-#include "generators/conv_ending.h"
+#include "generators/epilogue.h"
 #include "generators/window.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 
@@ -15,23 +15,28 @@ class Depthwise : public Generator<Depthwise> {
 
   Input<Buffer<float, 4>> input{"input"};
   Input<Buffer<float, 3>> weights{"weights"};  // (channel, x, y)
-  Input<Buffer<float, 1>> bias{"bias"};
   Input<Buffer<float, 4>> residual{"residual"};
   Slide across{"x"}, down{"y"};
-  ConvEnding ending;
+  Epilogue epilogue;
   Output<Buffer<float, 4>> output{"output"};
+
+  void configure() { epilogue.declare(Element::named(types), 1); }
 
   void generate() {
     const Var c("c"), x("x"), y("y"), n("n");
     const Taps taps(input, across, down, x, y);
     sum_(c, x, y, n) += input(c, taps.column, taps.row, n) * weights(c, taps.tap.x, taps.tap.y);
-    output(c, x, y, n) = ending(sum_(c, x, y, n), bias(c), residual(c, x, y, n));
+    output(c, x, y, n) = epilogue(sum_(c, x, y, n), {c}, residual(c, x, y, n), get_target());
   }
 
   void schedule() {
-    const Expr usual = across.dilation == 1 && down.dilation == 1 && ending.gelu == 0 &&
-                       ending.has_bias == 1 && ending.has_residual == 0;
-    const Buffers inputs{input, weights, bias, residual};
+    const Expr biased = across.dilation == 1 && down.dilation == 1 && epilogue.has_bias == 1 &&
+                        epilogue.has_scales == 0 && epilogue.has_residual == 0;
+    const std::vector<Expr> usual{biased && epilogue.activation == contract::kClamp,
+                                  biased && epilogue.activation == contract::kSilu,
+                                  biased && epilogue.activation == contract::kHardSwish};
+    Buffers inputs = epilogue.vectors();
+    inputs.insert(inputs.end(), {input, weights, residual});
     if (dense)
       return schedule_across_in_registers(get_pipeline(), output, sum_, summing().adds, inputs,
                                           usual, get_target());

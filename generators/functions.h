@@ -8,6 +8,8 @@ namespace autokernel::generators {
 
 using namespace schedules;
 
+inline Expr negated(const Expr& x) { return float_of(bits_of(x) ^ INT32_MIN); }
+
 // NaN in either gives NaN.
 inline Expr maximum(const Expr& a, const Expr& b) {
   return choose(ieee::less(a, b) || holds_nan(b), b, a);
@@ -46,6 +48,13 @@ inline Expr scaled(const Expr& x, const Expr& n) {
 // For x within 250 of zero. Baseline x86 has no instruction that rounds.
 inline Expr nearest_integer(const Expr& x) { return Halide::cast<int>(x + 256.5F) - 256; }
 
+inline Expr rounded_down(const Expr& x) {
+  constexpr float kWhole = 0x1p23F;  // All floats from here on are.
+  const Expr cut = Halide::cast<float>(Halide::cast<int>(finite(x, kWhole)));
+  const Expr lower = choose(ieee::less(x, cut), cut - 1, cut);
+  return choose(magnitude_bits(x) >= bits_of(kWhole), x, float_of(bits_of(lower) | sign_bit(x)));
+}
+
 // For x within 0.35 of zero.
 inline Expr small_exponential(const Expr& x) {
   return polynomial(x, {1, 1, 1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F, 1 / 5040.0F});
@@ -63,12 +72,13 @@ inline Expr exponential(const Expr& x) {
   return choose(holds_nan(x), x, result);
 }
 
-// The same for an x that is not above zero, in a third of the instructions.
+// Adding this rounds to an integer, and leaves that plus 127 in the lowest bits.
+constexpr float kExponentRounder = 0x1.8p23F + 127;
+
+// exp(x) for an x that is not above zero, in a third of the instructions.
 inline Expr falling_exponential(const Expr& x) {
-  // Adding this rounds to an integer, and leaves that plus 127 in the lowest bits.
-  constexpr float kRounder = 0x1.8p23F + 127;
-  const Expr rounded = ieee::add(x * 1.44269504F, kRounder);
-  const Expr steps = ieee::sub(rounded, kRounder);
+  const Expr rounded = ieee::add(x * 1.44269504F, kExponentRounder);
+  const Expr steps = ieee::sub(rounded, kExponentRounder);
   const Expr rest = ieee::add(x, steps * -0.693359375F) + steps * 2.12194440e-4F;
   const Expr curve = polynomial(
       rest, {1, 1, 0.499999940F, 0.166665211F, 0.0416683890F, 0.00836871006F, 0.00138146128F});

@@ -1,5 +1,5 @@
 #include "schedules/elements.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 

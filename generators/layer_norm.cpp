@@ -1,6 +1,6 @@
 #include "generators/functions.h"
 #include "schedules/elements.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 
@@ -19,16 +19,16 @@ class LayerNorm : public Generator<LayerNorm> {
 
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
-    rows_ = std::make_unique<RowFolds>(std::vector{i, j, k}, input.width(), std::vector<Expr>{},
-                                       get_target());
+    rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
+                                            std::vector<Expr>{}, get_target());
     const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
     const Expr count = cast<float>(input.width());
-    const Func sum = rows_->fold("sum", summing(), value);
+    const Func sum = rows_->reduce("sum", summing(), value);
     // Squares of the values themselves would cancel where the mean is large.
     const auto centred = [&](const std::vector<Expr>& place) {
       return ieee::sub(value(place), ieee::div(sum(i, j, k), count));
     };
-    const Func squares = rows_->fold("squares", summing(), [&](const std::vector<Expr>& place) {
+    const Func squares = rows_->reduce("squares", summing(), [&](const std::vector<Expr>& place) {
       return centred(place) * centred(place);
     });
     const Expr gain = ieee::div(1.0F, square_root(squares(i, j, k) / count + epsilon));
@@ -42,7 +42,7 @@ class LayerNorm : public Generator<LayerNorm> {
   }
 
  private:
-  std::unique_ptr<RowFolds> rows_;
+  std::unique_ptr<RowReductions> rows_;
 };
 
 }  // namespace autokernel::generators

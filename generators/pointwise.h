@@ -3,20 +3,20 @@
 
 #include <map>
 
+#include "schedules/contract.h"
 #include "schedules/elements.h"
 #include "schedules/elementwise.h"
 #include "schedules/passes/branches.h"
 
 namespace autokernel::generators {
 
-// The host side launches a kernel once for each index of any further axes.
-constexpr int kPointwiseRank = 4;
+using contract::kPointwiseRank;
 
 // Computes only the formula whose name is number `which` in `names`.
 template <class Names>
 Halide::Expr one_of(const Halide::Expr& which, const Names& names,
                     const std::map<std::string, Halide::Expr>& formulas) {
-  Halide::Expr result = 0.0F;
+  Halide::Expr result = Halide::Internal::make_zero(formulas.begin()->second.type());
   for (int i = 0; i < static_cast<int>(names.size()); ++i)
     result = schedules::branch(which == i, formulas.at(names[i]), result);
   return result;

@@ -1,7 +1,7 @@
 #include "generators/functions.h"
 #include "generators/window.h"
 #include "schedules/elements.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 
@@ -37,7 +37,7 @@ class Pool : public Generator<Pool> {
     const Expr usual = across.dilation == 1 && down.dilation == 1 && takes_maximum == 1;
     if (dense)
       return schedule_across_in_registers(get_pipeline(), output, total_, takes_maximum == 0,
-                                          {input}, usual, get_target());
+                                          {input}, {usual}, get_target());
     any_strides({input});
     schedule_across(get_pipeline(), output, total_, takes_maximum == 0, get_target());
   }

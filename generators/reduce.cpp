@@ -1,6 +1,6 @@
 #include "generators/functions.h"
 #include "schedules/elements.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 
@@ -14,7 +14,7 @@ class Reduce : public Generator<Reduce> {
   GeneratorParam<bool> across{"across", false};  // Neighbours in memory have different outputs.
 
   Input<Buffer<float, 7>> input{"input"};
-  Input<Buffer<float, 3>> earlier{"earlier"};  // What other launches have folded, if `goes_on`.
+  Input<Buffer<float, 3>> earlier{"earlier"};  // What other launches have reduced, if `goes_on`.
   Input<int> length{"length"}, rows{"rows"}, planes{"planes"}, blocks{"blocks"};
   Input<int> takes_maximum{"takes_maximum"}, goes_on{"goes_on"};
   Input<float> start{"start"}, divisor{"divisor"};
@@ -25,21 +25,21 @@ class Reduce : public Generator<Reduce> {
     const auto combine = [&](const Expr& a, const Expr& b) {
       return choose(takes_maximum != 0, maximum(a, b), ieee::add(a, b));
     };
-    const Fold fold{start, combine, takes_maximum == 0};
+    const Reduction reduction{start, combine, takes_maximum == 0};
     const auto term = [&](std::vector<Expr> place) {
       place.insert(place.end(), at.begin(), at.end());
       return input(place);
     };
-    rows_ = std::make_unique<RowFolds>(at, length, std::vector<Expr>{rows, planes, blocks},
-                                       get_target());
+    rows_ = std::make_unique<RowReductions>(at, length, std::vector<Expr>{rows, planes, blocks},
+                                            get_target());
     if (across) {
       const RDom k(0, length, 0, rows, 0, planes, 0, blocks, "k");
       total_(at) = start;
       total_(at) = combine(total_(at), term({k.x, k.y, k.z, k.w}));
     } else {
-      total_ = rows_->fold("total", fold, term);
+      total_ = rows_->reduce("total", reduction, term);
     }
-    const Expr all = choose(goes_on != 0, fold.combine(earlier(at), total_(at)), total_(at));
+    const Expr all = choose(goes_on != 0, reduction.combine(earlier(at), total_(at)), total_(at));
     output(at) = choose(ieee::equal(divisor, 1.0F), all, ieee::div(all, divisor));
   }
 
@@ -53,7 +53,7 @@ class Reduce : public Generator<Reduce> {
   }
 
  private:
-  std::unique_ptr<RowFolds> rows_;
+  std::unique_ptr<RowReductions> rows_;
   Func total_{"total"};
 };
 

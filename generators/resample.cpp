@@ -1,5 +1,5 @@
 #include "generators/functions.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 

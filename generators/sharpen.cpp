@@ -1,4 +1,4 @@
-#include "schedules/sharpen.h"
+#include "schedules/ops/sharpen.h"
 
 #include "generators/sharpened.h"
 

@@ -1,5 +1,5 @@
 #include "generators/sharpened.h"
-#include "schedules/sharpen.h"
+#include "schedules/ops/sharpen.h"
 
 namespace autokernel::generators {
 

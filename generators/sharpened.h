@@ -2,7 +2,7 @@
 
 #include "Halide.h"
 #include "schedules/elements.h"
-#include "schedules/sharpen.h"
+#include "schedules/ops/sharpen.h"
 
 namespace autokernel::generators {
 

@@ -1,6 +1,6 @@
 #include "generators/functions.h"
 #include "schedules/elements.h"
-#include "schedules/folds.h"
+#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 
@@ -17,21 +17,21 @@ class Softmax : public Generator<Softmax> {
 
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
-    rows_ = std::make_unique<RowFolds>(std::vector{i, j, k}, input.width(), std::vector<Expr>{},
-                                       get_target());
+    rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
+                                            std::vector<Expr>{}, get_target());
     const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
-    const Func peak = rows_->fold("peak", {float_of(kMinusInfinityBits), maximum}, value);
+    const Func peak = rows_->reduce("peak", {float_of(kMinusInfinityBits), maximum}, value);
     const auto weight = [&](const std::vector<Expr>& place) {
       return falling_exponential(ieee::sub(value(place), peak(i, j, k)));
     };
-    const Func total = rows_->fold("total", summing(), weight);
+    const Func total = rows_->reduce("total", summing(), weight);
     output(x, i, j, k) = ieee::mul(weight({x}), ieee::div(1.0F, total(i, j, k)));
   }
 
   void schedule() { rows_->schedule(get_pipeline(), output, input); }
 
  private:
-  std::unique_ptr<RowFolds> rows_;
+  std::unique_ptr<RowReductions> rows_;
 };
 
 }  // namespace autokernel::generators

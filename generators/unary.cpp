@@ -1,6 +1,6 @@
-#include "generators/choices.h"
-#include "generators/functions.h"
+#include "generators/formulas.h"
 #include "generators/pointwise.h"
+#include "schedules/contract.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/tiling.h"
 
@@ -17,28 +17,7 @@ class Unary : public Pointwise<Unary> {
   Input<float> p{"p"}, q{"q"};
   Output<Buffer<float, kPointwiseRank>> output{"output"};
 
-  void generate() {
-    const Expr x = input(at);
-    const auto hard_sigmoid = [&](const Expr& slope, const Expr& offset) {
-      return clamped(ieee::add(ieee::mul(x, slope), offset), 0.0F, 1.0F);
-    };
-    const Expr near = finite(x, 20);
-    output(at) = one_of(
-        function, choices::kUnary,
-        {{"clamp", clamped(x, p, q)},
-         {"leaky_relu", choose(ieee::less(x, 0.0F), ieee::mul(x, p), x)},
-         {"hard_sigmoid", hard_sigmoid(p, q)},
-         {"hard_swish", ieee::mul(x, hard_sigmoid(1 / 6.0F, 0.5F))},
-         {"sqrt", square_root(x)},
-         {"exp", exponential(x)},
-         {"erf", error_function(x)},
-         {"tanh", hyperbolic_tangent(x)},
-         {"sigmoid", sigmoid(x)},
-         {"swish", ieee::mul(x, sigmoid(ieee::mul(x, p)))},
-         {"gelu", ieee::mul(x, 0.5F + 0.5F * erf(finite(near * 0.70710678F, 5)))},
-         // (1 + tanh u) / 2 is sigmoid(2u).
-         {"gelu_tanh", ieee::mul(x, sigmoid(near * (1.59576912F + 0.0713548163F * near * near)))}});
-  }
+  void generate() { output(at) = one_of(function, contract::kUnary, formulas_of(input(at), p, q)); }
 
   void schedule() {
     // Each function is one long chain, so a CPU needs several vectors side by side to keep busy.

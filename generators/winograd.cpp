@@ -1,6 +1,6 @@
-#include "schedules/winograd.h"
+#include "schedules/ops/conv_winograd.h"
 
-#include "generators/conv_ending.h"
+#include "generators/epilogue.h"
 #include "generators/toom_cook.h"
 
 namespace autokernel::generators {
@@ -21,13 +21,14 @@ class Winograd : public Generator<Winograd> {
   Input<Buffer<float, 4>> input{"input"};      // (channel, x, y, image)
   Input<Buffer<float, 6>> weights{"weights"};  // From winograd_pack.
   Input<Buffer<float, 1>> gains{"gains"};      // Each channel's largest weight.
-  Input<Buffer<float, 1>> bias{"bias"};
   Input<Buffer<float, 4>> residual{"residual"};
   Input<int> pad_x{"pad_x"}, pad_y{"pad_y"};
-  ConvEnding ending;
+  Epilogue epilogue;
   Input<int> round_tiles{"round_tiles"}, task_tiles{"task_tiles"};
   Input<float> spread{"spread"};  // How many times a window's energy its tile may have.
   Output<Buffer<float, 4>> output{"output"};
+
+  void configure() { epilogue.declare(Element::named(types), 1); }
 
   void generate() {
     const ToomCook transform(side);
@@ -78,11 +79,12 @@ class Winograd : public Generator<Winograd> {
     const Expr sum = branch(is_even(pixel.z) != 0, tiles(f, pixel.x, pixel.y, pixel.z),
                             direct(f, pixel.x, pixel.y, pixel.z));
     output(f, a, b, t) = undef<float>();
-    output(at) = ending(sum, bias(f), residual(at));
+    output(at) = epilogue(sum, {f}, residual(at), get_target());
   }
 
   void schedule() {
-    any_strides({input, gains, bias, residual});
+    any_strides({input, gains, residual});
+    any_strides(epilogue.vectors());
     gains.dim(0).set_stride(1);
     schedule_winograd(get_pipeline(), stages_, output, weights, {side, round_tiles, task_tiles},
                       get_target());

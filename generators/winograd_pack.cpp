@@ -1,5 +1,5 @@
 #include "generators/toom_cook.h"
-#include "schedules/winograd.h"
+#include "schedules/ops/conv_winograd.h"
 
 namespace autokernel::generators {
 

@@ -36,17 +36,4 @@ target_compile_features(autokernel_schedules PUBLIC cxx_std_17)
 target_precompile_headers(autokernel_schedules PRIVATE <Halide.h>)
 autokernel_halide_code(autokernel_schedules)
 
-# What several built-in ops' generators share is compiled once. A name that ends in _cpu or _gpu
-# counts like those groups.
-function(add_shared_schedule name)
-  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(${name} PRIVATE autokernel_schedules)
-  autokernel_halide_code(${name})
-endfunction()
-
-add_shared_schedule(fold_schedules folds.cpp folds_cpu.cpp folds_gpu.cpp)
-add_shared_schedule(sharpen_schedules sharpen.cpp sharpen_cpu.cpp sharpen_gpu.cpp)
-add_shared_schedule(panel_schedules gemm_packing_cpu.cpp)
-add_shared_schedule(gemm_schedules gemm.cpp gemm_cpu.cpp gemm_gpu.cpp gemm_matrix_gpu.cpp
-  gemm_vector_cpu.cpp gemm_vector_gpu.cpp)
+add_subdirectory(ops)

@@ -1,7 +1,5 @@
 #include "schedules/elements.h"
 
-#include <map>
-
 namespace autokernel::schedules {
 namespace {
 
@@ -29,14 +27,16 @@ Expr helper(Halide::Type type, const char* name, const Expr& value) {
 }  // namespace
 
 Element Element::named(const std::string& types, size_t which) {
-  const std::map<std::string, Halide::Type> known{
-      {"f32", Float(32)},       {"f16", Float(16)},       {"bf16", Halide::BFloat(16)},
-      {"i32", Halide::Int(32)}, {"i16", Halide::Int(16)}, {"i8", Halide::Int(8)},
-      {"u32", UInt(32)},        {"u16", UInt(16)},        {"u8", UInt(8)}};
   const std::vector<std::string> names = Halide::Internal::split_string(types, "_");
-  const auto found = known.find(names[std::min(which, names.size() - 1)]);
-  if (found == known.end()) throw std::runtime_error("\"" + types + "\" names an unknown type");
-  return {found->second};
+  const std::string& name = names[std::min(which, names.size() - 1)];
+  for (const int bits : {8, 16, 32}) {
+    const std::string width = std::to_string(bits);
+    if (name == "i" + width) return {Halide::Int(bits)};
+    if (name == "u" + width) return {UInt(bits)};
+    if (name == "f" + width && bits > 8) return {Float(bits)};
+  }
+  if (name != "bf16") throw std::runtime_error("\"" + types + "\" names an unknown type");
+  return {Halide::BFloat(16)};
 }
 
 Expr Element::widened(const Expr& stored, const Target& target) const {

@@ -15,5 +15,5 @@ if nvidia-smi -L >/dev/null 2>&1; then
   "$python" -m pip --disable-pip-version-check install --quiet torch torchvision transformers
 fi
 "$checkout/scripts/install-wheel.sh" "$python" "$build"
-ORT_DISABLE_TELEMETRY=1 PYTHONPATH="$checkout/examples/classify" \
+ORT_DISABLE_TELEMETRY=1 PYTHONPATH="$checkout/examples:$checkout/examples/classify" \
   exec "$python" -B "$checkout/benchmarks/models.py" --models "$build/models" "$@"

@@ -17,6 +17,9 @@ fi
 files '*.c' '*.cpp' '*.cu' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files '*.py' '*.pyi' | xargs -0 ruff check
 files '*.py' '*.pyi' | xargs -0 ruff format --check
+python scripts/check_includes.py
+python scripts/tables.py --check
+python src/codegen/wrappers.py src/ops --python src/adapters/python/autokernel/_builtins.py
 files '*.py' '*.pyi' ':!tests/' | xargs -0 mypy --strict --cache-dir build/lint/mypy
 
 sources=('*.c' '*.cpp' '*.h' '*.hpp')

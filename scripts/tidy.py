@@ -15,7 +15,12 @@ import nanobind
 
 HOME = Path("build/lint")
 # Without the peer or SDK that one of these needs, it has no flags.
-OPTIONAL = ("benchmarks/cuda.cpp", "src/onnxruntime/", "examples/mobile/", "examples/sycl_interop/")
+OPTIONAL = (
+    "benchmarks/cuda.cpp",
+    "src/adapters/onnxruntime/",
+    "examples/mobile/",
+    "examples/sycl_interop/",
+)
 
 
 def write_database() -> set[str]:

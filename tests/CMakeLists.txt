@@ -102,13 +102,14 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   set(tested_in_sharpen sharpen sharpen_lut)
   set(tested_in_gemm gemm)
   set(tested_in_pointwise unary binary compare where cast strided_copy gather batch_norm)
-  set(tested_in_folds reduce softmax layer_norm)
+  set(tested_in_programs elementwise integer)
+  set(tested_in_reductions reduce softmax layer_norm)
   set(tested_in_windows conv pool resample)
   set(tested_in_attention attention)
   set(tested_in_indices gather resample)
-  set(tested_in_long_sums gemm ${tested_in_folds} ${tested_in_windows} attention)
+  set(tested_in_long_sums gemm ${tested_in_reductions} ${tested_in_windows} attention)
   set(sources "")
-  foreach(file IN ITEMS add lut sharpen gemm pointwise folds windows attention indices long_sums)
+  foreach(file IN ITEMS add lut sharpen gemm pointwise programs reductions windows attention indices long_sums)
     foreach(op IN LISTS tested_in_${file})
       if(op IN_LIST AUTOKERNEL_OPS)
         list(APPEND sources ops/${file}_test.cpp)
@@ -133,7 +134,7 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   return()
 endif()
 
-add_gtest(thread_tests LIBRARIES test_support autokernel_graph
+add_gtest(thread_tests LIBRARIES test_support
   SOURCES runtime/threads_test.cpp graph/threads_test.cpp)
 
 if(AUTOKERNEL_SANITIZE STREQUAL "thread")
@@ -161,22 +162,26 @@ add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
 if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
-  set(slow "Attention|Folds|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(slow "Attention|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin THOROUGH "${on_devices}" SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
   runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
   runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp runtime/sequence_test.cpp
-  user_ops/user_ops_test.cpp)
+  user_ops/host_side_test.cpp user_ops/user_ops_test.cpp)
 target_compile_definitions(device_tests PRIVATE
   PLUGIN_PATH="$<TARGET_FILE:test_plugin>" ${user_ops_path})
 
 add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
-  ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/folds_test.cpp ops/indices_test.cpp
-  ops/long_sums_test.cpp ops/pointwise_test.cpp ops/windows_test.cpp)
+  ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp
+  ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp)
 
-add_gtest(graph_tests LIBRARIES test_support autokernel_graph SOURCES graph/graph_test.cpp)
+set(onnx "${PROJECT_SOURCE_DIR}/src/adapters/onnx")
+add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES
+  graph/bad_graph_test.cpp graph/fusion_test.cpp graph/graph_test.cpp graph/memory_test.cpp graph/views_test.cpp
+  adapters/claims_test.cpp ${onnx}/claims.cpp ${onnx}/elementwise_rules.cpp ${onnx}/layer_rules.cpp
+  ${onnx}/movement_rules.cpp ${onnx}/rule.cpp)
 
 # These replace the drivers for their whole process.
 add_gtest(runtime_tests LIBRARIES test_support user_ops NEEDS fake_cuda fake_opencl SOURCES
@@ -213,6 +218,7 @@ endfunction()
 set(photograph "${PROJECT_SOURCE_DIR}/assets/coffee.png")
 add_program_test(Examples.DeviceQuery "cpu 0: .*Best: " example_device_query)
 add_program_test(Examples.Gemm "^ *9 +0\n *21 +0\nRan gemm" example_gemm)
+add_program_test(Examples.Network "batch of 1: 10 0\nbatch of 3: 10 0 22 0 34 0\ntotal: 76 0" example_network)
 add_program_test(Examples.ImagePipeline "Wrote " example_image_pipeline "${photograph}" pipeline.png)
 add_program_test(Examples.Demo "" autokernel_demo "${photograph}" demo.png)
 

@@ -53,6 +53,9 @@ class _Network:
     def relu(self, x: str) -> str:
         return self.node("Relu", f"{x}.relu", [x])
 
+    def swish(self, x: str) -> str:
+        return self.node("Mul", f"{x}.swish", [x, self.node("Sigmoid", f"{x}.gate", [x])])
+
     def conv(
         self, x: str, name: str, norm: str, filters: int, size: int, stride: int, groups: int = 1
     ) -> str:
@@ -99,12 +102,15 @@ def resnet(kind: str, weights: Weights, width: int = 64, classes: int = 1000) ->
     return net.classifier(x, classes)
 
 
-def mobilenet_v1(weights: Weights, width: int = 32, classes: int = 1000) -> bytes:
+def mobilenet_v1(
+    weights: Weights, width: int = 32, classes: int = 1000, swish: bool = False
+) -> bytes:
     net = _Network(weights)
-    x = net.relu(net.conv("image", "stem", "stem.bn", width, 3, 2))
+    activate = net.swish if swish else net.relu
+    x = activate(net.conv("image", "stem", "stem.bn", width, 3, 2))
     for i, octave in enumerate([1, 2, 2, 3, 3, 4, 4, 4, 4, 4, 4, 5, 5]):
         channels, filters = net.channels[x], width << octave
         stride = 2 if i > 0 and filters > channels else 1
-        x = net.relu(net.conv(x, f"dw{i}", f"dw{i}.bn", channels, 3, stride, channels))
-        x = net.relu(net.conv(x, f"pw{i}", f"pw{i}.bn", filters, 1, 1))
+        x = activate(net.conv(x, f"dw{i}", f"dw{i}.bn", channels, 3, stride, channels))
+        x = activate(net.conv(x, f"pw{i}", f"pw{i}.bn", filters, 1, 1))
     return net.classifier(x, classes)

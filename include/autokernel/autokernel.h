@@ -2,10 +2,10 @@
 #ifndef AUTOKERNEL_AUTOKERNEL_H
 #define AUTOKERNEL_AUTOKERNEL_H
 
+#include "autokernel/builtins.h"
 #include "autokernel/call.h"
 #include "autokernel/context.h"
-#include "autokernel/layers.h"
-#include "autokernel/ops.h"
+#include "autokernel/graph.h"
 #include "autokernel/status.h"
 #include "autokernel/tensor.h"
 

@@ -120,8 +120,15 @@ typedef struct ak_packed ak_packed;
 ak_status ak_pack(ak_context* context, const ak_op* op, const ak_tensor* weights,
                   const ak_attribute* attributes, int32_t attribute_count, ak_packed** packed);
 
+/* The same for an op with several tensors of weights. Of the inputs, only those are read. */
+ak_status ak_pack_inputs(ak_context* context, const ak_op* op, const ak_arguments* arguments,
+                         ak_packed** packed);
+
 /* Stands in for the weights in any call on the same context. Valid as long as `packed`. */
 const ak_tensor* ak_packed_tensor(const ak_packed* packed);
+
+/* The same for input number `index`; null if that is not among the weights. */
+const ak_tensor* ak_packed_input(const ak_packed* packed, int32_t index);
 
 void ak_packed_destroy(ak_packed* packed);
 
@@ -131,6 +138,9 @@ typedef struct ak_registry ak_registry;
 ak_status ak_registry_create(ak_registry** registry);
 void ak_registry_destroy(ak_registry* registry);
 ak_status ak_registry_add(ak_registry* registry, const ak_op* op);
+
+/* Adds every built-in op, and so links all of their kernels. */
+ak_status ak_registry_add_builtins(ak_registry* registry);
 
 /* Adds the ops of a shared op library, or none of them. The library stays loaded. */
 ak_status ak_registry_load(ak_registry* registry, const char* path);

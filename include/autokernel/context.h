@@ -19,6 +19,12 @@ typedef enum ak_backend {
   AK_BACKEND_METAL = 4
 } ak_backend;
 
+/* What a processor can do beyond its family's baseline. */
+#define AK_FEATURE_AVX2 1U   /* With FMA, F16C and BMI. */
+#define AK_FEATURE_AVX512 2U /* F, DQ, CD, BW and VL. */
+#define AK_FEATURE_VBMI 4U
+
+/* Each names a set of features. */
 typedef enum ak_cpu_level {
   AK_CPU_BEST = 0,
   AK_CPU_BASELINE = 1, /* SSE2 on x86-64, NEON on AArch64. */
@@ -36,6 +42,14 @@ typedef enum ak_fallback {
 
 const char* ak_backend_name(ak_backend backend);
 const char* ak_cpu_level_name(ak_cpu_level level);
+
+/* Each enum's values run from 1 to its count. */
+int32_t ak_backend_count(void);
+int32_t ak_cpu_level_count(void);
+
+/* The features that this processor and its operating system offer, and those that a level needs. */
+uint64_t ak_cpu_features(void);
+uint64_t ak_cpu_level_features(ak_cpu_level level);
 
 /* Nonzero when this processor and its operating system can run `level`. */
 int ak_cpu_supports(ak_cpu_level level);
@@ -157,11 +171,17 @@ ak_status ak_context_create(const ak_context_options* options, ak_context** cont
  * built kernels and the threads, so it is cheap. */
 ak_status ak_context_on_queue(ak_context* context, void* queue, ak_context** result);
 
+/* Another handle of the same context, which lasts until all its handles are destroyed. */
+ak_status ak_context_share(ak_context* context, ak_context** result);
+
 /* Plans and packed weights keep their context alive. Free device memory first. */
 void ak_context_destroy(ak_context* context);
 
 /* The device that the context opened. Valid as long as the context. */
 const ak_device_info* ak_context_device(const ak_context* context);
+
+/* Why this is a CPU context although another device was asked for; otherwise empty. */
+const char* ak_context_fallback_reason(const ak_context* context);
 
 /* What the context works on, borrowed or its own. Both are null on the CPU. */
 ak_handles ak_context_handles(const ak_context* context);

@@ -9,11 +9,11 @@
 extern "C" {
 #endif
 
-#define AK_OP_VERSION 1
+#define AK_OP_VERSION 2
 #define AK_MAX_OPERANDS 16
 #define AK_MAX_ATTRIBUTES 16
 #define AK_MAX_KERNEL_BUFFERS 16
-#define AK_MAX_KERNEL_SCALARS 32
+#define AK_MAX_KERNEL_SCALARS 64
 #define AK_SHAPE_CLASS_SIZE 64
 
 /* The first layout tag that an op may give to its packed weights. */
@@ -24,11 +24,20 @@ extern "C" {
 typedef struct ak_kernel_buffer {
   DLDataType dtype;
   int32_t rank;
+  const char* name;
 } ak_kernel_buffer;
 
+/* A parameter that a kernel was built with, such as tile_rows=64. */
+typedef struct ak_kernel_parameter {
+  const char* name;
+  const char* text;
+  double number; /* 1 for "true", and 0 for any other text that is no number. */
+} ak_kernel_parameter;
+
 typedef struct ak_packed_text {
-  const char* bytes;
-  uint32_t length; /* Of the text itself. */
+  const char* bytes; /* In zlib's format. */
+  uint32_t length;   /* Of the text itself. */
+  uint32_t packed_length;
 } ak_packed_text;
 
 /* `text` holds length + 1 bytes. */
@@ -42,8 +51,11 @@ typedef struct ak_kernel {
   ak_cpu_level cpu_level;
   int (*entry)(void** arguments);
   const ak_kernel_buffer* buffers;
+  const char* const* scalar_names;
+  const ak_kernel_parameter* parameters;
   int32_t buffer_count;
   int32_t scalar_count;
+  int32_t parameter_count;
   ak_packed_text loop_nest;
   ak_packed_text source;     /* OpenCL C, PTX or Metal; empty for the CPU. */
   int32_t lowest_capability; /* For CUDA, as in ak_device_info; 0 for no limit. */
@@ -79,15 +91,15 @@ typedef struct ak_kernel_list {
   int32_t omission_count;
   const ak_tuning* tunings;
   int32_t tuning_count;
-  int32_t ascend_count; /* Comes first, where a list that ends before it has zero padding. */
   const ak_ascend_source* ascend;
+  int32_t ascend_count;
 } ak_kernel_list;
 
 /* ---- The schema ---- */
 
 #define AK_OPERAND_OPTIONAL 1U
 #define AK_OPERAND_IN_PLACE 2U /* An output may be this very input. */
-#define AK_OPERAND_WEIGHTS 4U  /* The input that ak_pack takes. */
+#define AK_OPERAND_WEIGHTS 4U  /* An input that packing takes. */
 #define AK_OPERAND_INDICES 8U  /* Not every value is valid; see require_indices. */
 
 typedef struct ak_operand {
@@ -127,12 +139,16 @@ typedef struct ak_view {
  * Such a launch is made whichever variant the caller names. */
 #define AK_VIEW_INDEX_FAULT (-1)
 
+/* As the operand of a view that the kernel will not read. */
+#define AK_VIEW_UNUSED (-2)
+
 typedef union ak_scalar {
   int32_t integer;
   float real;
 } ak_scalar;
 
-/* Views and scalars each come in the generator's order, outputs last. */
+/* With names, views and scalars may come in any order, and a kernel takes those that it has.
+ * Without, they come in the generator's order, outputs last. */
 typedef struct ak_launch {
   const char* variant;
   const char* types;
@@ -141,6 +157,8 @@ typedef struct ak_launch {
   int32_t view_count;
   int32_t scalar_count;
   int32_t threads; /* How many CPU threads the work is worth. */
+  const char* const* view_names;
+  const char* const* scalar_names;
 } ak_launch;
 
 typedef struct ak_planner {
@@ -191,11 +209,22 @@ struct ak_op {
   /* Lists calls that between them reach every kernel. */
   ak_status (*samples)(ak_sample_sink* sink);
 
-  /* Null unless the op rearranges its weights for the CPU. Only the weights are present in `call`.
-   * Describes the new memory as a dense tensor with the op's layout tag, and plans launches that
-   * write it as output 0. */
+  /* Null unless the op rearranges its weights. Only the weights are present in `call`. Describes
+   * one block of memory for all of them, and plans launches that write it as output 0. That is a
+   * dense tensor with the op's layout tag, or else the one tensor of weights with other strides.
+   * With no launch, or on a GPU with no kernel, the weights are copied as they are. */
   ak_status (*pack)(const ak_op_call* call, ak_planner* planner, ak_tensor* storage);
 };
+
+/* Checks a call, and shows it to `visit` as the op's own functions would see it. */
+ak_status ak_visit_call(const ak_op* op, const ak_arguments* arguments,
+                        ak_status (*visit)(const ak_op_call* call, void* user), void* user);
+
+/* That of a plan's launch number `index`; null past the last. */
+const ak_kernel* ak_plan_kernel(const ak_plan* plan, int32_t index);
+
+/* Null if the weights were only copied. */
+const ak_kernel* ak_packed_kernel(const ak_packed* packed);
 
 /* What a shared op library exports: its definition number `index`, or null past the last. */
 const ak_op* ak_op_library(int32_t index);

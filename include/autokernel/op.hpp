@@ -9,6 +9,8 @@
 
 #include "autokernel/axes.hpp"
 #include "autokernel/op.h"
+#include "autokernel/struct_size.hpp"
+#include "autokernel/targets.hpp"
 
 namespace autokernel {
 
@@ -55,6 +57,34 @@ inline std::vector<const ak_kernel*> kernels_of(const ak_op& op) {
   return {op.kernels->kernels, op.kernels->kernels + op.kernels->count};
 }
 
+// The best that a processor of `level` can run; null if none was built.
+inline const ak_kernel* find_kernel(const ak_op& op, ak_backend backend, ak_cpu_level level,
+                                    std::string_view variant, const char* types) {
+  const ak_kernel* best = nullptr;
+  for (int i = 0; i < op.kernels->count; ++i) {
+    const ak_kernel* kernel = op.kernels->kernels[i];
+    if (kernel->backend == backend && kernel->variant == variant &&
+        std::strcmp(kernel->types, types) == 0 && level_includes(level, kernel->cpu_level) &&
+        (best == nullptr || level_includes(kernel->cpu_level, best->cpu_level))) {
+      best = kernel;
+    }
+  }
+  return best;
+}
+
+inline bool runs_on(const ak_kernel& kernel, int32_t capability) {
+  return capability >= kernel.lowest_capability &&
+         (kernel.highest_capability == 0 || capability <= kernel.highest_capability);
+}
+
+// Empty and 0 if the kernel was built without it.
+inline ak_kernel_parameter parameter_of(const ak_kernel& kernel, const char* name) {
+  for (int i = 0; i < kernel.parameter_count; ++i) {
+    if (std::strcmp(kernel.parameters[i].name, name) == 0) return kernel.parameters[i];
+  }
+  return {name, "", 0};
+}
+
 inline std::string unpacked(const ak_packed_text& packed) {
   std::string text(packed.length, ' ');
   check(ak_unpack_text(&packed, text.data()));
@@ -69,7 +99,7 @@ inline std::string_view base_variant(std::string_view variant) {
 // What tuning tables call the device's kind.
 inline std::string architecture_of(const ak_device_info& device) {
   if (device.backend == AK_BACKEND_CPU) return ak_cpu_level_name(device.cpu_level);
-  if (device.backend == AK_BACKEND_CUDA) return concat("sm_", device.capability);
+  if (device.capability > 0) return concat("sm_", device.capability);
   return device.is_gpu != 0 ? "gpu" : "cpu";
 }
 
@@ -81,17 +111,48 @@ inline ak_scalar scalar(float value) {
   return result;
 }
 
+// Fill in the views and scalars in the generator's order, or else by name.
 struct Launch {
+  Launch& bind(const char* name, const ak_view& view) {
+    return assign(view_names, views, name, view);
+  }
+  Launch& set(const char* name, float value) {
+    return assign(scalar_names, scalars, name, scalar(value));
+  }
+  template <class Integer, class = std::enable_if_t<!std::is_floating_point_v<Integer>>>
+  Launch& set(const char* name, Integer value) {
+    return assign(scalar_names, scalars, name, scalar(static_cast<int32_t>(value)));
+  }
+
   std::string types;
-  std::vector<ak_view> views;
-  std::vector<ak_scalar> scalars;
+  std::vector<ak_view> views{};
+  std::vector<ak_scalar> scalars{};
   int32_t threads = 1;
+  std::vector<const char*> view_names{};
+  std::vector<const char*> scalar_names{};
+
+ private:
+  template <class T>
+  Launch& assign(std::vector<const char*>& names, std::vector<T>& values, const char* name,
+                 const T& value) {
+    size_t at = 0;
+    while (at < names.size() && (*names[at] != *name || std::strcmp(names[at], name) != 0)) ++at;
+    if (at < names.size()) {
+      values[at] = value;
+      return *this;
+    }
+    names.reserve(AK_MAX_KERNEL_BUFFERS);
+    names.push_back(name);
+    values.push_back(value);
+    return *this;
+  }
 };
 
 class Planner {
  public:
   explicit Planner(ak_planner& planner) : planner_(planner) {}
 
+  ak_backend backend() const { return planner_.backend; }
   bool on_cpu() const { return planner_.backend == AK_BACKEND_CPU; }
   int32_t parallelism() const { return planner_.parallelism; }
   int32_t capability() const { return planner_.capability; }
@@ -130,7 +191,9 @@ class Planner {
                               launch.scalars.data(),
                               static_cast<int32_t>(launch.views.size()),
                               static_cast<int32_t>(launch.scalars.size()),
-                              launch.threads};
+                              launch.threads,
+                              launch.view_names.empty() ? nullptr : launch.view_names.data(),
+                              launch.scalar_names.empty() ? nullptr : launch.scalar_names.data()};
     return planner_.try_launch(&planner_, &described) != 0;
   }
 
@@ -160,15 +223,21 @@ class Samples {
 
   void add(std::initializer_list<std::optional<Tensor>> inputs, const Tensor& output,
            std::initializer_list<ak_attribute> attributes = {}) {
-    std::vector<const ak_tensor*> present;
-    for (const auto& input : inputs) present.push_back(input ? &*input : nullptr);
-    const ak_tensor* const outputs[] = {&output};
+    add_with_outputs(inputs, {output}, attributes);
+  }
+
+  void add_with_outputs(std::initializer_list<std::optional<Tensor>> inputs,
+                        std::initializer_list<Tensor> outputs,
+                        std::initializer_list<ak_attribute> attributes = {}) {
+    std::vector<const ak_tensor*> tensors;
+    for (const auto& input : inputs) tensors.push_back(input ? &*input : nullptr);
+    for (const Tensor& output : outputs) tensors.push_back(&output);
     const ak_arguments arguments{sizeof(ak_arguments),
-                                 static_cast<int32_t>(present.size()),
-                                 1,
+                                 static_cast<int32_t>(inputs.size()),
+                                 static_cast<int32_t>(outputs.size()),
                                  static_cast<int32_t>(attributes.size()),
-                                 present.data(),
-                                 outputs,
+                                 tensors.data(),
+                                 tensors.data() + inputs.size(),
                                  attributes.begin(),
                                  nullptr};
     sink_.add(&sink_, &arguments);
@@ -186,20 +255,28 @@ template <class Op>
 inline constexpr bool has_attributes<Op, std::void_t<decltype(Op::attributes)>> = true;
 
 template <class Op, class = void>
+constexpr bool has_outputs = false;
+template <class Op>
+inline constexpr bool has_outputs<Op, std::void_t<decltype(Op::outputs)>> = true;
+
+template <class Op, class = void>
 constexpr bool has_pack = false;
 template <class Op>
 inline constexpr bool has_pack<Op, std::void_t<decltype(&Op::pack)>> = true;
 
 }  // namespace detail
 
-// The definition of an op with one output. `Op` has these static members:
+// The definition of an op. `Op` has these static members:
 //
-//   name, summary, inputs[], output, and optionally attributes[]
+//   name, summary, inputs[], output or outputs[], and optionally attributes[]
 //   Tensor infer(const ak_op_call&)
 //   void plan(const ak_op_call&, Planner&)
 //   void reference(const ak_op_call&, double* values, double* bounds), with bounds zeroed
 //   void samples(Samples&)
 //   optionally Tensor pack(const ak_op_call&, Planner&)
+//
+// With several outputs, infer returns a vector of them, and reference takes an output's index
+// before `values`.
 template <class Op>
 constexpr ak_op define_op(const ak_kernel_list& kernels) {
   ak_op op{};
@@ -208,22 +285,42 @@ constexpr ak_op define_op(const ak_kernel_list& kernels) {
   op.summary = Op::summary;
   op.inputs = Op::inputs;
   op.input_count = std::size(Op::inputs);
-  op.outputs = &Op::output;
-  op.output_count = 1;
+  if constexpr (detail::has_outputs<Op>) {
+    op.outputs = Op::outputs;
+    op.output_count = std::size(Op::outputs);
+  } else {
+    op.outputs = &Op::output;
+    op.output_count = 1;
+  }
+  constexpr bool has_several = !std::is_convertible_v<decltype(Op::infer({})), Tensor>;
   op.kernels = &kernels;
   if constexpr (detail::has_attributes<Op>) {
     op.attributes = Op::attributes;
     op.attribute_count = std::size(Op::attributes);
   }
   op.infer = [](const ak_op_call* call, ak_tensor* outputs) {
-    return capture(call->message, [&] { *outputs = Op::infer(*call); });
+    return capture(call->message, [&] {
+      const auto inferred = Op::infer(*call);
+      if constexpr (has_several) {
+        std::copy(inferred.begin(), inferred.end(), outputs);
+      } else {
+        *outputs = inferred;
+      }
+    });
   };
   op.plan = [](const ak_op_call* call, ak_planner* raw) {
     Planner planner(*raw);
     return capture(call->message, [&] { Op::plan(*call, planner); });
   };
-  op.reference = [](const ak_op_call* call, int32_t, double* values, double* bounds) {
-    return capture(call->message, [&] { Op::reference(*call, values, bounds); });
+  op.reference = [](const ak_op_call* call, [[maybe_unused]] int32_t index, double* values,
+                    double* bounds) {
+    return capture(call->message, [&] {
+      if constexpr (has_several) {
+        Op::reference(*call, index, values, bounds);
+      } else {
+        Op::reference(*call, values, bounds);
+      }
+    });
   };
   op.samples = [](ak_sample_sink* sink) {
     Samples samples(*sink);

@@ -78,7 +78,87 @@ class BranchTaker : public ir::IRMutator {
   std::map<std::string, Expr> data_;
 };
 
+// `loops` with the lets of data filled in, so that each side computes only its own.
+class Unswitcher : public ir::IRMutator {
+ public:
+  Stmt unswitched(const Stmt& loops) {
+    for_each_node<ir::For>(loops, [&](const ir::For* loop) { variables_.push(loop->name); });
+    loops_ = mutate(loops);
+    int stores = 0;
+    for_each_node<ir::Store>(loops_, [&](const ir::Store* store) {
+      value_ = store->value;
+      ++stores;
+    });
+    if (stores != 1 || !steady_condition(value_).defined())
+      stop("branch_outside", "the loops do not store one branch", value_);
+    return loops_for(value_);
+  }
+
+ private:
+  using IRMutator::visit;
+
+  Stmt visit(const ir::LetStmt* op) override {
+    const ir::ScopedBinding<Expr> inside(lets_, op->name, filled_in(op->value));
+    return mutate(op->body);
+  }
+
+  Stmt visit(const ir::For* op) override {
+    return with_bounds(op, filled_in(op->min), filled_in(op->extent), mutate(op->body));
+  }
+
+  Stmt visit(const ir::Store* op) override {
+    return ir::Store::make(op->name, filled_in(op->value), filled_in(op->index), op->param,
+                           op->predicate, op->alignment);
+  }
+
+  Expr filled_in(const Expr& value) const {
+    Expr result = ir::substitute_in_all_lets(value);
+    for (auto let = lets_.cbegin(); let != lets_.cend(); ++let)
+      result = ir::graph_substitute(let.name(), let.value(), result);
+    return result;
+  }
+
+  Expr steady_condition(const Expr& value) const {
+    const ir::Call* branch = ir::Call::as_intrinsic(value, {ir::Call::if_then_else});
+    if (branch == nullptr) return {};
+    Expr condition = branch->args[0];
+    if (const auto* uniform = condition.as<ir::Broadcast>()) condition = uniform->value;
+    const bool is_steady =
+        condition.type().is_scalar() && !ir::expr_uses_vars(condition, variables_);
+    return is_steady ? condition : Expr();
+  }
+
+  Stmt loops_for(const Expr& value) const {
+    if (const Expr condition = steady_condition(value); condition.defined()) {
+      const std::vector<Expr>& sides = value.as<ir::Call>()->args;
+      return ir::IfThenElse::make(condition, loops_for(sides[1]), loops_for(sides[2]));
+    }
+    return with_value(loops_, ir::common_subexpression_elimination(value));
+  }
+
+  static Stmt with_value(const Stmt& nest, const Expr& value) {
+    if (const auto* loop = nest.as<ir::For>())
+      return with_bounds(loop, loop->min, loop->extent, with_value(loop->body, value));
+    const auto* store = nest.as<ir::Store>();
+    if (store == nullptr) stop("branch_outside", "the loops hold more than a store");
+    return ir::Store::make(store->name, value, store->index, store->param, store->predicate,
+                           store->alignment);
+  }
+
+  ir::Scope<> variables_;
+  ir::Scope<Expr> lets_;
+  Stmt loops_;
+  Expr value_;
+};
+
 }  // namespace
+
+void branch_outside(const Halide::Pipeline& pipeline, const std::string& variable) {
+  add_pass(pipeline, [variable](const Stmt& statement) {
+    return replace_loops(statement, "branch_outside", variable,
+                         [](const ir::For* loop) { return Unswitcher().unswitched(loop); });
+  });
+}
 
 void take_branches(const Halide::Pipeline& pipeline) {
   add_pass(pipeline, [](const Stmt& statement) { return BranchTaker().mutate(statement); });

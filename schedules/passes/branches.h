@@ -9,4 +9,9 @@ namespace autokernel::schedules {
 // the build if a condition differs between a vector's lanes.
 void take_branches(const Halide::Pipeline& pipeline);
 
+// For loops over `variable` that only store one value: tests its branches before the loops, and
+// gives each side loops of its own. Stops the build if the value does not start with a branch that
+// the loops leave alone.
+void branch_outside(const Halide::Pipeline& pipeline, const std::string& variable);
+
 }  // namespace autokernel::schedules

@@ -1,13 +1,6 @@
-add_library(autokernel_graph STATIC EXCLUDE_FROM_ALL
-  builder.cpp claims.cpp engine.cpp executor.cpp fork_safe_mutex.cpp graph.cpp lowering.cpp pattern.cpp program.cpp
-  program_cache.cpp rule.cpp
-  runner.cpp views.cpp weights.cpp
-  fusions/batch_norms.cpp fusions/endings.cpp fusions/pieces.cpp
-  rules/elementwise.cpp rules/movement.cpp rules/products.cpp rules/reductions.cpp rules/resize.cpp
-  rules/shapes.cpp rules/windows.cpp)
-target_include_directories(autokernel_graph PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(autokernel_graph PUBLIC autokernel)
-autokernel_library_code(autokernel_graph)
-# Planning is little of a run's time, and these are much of the build's.
-autokernel_compile_together(autokernel_graph)
-autokernel_optimise_lightly(autokernel_graph)
+# Binding is on the path of every run, so it is optimised in full.
+add_library_part(graph passes/*.cpp run/*.cpp)
+add_library_part(graph_plan ir/*.cpp plan/*.cpp plan/ops/*.cpp)
+if(NOT AUTOKERNEL_SANITIZE)
+  target_compile_options(autokernel_graph_plan PRIVATE $<$<CONFIG:Release>:-O2>)
+endif()

@@ -50,7 +50,8 @@ file(CONFIGURE OUTPUT "${directory}/emitted.h" CONTENT "@includes@" @ONLY)
 # It needs none of the library's kernels, so it does not link them.
 add_gtest(ascend_model_tests SOURCES kernels_test.cpp model_test.cpp model/core.cpp model/device.cpp
   ../support/operand.cpp ${emitted})
-target_include_directories(ascend_model_tests PRIVATE model "${directory}" "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(ascend_model_tests PRIVATE model "${directory}" "${PROJECT_SOURCE_DIR}/include"
+                           "${AUTOKERNEL_GENERATED}/include")
 target_include_directories(ascend_model_tests SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
 
 add_gtest(ascend_command_tests SOURCES commands_test.cpp LIBRARIES nlohmann_json::nlohmann_json

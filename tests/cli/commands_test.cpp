@@ -61,10 +61,11 @@ TEST_F(Commands, DriversAreFoundByTheirVersionedAndVendorNames) {
 
 TEST_F(Commands, OpsGivesEachSchema) {
   const nlohmann::json ops = json("ops")["ops"];
-  ASSERT_EQ(ops.size(), 20U);
-  EXPECT_EQ(ops[4]["name"], "gemm");
-  EXPECT_EQ(ops[4]["inputs"][2]["optional"], true);
-  EXPECT_EQ(ops[4]["attributes"][0]["default"], 1.0);
+  const auto gemm =
+      std::find_if(ops.begin(), ops.end(), [](const auto& op) { return op["name"] == "gemm"; });
+  ASSERT_NE(gemm, ops.end());
+  EXPECT_EQ((*gemm)["inputs"][2]["optional"], true);
+  EXPECT_EQ((*gemm)["attributes"][0]["default"], 1.0);
   EXPECT_THAT(tool("ops").out, HasSubstr("clamp_max=inf"));
 }
 

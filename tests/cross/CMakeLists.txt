@@ -17,7 +17,7 @@ add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/opencl*:*/cuda*
   THOROUGH ".*(PassTheSelfCheck|ConvIsRightOnBothSides|EveryHeightOfTile|AcrossSeveralTasks|PastAGrids).*"
   SOURCES
   ../ops/add_test.cpp ../ops/bad_input_test.cpp ../ops/gemm_test.cpp ../ops/lut_test.cpp
-  ../ops/attention_test.cpp ../ops/folds_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp
+  ../ops/attention_test.cpp ../ops/reductions_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp
   ../ops/long_sums_test.cpp ../ops/sharpen_test.cpp ../runtime/api_test.cpp ../runtime/context_test.cpp
   ../runtime/cpu_test.cpp ../runtime/lending_test.cpp
   ../runtime/threads_test.cpp)

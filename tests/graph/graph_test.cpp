@@ -1,123 +1,72 @@
 // Graphs without a framework, so that the sanitizers and every back end see them.
-#include <numeric>
 #include <thread>
 
-#include "src/graph/claims.h"
-#include "src/graph/executor.h"
-#include "src/graph/views.h"
-#include "tests/graph/model.h"
-#include "tests/support/on_target.h"
-#include "tests/support/shapes.h"
+#include "tests/graph/networks.h"
+#include "user_census.h"
 #ifdef METAL_STAND_IN
 #include "tests/metal/with_stand_in.h"
 #endif
 
-namespace autokernel::graph {
+namespace autokernel::testing {
 namespace {
 
-using ::testing::ElementsAre;
-using testing::Random;
+using Graphs = OnTarget;
 
-std::vector<int64_t> offsets_in(const Tensor& tensor) {
-  std::vector<int64_t> offsets;
-  for_each_index(tensor, [&](const Index& at) { offsets.push_back(offset_of(tensor, at)); });
-  return offsets;
+Graph negation() {
+  Graph graph;
+  graph.output(graph.node("negate", {any_input(graph)}));
+  return graph;
 }
-
-TEST(Views, AReshapeKeepsTheElementsInOrderOrSaysThatItCannot) {
-  Random random(1);
-  int kept = 0;
-  for (int round = 0; round < 500; ++round) {
-    const testing::Operand x(AK_U8, testing::any_shape(random), testing::any_layout(random),
-                             random);
-    Shape shape;
-    int64_t left = element_count(x.view);
-    while (shape.size() < 5) {
-      const int64_t extent = random.between(1, 6);
-      if (left % extent == 0) left /= shape.emplace_back(extent);
-    }
-    shape.push_back(left);
-    const std::optional<Tensor> view = restrided(x.view, shape);
-    EXPECT_TRUE(view || !is_dense(x.view));
-    if (!view) continue;
-    ++kept;
-    ASSERT_EQ(offsets_in(*view), offsets_in(x.view));
-  }
-  EXPECT_GT(kept, 150);
-}
-
-TEST(Partitions, HoldEachClaimedNodeOnceAndNeverFormACycle) {
-  Random random(2);
-  for (int round = 0; round < 300; ++round) {
-    Model model;
-    model.input();
-    std::vector<bool> claimed;
-    for (int64_t i = 0; i < 14; ++i) {
-      const auto earlier = [&] {
-        return static_cast<int>(random.between(std::max<int64_t>(i - 4, 0), i));
-      };
-      model.node("Add", {earlier()});
-      (random.one_in(3) ? model.nodes.back().captured : model.nodes.back().inputs)
-          .push_back(earlier());
-      claimed.push_back(!random.one_in(3));
-    }
-    // With each partition as its first node, no node may reach itself.
-    std::vector<int> unit(14);
-    std::iota(unit.begin(), unit.end(), 0);
-    std::vector<bool> taken(14);
-    for (const std::vector<int>& partition : partitions_of(model, claimed)) {
-      for (const int node : partition) {
-        unit[node] = partition[0];
-        taken[node].flip();
-      }
-    }
-    ASSERT_EQ(taken, claimed);
-    std::vector<uint32_t> reads(14);
-    for (int pass = 0; pass < 14; ++pass) {
-      for (int node = 0; node < 14; ++node) {
-        for (const auto& sources : {model.nodes[node].inputs, model.nodes[node].captured}) {
-          for (const int value : sources) {
-            if (value > 0 && unit[value - 1] != unit[node])
-              reads[unit[node]] |= reads[unit[value - 1]] | 1U << unit[value - 1];
-          }
-        }
-        ASSERT_EQ((reads[unit[node]] >> unit[node]) & 1, 0U);
-      }
-    }
-  }
-}
-
-using Graphs = testing::OnTarget;
 
 // Values live for random spans, so memory that is reused too early gives a wrong result.
 TEST_P(Graphs, GiveWhatTheirNodesDoOneByOneWhileShapesChangeAndThreadsShareThem) {
+  struct Step {
+    std::string op;
+    int64_t other;
+  };
   Random random(3);
-  for (int round = 0; round < 6; ++round) {
-    Model model;
-    model.input();
-    for (int i = 0; i < 20; ++i) {
-      const char* op = random.pick({"Add", "Max", "Neg", "Transpose"});
-      std::vector<int> sources{i, static_cast<int>(random.between(0, i))};
-      sources.resize(op[0] == 'A' || op[0] == 'M' ? 2 : 1);
-      model.node(op, sources);
+  for (int round = 0; round < 10; ++round) {
+    Graph graph;
+    const auto name = [](int64_t value) { return concat("v", value); };
+    std::vector<Step> steps;
+    while (steps.size() < 20)
+      steps.push_back({random.pick({"add", "maximum", "negate", "transpose", "concat"}),
+                       random.between(0, static_cast<int64_t>(steps.size()))});
+    // Nodes may come in any order.
+    for (int64_t i = 19; i >= 0; --i) {
+      const auto& [op, other] = steps[i];
+      if (op == "concat") {  // Its odd rows.
+        graph.add({"slice",
+                   {graph.node(op, {name(i), name(other)}), graph.list({1}), graph.list({99}), "",
+                    graph.list({2})},
+                   {name(i + 1)}});
+      } else {
+        graph.add({op,
+                   op == "add" || op == "maximum" ? Words{name(i), name(other)} : Words{name(i)},
+                   {name(i + 1)}});
+      }
     }
-    model.outputs = {20, 7};
-    Executor executor(model, std::make_shared<Engines>(options()));
+    graph.input(name(0), AK_F32, {AK_OPEN, AK_OPEN});
+    for (const int value : {20, 7}) graph.output(name(value));
+    const Network network(context(), graph);
     const auto check_side = [&](int64_t side) {
-      std::vector<std::vector<float>> values(1, std::vector<float>(side * side));
+      std::vector<Floats> values(1, Floats(side * side));
       for (size_t i = 0; i < values[0].size(); ++i)
         values[0][i] = static_cast<float>(i * 7 % 13) - 6;
-      for (const Node& node : model.nodes) {
-        const std::vector<float> a = values[node.inputs.front()], b = values[node.inputs.back()];
+      for (const auto& [op, other] : steps) {
+        const Floats a = values.back(), b = values[other];
         values.emplace_back();
         for (int64_t i = 0; i < side * side; ++i) {
-          values.back().push_back(node.op == "Add"   ? a[i] + b[i]
-                                  : node.op == "Max" ? std::max(a[i], b[i])
-                                  : node.op == "Neg" ? -a[i]
-                                                     : a[i % side * side + i / side]);
+          const int64_t joined = (i / side * 2 + 1) * side + i % side;
+          values.back().push_back(op == "add"       ? a[i] + b[i]
+                                  : op == "maximum" ? std::max(a[i], b[i])
+                                  : op == "negate"  ? -a[i]
+                                  : op == "concat"
+                                      ? (joined < side * side ? a : b)[joined % (side * side)]
+                                      : a[i % side * side + i / side]);
         }
       }
-      EXPECT_THAT(run(executor, {Tensor(values[0].data(), {side, side})}, 2),
+      EXPECT_THAT(results_of(network, {Tensor(values[0].data(), {side, side})}),
                   ElementsAre(values[20], values[7]));
     };
     std::vector<std::thread> threads;
@@ -126,153 +75,179 @@ TEST_P(Graphs, GiveWhatTheirNodesDoOneByOneWhileShapesChangeAndThreadsShareThem)
   }
 }
 
-TEST_P(Graphs, WorkShapesOutWithThePlanAndReshapeForNothing) {
-  Model model;
-  const int x = model.input();
-  const int doubled = model.node("Conv", {x, model.constant<float>({2, 0}, {1, 1, 1, 2})},
-                                 {{"pads", Shape{0, 0, 0, 1}}});
-  const int extents = model.node("Shape", {doubled}, {{"start", int64_t{2}}}, AK_I64);
-  const int reshaped = model.node(
-      "Reshape",
-      {doubled, model.node("Mul", {extents, model.constant<int64_t>({1, 1}, {2})}, {}, AK_I64)});
-  model.outputs = {model.node("MatMul", {reshaped, model.constant<float>({1, 10}, {2})})};
-  EXPECT_THAT(refusals_for(model), ::testing::Each(""));
-  Executor executor(model, std::make_shared<Engines>(options()));
-  const std::vector<float> pixels{1, 2, 3, 4};
-  std::vector<std::string> places;
-  const auto note = [&](const NodeRun& ran) { places.emplace_back(ran.where); };
-  EXPECT_THAT(run(executor, {Tensor(pixels.data(), {1, 1, 2, 2})}, 1, note)[0],
+TEST_P(Graphs, WorkShapesOutBeforeTheKernelsAndReshapeForNothing) {
+  Graph graph;
+  const auto x = graph.input("x", AK_F32, {1, 1, AK_OPEN, AK_OPEN});
+  const auto doubled = graph.node("conv", {x, floats_in(graph, {2, 0}, {1, 1, 1, 2})},
+                                  {int_attribute("pad_right", 1)});
+  const auto extents = graph.node("shape", {doubled}, {int_attribute("start", 2)});
+  const auto rows =
+      graph.node("reshape", {doubled, graph.node("multiply", {extents, graph.list({1, 1})})});
+  graph.add({"matmul", {rows, floats_in(graph, {1, 10}, {2})}, {"y"}});
+  graph.output("y");
+  const Network network(context(), graph);
+  const Floats pixels{1, 2, 3, 4};
+  Words places;
+  Network::Hooks hooks;
+  hooks.report = [&](const ak_node_report& ran) { places.emplace_back(ran.where); };
+  EXPECT_THAT(results_of(network, {Tensor(pixels.data(), {1, 1, 2, 2})}, hooks)[0],
               ElementsAre(42, 86));
   const char* backend = ak_backend_name(GetParam().backend);
   EXPECT_THAT(places, ElementsAre(backend, "plan", "plan", "view", backend));
-  EXPECT_THAT(run(executor, {Tensor(pixels.data(), {1, 1, 1, 2})}, 1)[0], ElementsAre(42));
-  EXPECT_REFUSED(run(executor, {Tensor(pixels.data(), {1, 1, 1, 3})}, 1), AK_INVALID_ARGUMENT,
-                 "MatMul node \"n4\"");
+  EXPECT_THAT(shape_of(network.infer({Tensor(nullptr, AK_F32, {1, 1, 5, 2})})[0]), ElementsAre(5));
+  EXPECT_REFUSED(results_of(network, {Tensor(pixels.data(), {1, 1, 1, 3})}), AK_INVALID_ARGUMENT,
+                 "matmul node \"y\"");
+  EXPECT_THAT(results_of(network, {Tensor(pixels.data(), {1, 1, 1, 2})})[0], ElementsAre(42));
 }
 
-// The weights are freed as they are packed, and the second shape makes the addend too large to
-// fuse.
-TEST_P(Graphs, FuseWhatFollowsAProductWhereTheShapesAllowIt) {
-  Model model;
-  const int x = model.input(), addend = model.input();
-  const int one = model.constant<float>({1}, {1}), four = model.constant<float>({4}, {1});
-  const int sums = model.node("Conv", {x, model.constant<float>({2, 4}, {1, 1, 1, 2})});
-  const int normal =
-      model.node("BatchNormalization", {sums, one, four, four, four}, {{"epsilon", 0.0F}});
-  model.outputs = {model.node("Relu", {model.node("Add", {addend, normal})})};
-  Executor executor(model, std::make_shared<Engines>(options()));
-  const std::vector<float> pixels{1, 2, 3}, addends{-9, 1};
-  std::vector<std::string> kernels;
-  const auto note = [&](const NodeRun& ran) {
-    kernels.push_back(ran.kernels.substr(0, ran.kernels.find('.')));
-  };
-  EXPECT_THAT(
-      run(executor, {Tensor(pixels.data(), {1, 1, 1, 3}), Tensor(addends.data(), {2})}, 1, note)[0],
-      ElementsAre(0, 11));
-  EXPECT_THAT(std::exchange(kernels, {}),
-              ElementsAre("conv", "fused into n0", "fused into n0", "fused into n0"));
-  EXPECT_THAT(
-      run(executor, {Tensor(pixels.data(), {1, 1, 1, 2}), Tensor(addends.data(), {2})}, 1, note)[0],
-      ElementsAre(0, 8));
-  EXPECT_THAT(kernels, ElementsAre("conv", "", "add", "unary"));
+// A binding passes the nodes that a change does not reach, so each extent changes alone too.
+TEST_P(Graphs, GiveTheSameAfterAnyEarlierShapesAsWhenTheyAreNew) {
+  Random random(4);
+  for (int round = 0; round < (on_cpu() ? 30 : 2); ++round) {
+    Graph graph;
+    Words values;
+    for (const char* name : {"a", "b", "c"})
+      values.push_back(graph.input(name, AK_F32, {AK_OPEN, 4}));
+    const auto any = [&] {
+      return values[random.between(0, static_cast<int64_t>(values.size()) - 1)];
+    };
+    const auto rows_of = [&](const std::string& x) {
+      return graph.node("shape", {x}, {int_attribute("end", 1)});
+    };
+    const std::vector<std::function<std::string()>> makers{
+        [&] { return graph.node("concat", {any(), any()}); },
+        [&] { return graph.node("negate", {any()}); },
+        [&] {
+          return graph.node("slice", {any(), graph.list({0}),
+                                      random.one_in(2) ? graph.list({2}) : rows_of(any())});
+        },
+        [&] {
+          return graph.node("matmul", {any(), floats_in(graph, random_floats(random, 16), {4, 4})});
+        },
+        [&] { return graph.node("add", {any(), graph.node("reduce", {any(), graph.list({0})})}); },
+        [&] { return graph.node("subtract", {any(), graph.node("cast", {rows_of(any())})}); },
+        [&] {
+          return graph.node("reshape", {graph.node("transpose", {any()}), graph.list({-1, 4})});
+        }};
+    while (values.size() < 25) values.push_back(makers[random.between(0, 6)]());
+    for (const std::string& output : {values.back(), any(), any(), any()}) graph.output(output);
+    const Network network(context(), graph);
+    const Floats elements = random_floats(random, 200);
+    std::vector<Tensor> inputs(3, Tensor(elements.data(), {3, 4}));
+    for (int run = 0; run < 25 && !HasFailure(); ++run) {
+      inputs[random.between(0, 2)] =
+          Tensor(&elements[run], {random.between(0, random.one_in(3) ? 2 : 30), 4});
+      EXPECT_EQ(results_of(network, inputs), results_of(Network(context(), graph), inputs));
+    }
+  }
+}
+
+TEST_P(Graphs, TakeAShapeFromAnInputsElements) {
+  Graph graph;
+  const auto count = graph.node("add", {graph.input("count", AK_I64, {1}), graph.list({1})});
+  graph.output(
+      graph.node("cast", {graph.node("range", {graph.list({0}), count, graph.list({1})})}));
+  const Network network(context(), graph);
+  for (const int64_t given : {2, 0, 2, 1}) {
+    const DeviceTensor on_device(context(), Tensor(&given, {1}));
+    for (const Tensor& input : {Tensor(&given, {1}), Tensor(on_device)})
+      EXPECT_EQ(results_of(network, {input})[0].back(), static_cast<float>(given));
+  }
+}
+
+TEST_P(Graphs, CallAUsersOpWithSeveralOutputs) {
+  Graph graph;
+  graph.add({"",
+             {graph.input("values", AK_U8, {AK_OPEN})},
+             {"counts", "total"},
+             {},
+             "",
+             user_census_op(),
+             {AK_I32, AK_I32}});
+  for (const char* name : {"counts", "total"}) graph.output(graph.node("cast", {name}));
+  const std::vector<uint8_t> values{1, 2, 250};
+  Floats counts(16);
+  std::tie(counts[0], counts[15]) = std::pair(2.0F, 1.0F);
+  EXPECT_THAT(results_of(Network(context(), graph), {Tensor(values.data(), {3})}),
+              ElementsAre(counts, Floats{253}));
 }
 
 TEST_P(Graphs, RefuseAnIndexPastItsAxis) {
-  Model model;
-  model.outputs = {
-      model.node("Gather", {model.constant<float>({5, 6, 7}, {3}), model.input(AK_I64)})};
-  Executor executor(model, std::make_shared<Engines>(options()));
+  Graph graph;
+  graph.output(
+      graph.node("gather", {floats_in(graph, {5, 6, 7}, {3}), any_input(graph, "i", AK_I64)}));
+  const Network network(context(), graph);
   std::array<int64_t, 2> indices{-3, 2};
-  EXPECT_THAT(run(executor, {Tensor(indices.data(), {2})}, 1)[0], ElementsAre(5, 7));
+  EXPECT_THAT(results_of(network, {Tensor(indices.data(), {2})})[0], ElementsAre(5, 7));
   indices[1] = int64_t{1} << 32;
-  EXPECT_REFUSED(run(executor, {Tensor(indices.data(), {2})}, 1), AK_INVALID_ARGUMENT,
+  EXPECT_REFUSED(results_of(network, {Tensor(indices.data(), {2})}), AK_INVALID_ARGUMENT,
                  "an index is 4294967296");
 }
 
 TEST_P(Graphs, RefuseAnIndexThatAKernelMadeAndThenGoOn) {
-  Model model;
-  const int indices = model.node("Cast", {model.input()}, {{"to", int64_t{7}}}, AK_I64);
-  model.outputs = {model.node("Gather", {model.constant<float>({5, 6, 7}, {3}), indices})};
-  Executor executor(model, std::make_shared<Engines>(options()));
+  Graph graph;
+  const auto indices = graph.node("cast", {any_input(graph)}, {string_attribute("to", "i64")});
+  graph.output(graph.node("gather", {floats_in(graph, {5, 6, 7}, {3}), indices}));
+  const Network network(context(), graph);
   float index = 0;
   for (int round = 0; round < 4; ++round) {
     index = 3;
-    EXPECT_REFUSED(run(executor, {Tensor(&index, {1})}, 1), AK_INVALID_ARGUMENT, "an index is 3");
+    EXPECT_REFUSED(results_of(network, {Tensor(&index, {1})}), AK_INVALID_ARGUMENT,
+                   "an index is 3");
     index = -2;
-    EXPECT_THAT(run(executor, {Tensor(&index, {1})}, 1)[0], ElementsAre(6));
+    EXPECT_THAT(results_of(network, {Tensor(&index, {1})})[0], ElementsAre(6));
   }
-}
-
-TEST_P(Graphs, KeepABoundedNumberOfBytesOfWhatTheyWorkOutFromShapes) {
-  Model model;
-  const int x = model.input();
-  const int twos =
-      model.node("Expand", {model.constant<float>({2}, {1}), model.node("Shape", {x}, {}, AK_I64)});
-  model.outputs = {model.node("Add", {x, model.node("Neg", {twos})})};
-  const auto engines = std::make_shared<Engines>(options());
-  std::atomic<size_t>& held = (on_cpu() ? engines->cpu : *engines->gpu).cached_bytes();
-  {
-    Executor executor(model, engines);
-    const std::vector<float> input(3 << 20, 5);
-    for (int64_t less = 0; less < (on_cpu() ? 5 : 0); ++less) {
-      EXPECT_EQ(run(executor, {Tensor(input.data(), {(3 << 20) - less})}, 1)[0].back(), 3);
-      EXPECT_LE(held, ProgramCache::kMostBytes);
-    }
-    for (const int64_t count : {1, 2}) run(executor, {Tensor(input.data(), {count})}, 1);
-    EXPECT_GT(held, 0U);
-  }
-  EXPECT_EQ(held, 0U);
 }
 
 TEST_P(Graphs, StopWhenTheRunIsCancelled) {
-  Model model;
-  model.outputs = {model.node("Neg", {model.input()})};
   const float one = 1;
   float result = 0;
-  Request request{{Tensor(&one, {})}, [&](size_t, const Shape&) { return &result; }};
-  request.is_cancelled = [] { return true; };
-  EXPECT_REFUSED(Executor(model, std::make_shared<Engines>(options())).run(request), AK_UNAVAILABLE,
-                 "cancelled");
+  Network::Hooks hooks;
+  hooks.is_cancelled = [] { return true; };
+  EXPECT_REFUSED(
+      Network(context(), negation()).run({Tensor(&one, {})}, {Tensor(&result, {})}, hooks),
+      AK_UNAVAILABLE, "cancelled");
   EXPECT_EQ(result, 0);
 }
 
 #ifdef METAL_STAND_IN
-class FailingGpu : public testing::WithStandIn {};
+class FailingGpu : public WithStandIn {
+ protected:
+  FailingGpu() { falling_back_.fallback = cpu_.get(); }
+
+  const Context cpu_{ContextOptions(AK_BACKEND_CPU)};
+  NetworkOptions falling_back_;
+};
 
 TEST_F(FailingGpu, LeavesTheWholeRunToTheCpuOnlyIfThatIsAllowed) {
-  Model model;
-  model.outputs = {model.node("Neg", {model.input()})};
   const float one = 1;
   float result = 0;
-  const Request request{{Tensor(&one, {})}, [&](size_t, const Shape&) { return &result; }};
+  const auto run = [&](const NetworkOptions& options) {
+    return Network(Context(only_metal()), negation(), options)
+        .run({Tensor(&one, {})}, {Tensor(&result, {})});
+  };
   metal().dispatches_fail = true;
-  EXPECT_REFUSED(Executor(model, std::make_shared<Engines>(only_metal())).run(request),
-                 AK_DEVICE_ERROR, "GPU Timeout");
-  EXPECT_THAT(
-      Executor(model, std::make_shared<Engines>(ContextOptions(AK_BACKEND_METAL))).run(request),
-      ::testing::HasSubstr("GPU Timeout"));
+  EXPECT_REFUSED(run({}), AK_DEVICE_ERROR, "GPU Timeout");
+  EXPECT_THAT(run(falling_back_), ::testing::HasSubstr("GPU Timeout"));
   EXPECT_EQ(result, -1);
 }
 
 TEST_F(FailingGpu, TakesTensorsThatAreOnTheDeviceToTheCpuAndBack) {
-  Model model;
-  model.outputs = {model.node("Neg", {model.input()})};
-  const auto engines = std::make_shared<Engines>(ContextOptions(AK_BACKEND_METAL));
-  const Context& gpu = engines->gpu->context();
+  const Context gpu(only_metal());
   float value = 3;
   const DeviceTensor x(gpu, Tensor(&value, {1})), y(gpu, AK_F32, {1});
+  Graph graph;
+  graph.output(graph.node("negate", {graph.input("x", AK_F32, {1})}));
   metal().pattern = "kernel void";
   metal().replacement = "no kernel";
-  EXPECT_THAT(
-      Executor(model, engines).run({{x}, [&](size_t, const Shape&) { return y.data; }, {}, true}),
-      ::testing::HasSubstr("the C++ compiler failed"));
+  EXPECT_THAT(Network(gpu, graph, falling_back_).run({x}, {y}),
+              ::testing::HasSubstr("the C++ compiler failed"));
   gpu.copy(y, Tensor(&value, {1}));
   EXPECT_EQ(value, -3);
 }
 #endif
 
-using testing::kTargets;
 ON_EVERY_TARGET(Graphs);
 
 }  // namespace
-}  // namespace autokernel::graph
+}  // namespace autokernel::testing

@@ -1,39 +1,41 @@
 // `make sanitize` also runs this under ThreadSanitizer, in a build with few ops.
 #include <thread>
 
-#include "tests/graph/model.h"
-#include "tests/support/on_target.h"
+#include "tests/graph/networks.h"
 
-namespace autokernel::graph {
+namespace autokernel::testing {
 namespace {
 
-using SharedGraphs = testing::OnTarget;
+using SharedGraphs = OnTarget;
 
-TEST_P(SharedGraphs, PlanEvictAndRunOnFourThreadsAtOnce) {
+TEST_P(SharedGraphs, BindEvictAndRunOnFourThreadsAtOnce) {
   constexpr int64_t kWidth = 16;
-  Model model;
-  const int x = model.input();
-  const int ones = model.constant(std::vector<float>(kWidth * kWidth, 1), {kWidth, kWidth});
-  model.outputs = {model.node("MatMul", {model.node("Add", {x, x}), ones})};
-  const auto engines = std::make_shared<Engines>(options());
-  std::array executors{Executor(model, engines), Executor(model, engines)};
+  Graph graph;
+  const auto x = graph.input("x", AK_F32, {AK_OPEN, kWidth});
+  graph.output(graph.node(
+      "matmul",
+      {graph.node("add", {x, x}), floats_in(graph, Floats(kWidth * kWidth, 1), {kWidth, kWidth})}));
+  const Network first(context(), graph);
+  NetworkOptions sharing;
+  sharing.shares_memory_with = first.get();
+  const Network second(context(), graph, sharing);
   std::vector<std::thread> threads;
   for (int value = 1; value <= 4; ++value) {
     threads.emplace_back([&, value] {
-      // More shapes than a cache keeps.
+      // More shapes come back than a network keeps bindings for.
       for (int64_t round = 0; round < (on_cpu() ? 80 : 3); ++round) {
-        const int64_t rows = 1 + round * value % 79;
-        const std::vector<float> input(rows * kWidth, static_cast<float>(value));
-        ASSERT_THAT(run(executors[value / 4], {Tensor(input.data(), {rows, kWidth})}, 1)[0],
-                    ::testing::Each(2 * kWidth * value));
+        const int64_t rows = 1 + round * value % 23;
+        const Floats input(rows * kWidth, static_cast<float>(value));
+        ASSERT_THAT(
+            results_of(value < 4 ? first : second, {Tensor(input.data(), {rows, kWidth})})[0],
+            ::testing::Each(2 * kWidth * value));
       }
     });
   }
   for (std::thread& thread : threads) thread.join();
 }
 
-using testing::kTargets;
 ON_EVERY_TARGET(SharedGraphs);
 
 }  // namespace
-}  // namespace autokernel::graph
+}  // namespace autokernel::testing

@@ -22,11 +22,16 @@ class Gemm : public OnTarget {
     const int64_t n = extent(batch.empty() ? 150 : 40);
     const int64_t k = random_.one_in(15) ? 0 : extent(random_.one_in(6) ? 530 : 40);
 
-    const auto operand = [&](Shape shape, int64_t rows, int64_t columns, bool transposed = false) {
+    // f16 weights may meet f32 data, or give f32 sums.
+    const bool is_mixed = same_type(type, AK_F16) && random_.one_in(2);
+    const DLDataType a_type = is_mixed && random_.one_in(2) ? AK_F32 : type,
+                     c_type = is_mixed ? AK_F32 : type;
+    const auto operand = [&](DLDataType own, Shape shape, int64_t rows, int64_t columns,
+                             bool transposed = false) {
       shape.insert(shape.end(), {transposed ? columns : rows, transposed ? rows : columns});
       const Layout layout =
           aligned ? random_.pick({Layout::kDense, Layout::kAlignedRows}) : any_layout(random_);
-      return Operand(type, shape, layout, random_).fill(random_);
+      return Operand(own, shape, layout, random_).fill(random_);
     };
     Shape a_batch = batch;
     Shape b_batch = batch;
@@ -37,19 +42,27 @@ class Gemm : public OnTarget {
     if (packed || random_.one_in(5)) std::tie(a_batch, b_batch) = std::pair{batch, Shape{}};
     const bool transpose_a = random_.one_in(3);
     const bool transpose_b = random_.one_in(3);
-    Product product{operand(a_batch, m, k, transpose_a), operand(b_batch, k, n, transpose_b),
-                    operand(batch, m, n)};
+    Product product{operand(a_type, a_batch, m, k, transpose_a),
+                    operand(type, b_batch, k, n, transpose_b), operand(c_type, batch, m, n)};
     product.transpose_a = transpose_a;
     product.transpose_b = transpose_b;
     product.packed = packed;
-    if (random_.one_in(2)) product.bias = random_.one_in(2) ? operand({}, 1, n) : operand({}, m, 1);
+    if (random_.one_in(2))
+      product.bias = random_.one_in(2) ? operand(c_type, {}, 1, n) : operand(c_type, {}, m, 1);
     if (random_.one_in(3)) {
-      product.residual =
-          random_.one_in(3) ? product.c : operand(random_.one_in(2) ? batch : Shape{}, m, n);
+      product.residual = random_.one_in(3)
+                             ? product.c
+                             : operand(c_type, random_.one_in(2) ? batch : Shape{}, m, n);
     }
     product.alpha = random_.pick({1.0F, 1.0F, -0.75F, 2.5F});
     product.beta = random_.pick({0.0F, 0.0F, 1.0F, -0.5F});
-    product.activation = random_.pick({"none", "none", "clamp", "gelu"});
+    product.activation =
+        random_.pick({"none", "none", "none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"});
+    const auto vector = [&] {
+      return Operand(c_type, {n}, any_layout(random_), random_).fill(random_);
+    };
+    if (random_.one_in(4)) product.scales = vector();
+    if (product.activation[0] == 'l' && random_.one_in(2)) product.slopes = vector();
     product.high = random_.pick({HUGE_VALF, 0.5F});
     if (type.bits == 32 && random_.one_in(2)) product.use_tf32();
     return product;
@@ -59,7 +72,7 @@ class Gemm : public OnTarget {
 };
 
 TEST_P(Gemm, MatchesTheReferenceForAnyShapeLayoutAndPostOp) {
-  for (int round = 0; round < 450 && !HasFailure(); ++round) check_product(random_product());
+  for (int round = 0; round < 600 && !HasFailure(); ++round) check_product(random_product());
   expect_every_kernel_ran(ak_gemm_op());
 }
 
@@ -213,7 +226,7 @@ TEST_P(Gemm, IgnoresNaNInWhatAZeroBetaOrAlphaLeavesOut) {
 
 TEST_P(Gemm, KeepsNaNAndInfinityInTheirOwnRowsAndColumns) {
   for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
-    for (const char* activation : {"none", "clamp", "gelu"}) {
+    for (const char* activation : {"none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"}) {
       // The last row, column and step are the ones that a padded tile repeats.
       Product product = plain_product(type, 20, 40, 24, random_);
       product.activation = activation;

@@ -69,9 +69,15 @@ class Windows : public LayerTest {
                   : random_.one_in(4) ? filled(narrowed(shape))
                                       : images(shape))
                      .fill(random_);
-    const std::string activation = c.spoil ? "none" : random_.pick({"none", "clamp", "gelu"});
+    const std::string activation =
+        c.spoil
+            ? "none"
+            : random_.pick({"none", "none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"});
+    std::optional<Operand> scales, slopes;
+    if (!c.spoil && random_.one_in(4)) scales = filled({shape[1]});
+    if (activation == "leaky_relu" && random_.one_in(2)) slopes = filled({shape[1]});
     Call call{ak_conv_op(),
-              {input, weights, bias, residual},
+              {input, weights, bias, residual, scales, slopes},
               output,
               attributes_of(c.y, c.x),
               c.winograd || random_.one_in(2)};
@@ -90,7 +96,7 @@ class Windows : public LayerTest {
         if (!c.y.holds(row) || !c.x.holds(column)) return;
         const double term =
             input.at({at[0], at[1] / c.filters * c.channels + tap[0], row, column}) *
-            weights.at({at[1], tap[0], tap[1], tap[2]});
+            weights.at({at[1], tap[0], tap[1], tap[2]}) * (scales ? scales->at({at[1]}) : 1);
         sum += term;
         size += std::fabs(term);
       });
@@ -102,9 +108,8 @@ class Windows : public LayerTest {
       const double error = c.winograd && on_cpu()
                                ? 16 * depth * kUnit + 32 * kUnit * size
                                : ((depth + 8) * kUnit + (c.tf32 || c.f16 ? 0x1p-9 : 0)) * size;
-      if (activation == "gelu")
-        return Expected{sum * std::erfc(-sum * M_SQRT1_2) / 2, 1.2 * error + 2e-6 * std::fabs(sum)};
-      return Expected{activation == "clamp" ? std::clamp(sum, 0.0, 1.5) : sum, error};
+      if (activation == "clamp") return Expected{std::clamp(sum, 0.0, 1.5), error};
+      return activated(activation, {sum, error}, slopes ? slopes->at({at[1]}) : 0.01F);
     });
   }
 

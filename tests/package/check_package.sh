@@ -44,7 +44,7 @@ needs_only_the_system() {
 }
 needs_only_the_system "$work/consumer"
 strip "$work/consumer"
-[ "$(wc -c <"$work/consumer")" -lt 6400000 ] || refuse "five ops on every back end are past 6.4 MB"
+[ "$(wc -c <"$work/consumer")" -lt 10800000 ] || refuse "five ops on every back end are past 10.8 MB"
 
 # A typed function brings in its own op alone.
 "$cc" "$checkout/examples/gemm.c" "${flags[@]}" -o "$work/gemm"

@@ -13,14 +13,14 @@ flavours_generated() {
   "$cmake" --build "$work/build" --target autokernel | sed -n 's/.*Generating kernel .*\.//p' | sort -u | xargs
 }
 expect_after() {
-  echo "$2" >>"$work/source/schedules/$1"
+  echo "$2" >>"$work/source/schedules/ops/$1"
   local made
   made=$(flavours_generated)
   [ "$made" = "$3" ] || refuse "adding '$2' to $1 generated kernels for '$made'; expected '$3'"
 }
 
 [ "$(flavours_generated)" = "baseline cuda" ] || refuse "the first build did not generate both kinds"
-expect_after folds_cpu.cpp 'int edited_for_cpus;' baseline
-expect_after folds_gpu.cpp 'int edited_for_gpus;' cuda
-expect_after folds.cpp '// Only a comment.' ''
-expect_after folds.cpp 'int edited_for_both;' 'baseline cuda'
+expect_after reduction_cpu.cpp 'int edited_for_cpus;' baseline
+expect_after reduction_gpu.cpp 'int edited_for_gpus;' cuda
+expect_after reduction.cpp '// Only a comment.' ''
+expect_after reduction.cpp 'int edited_for_both;' 'baseline cuda'

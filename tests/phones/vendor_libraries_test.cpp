@@ -1,4 +1,4 @@
-#include "opencl/vendor_libraries.h"
+#include "runtime/backends/opencl/vendor_libraries.h"
 
 #include <dlfcn.h>
 

@@ -49,7 +49,7 @@ def test_a_run_reads_device_memory_after_the_streams_earlier_work(torch, cuda, o
         assert error_of(y.cpu().numpy(), theirs(model).run(None, feeds)[0]) < 1e-5
 
 
-@pytest.mark.parametrize("first", ["Sin", "Relu"], ids=["declined", "claimed"])
+@pytest.mark.parametrize("first", ["Atan", "Relu"], ids=["declined", "claimed"])
 def test_every_copy_waits_for_the_sessions_stream(torch, cuda, first):
     add = Writer()
     model = add.model(X, [add("MatMul", add(first, "x"), floats(RANDOM, 64, 64))])
@@ -79,8 +79,7 @@ def test_later_runs_are_one_launch_and_copy_nothing_to_or_from_the_host(
         capfd.readouterr()
         session.run_with_iobinding(binding)
     lines = capfd.readouterr().err.splitlines()
-    assert ["graph" in line for line in lines] == [False, True, False]
-    assert all("strided_copy" in line for line in lines[::2])
+    assert ["graph" in line for line in lines] == [True]
 
 
 def test_replays_follow_changing_shapes_and_refuse_a_bad_index():
@@ -106,6 +105,6 @@ def test_convolutions_use_tensor_cores_only_if_that_is_allowed():
 
 def test_a_partition_with_no_product_stays_with_onnx_runtime():
     add = Writer()
-    model = add.model(X, [add("Relu", add("Sin", add("MatMul", "x", floats(RANDOM, 64, 3))))])
+    model = add.model(X, [add("Relu", add("Atan", add("MatMul", "x", floats(RANDOM, 64, 3))))])
     ours = check(model, "cuda", X, fallback=True, decline_slow=True)
     assert "would be slower" in ours.declined["v2"]

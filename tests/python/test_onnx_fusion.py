@@ -65,12 +65,23 @@ WHOLE = {
         lambda add: add("Mul", "x", add("Sigmoid", "x")),
         lambda add: add("Mul", add("HardSigmoid", "x", alpha=1 / 6), "x"),
     ],
+    "elementwise": [
+        lambda add: add("Mul", add("Mul", "x", gate(add, "x", 1.4)), 0.5),
+        lambda add: add("Mul", add("HardSigmoid", "x"), "x"),
+        lambda add: add(
+            "Where",
+            add("And", add("Less", "x", 0.5), add("Not", add("IsNaN", "x"))),
+            add("Sin", "x"),
+            add("Cos", "x"),
+        ),
+    ],
     "attention": [
         attention,
         lambda add: attention(add, mask=floats(RANDOM, 2, 1, 5)),
         lambda add: attention(add, add("Mul", "x", 0.3)),
     ],
     "gemm": [
+        lambda add: add("PRelu", add("MatMul", "x", floats(RANDOM, 12, 8)), floats(RANDOM, 8)),
         lambda add: gelu(
             add, add("Add", floats(RANDOM, 8), add("MatMul", "x", floats(RANDOM, 12, 8)))
         ),
@@ -102,9 +113,7 @@ def gelu_whose_gate_is_wanted_too(add):
         lambda add: normalised(add, "x", (1,)),
         lambda add: normalised(add, "x", epsilon=np.full((1, 1, 1, 1), 1e-5, np.float32)),
         lambda add: add("Mul", normalised(add, "x"), floats(RANDOM, 3, 1, 1, 12)),
-        lambda add: add("Mul", add("Mul", "x", gate(add, "x", 1.4)), 0.5),
         gelu_whose_gate_is_wanted_too,
-        lambda add: add("Mul", add("HardSigmoid", "x"), "x"),
         lambda add: attention(add, axis=1),
         lambda add: attention(add, mask=floats(RANDOM, 3, 1, 1, 5)),
         lambda add: attention(add, divisor=floats(RANDOM, 5) + 4),
@@ -203,7 +212,7 @@ def test_nodes_between_quantised_products_are_declined():
         whole, scale, zero = add("DynamicQuantizeLinear", x, outputs=3)
         product = add("MatMulInteger", whole, RANDOM.integers(-9, 9, (12, 12), np.int8), zero)
         x = add("Tanh", add("Mul", add("Cast", product, to=TensorProto.FLOAT), scale))
-    model = add.model(ROWS, [add("MatMul", add("Sin", x), floats(RANDOM, 12, 3))])
+    model = add.model(ROWS, [add("MatMul", add("Atan", x), floats(RANDOM, 12, 3))])
     ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True)
     assert [each.op for each in ours.events] == ["MatMul"]
     assert sum("would be slower" in reason for reason in ours.declined.values()) == 6
@@ -213,7 +222,7 @@ def test_a_product_of_dequantised_weights_is_declined():
     add = Writer()
     weights = add("DequantizeLinear", RANDOM.integers(-9, 9, (12, 12), np.int8), 0.1)
     model = add.model(
-        ROWS, [add("MatMul", add("Sin", add("MatMul", "x", weights)), floats(RANDOM, 12, 3))]
+        ROWS, [add("MatMul", add("Atan", add("MatMul", "x", weights)), floats(RANDOM, 12, 3))]
     )
     ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True, tolerance=2e-2)
     assert "operands are quantised" in ours.declined["v1"]

@@ -16,7 +16,7 @@ PROMISED = """
     Conv MaxPool AveragePool GlobalAveragePool GlobalMaxPool Resize Add Sub Mul Div Pow Max Min Sqrt
     Exp Erf Tanh Sigmoid HardSigmoid Relu Clip HardSwish Gelu Where Cast Equal Less LessOrEqual
     Greater GreaterOrEqual Softmax LayerNormalization BatchNormalization ReduceMean ReduceSum MatMul
-    Gemm Transpose Concat Split Slice Gather Expand Reshape Shape
+    Gemm Transpose Concat Split Slice Gather Expand Reshape Shape Sin Cos IsNaN PRelu Abs Floor Ceil
 """
 WHOLE_BYTES = {
     getattr(TensorProto, name)

@@ -23,7 +23,7 @@ RELU = model_of([node("Relu", ["x"], ["y"])], X)
 DETOUR = model_of(
     [
         node("Relu", ["x"], ["a"]),
-        node("Sin", ["a"], ["b"], "wave"),
+        node("Atan", ["a"], ["b"], "wave"),
         node("Add", ["a", "b"], ["y"]),
     ],
     X,
@@ -71,18 +71,18 @@ def test_a_cpp_host_registers_the_library_too(tmp_path):
     model.write_bytes(DETOUR)
     printed = subprocess.check_output([program, provider.library_path(), model, "cpu", "2", "3"])
     lines = [line.partition(b".f32")[0] for line in printed.splitlines()]
-    assert lines[0] == b"Sin declined: there is no kernel for Sin"
-    assert lines[-3:] == [b"Relu cpu: unary", b"Add cpu: add", b"The first result is 1.84147"]
+    assert lines[0] == b"Atan declined: there is no kernel for Atan"
+    assert lines[-3:] == [b"Relu cpu: unary", b"Add cpu: add", b"The first result is 1.7854"]
 
 
 def test_a_declined_node_between_claimed_ones_stays_with_onnx_runtime(backend):
     ours = check(DETOUR, backend, X, fallback=True)
-    assert ours.declined == {"wave": "there is no kernel for Sin"}
+    assert ours.declined == {"wave": "there is no kernel for Atan"}
     assert ours.places() == {"a": ours.backend, "y": ours.backend}
 
 
 def test_without_fallback_a_declined_node_is_an_error_that_says_why():
-    with pytest.raises(RuntimeError, match='Sin node "wave": there is no kernel for Sin'):
+    with pytest.raises(RuntimeError, match='Atan node "wave": there is no kernel for Atan'):
         provider.session(DETOUR, fallback=False, options=quiet_options())
 
 
@@ -92,7 +92,7 @@ def test_without_fallback_a_declined_node_is_an_error_that_says_why():
         (node("Relu", ["x"], ["y"]), np.zeros(2), "x has type f64; expected f32"),
         (node("Relu", ["x"], ["y"]), np.zeros([1] * 9, np.float32), "x has 9 axes"),
         (node("Identity", ["x"], ["y"]), np.array(["a"], object), "not a tensor of a type"),
-        (node("Mul", ["x", "x"], ["y"]), np.arange(2), "only on shapes and constants"),
+        (node("Div", ["x", "x"], ["y"]), np.arange(2), "only on shapes and constants"),
         (node("Conv", ["x", "x"], ["y"]), floats(RANDOM, 1, 1, 3), "2-D"),
         (
             node("MaxPool", ["x"], ["y", "i"], kernel_shape=[1, 1]),
@@ -126,7 +126,7 @@ def test_random_graphs_of_claimed_and_declined_nodes_lose_no_claim():
     for _ in range(30):
         names, nodes = ["x"], []
         for i in range(16):
-            op = random.choice(["Add", "Mul", "Tanh", "Sin", "Cos"])
+            op = random.choice(["Add", "Mul", "Tanh", "Atan", "Asinh"])
             sources = random.choice(names[-5:], 2 if op in ("Add", "Mul") else 1)
             nodes.append(node(str(op), sources, [f"v{i}"]))
             names.append(f"v{i}")
@@ -167,7 +167,11 @@ def test_shapes_and_lists_may_change_from_run_to_run(backend):
     sizes = [*range(70), 3]
     feeds = [{"x": floats(RANDOM, size, 4), "axes": np.array([size % 2])} for size in sizes[1:]]
     places = check(model_of(nodes, feeds[0], ["y", "half"], lists), backend, *feeds).places()
-    assert [places[name] for name in ("half", "ramp", "top")] == ["plan", "plan", "view"]
+    assert [places[name] for name in ("half", "ramp", "top")] == [
+        "plan",
+        backend.partition(":")[0],
+        "view",
+    ]
 
 
 def test_an_initializer_that_is_also_an_input_can_be_overridden():

@@ -36,7 +36,18 @@ class RandomGraph:
         return self.changed(self.changed(shape, 2), 3)
 
     def step_unary(self, x, shape, axis):
-        ops = ["Relu", "Tanh", "Sigmoid", "Erf", "Neg", "HardSwish", "Gelu", "LeakyRelu", "Sin"]
+        ops = [
+            "Relu",
+            "Tanh",
+            "Sigmoid",
+            "Erf",
+            "Neg",
+            "HardSwish",
+            "Gelu",
+            "LeakyRelu",
+            "Sin",
+            "Atan",
+        ]
         return self.add(self.pick(ops), x), shape
 
     def step_binary(self, x, shape, axis):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import autokernel as ak
+from autokernel._op import BUILTINS
 
 
 def cases(torch, device):
@@ -30,7 +31,8 @@ def cases(torch, device):
     def sharpen_lut(x, table):
         return table[sharpen(x.float()).ceil().clamp(0, 255).long()]
 
-    gelu = torch.nn.functional.gelu
+    functional = torch.nn.functional
+    gelu = functional.gelu
     return [
         ("add", (real(3, 1, 33), real(5, 33)), {}, torch.add),
         ("add", (byte(7, 9).T, byte(9, 14)[:, ::2]), {}, torch.add),
@@ -52,7 +54,48 @@ def cases(torch, device):
             lambda a, b, bias, residual: gelu(0.5 * a.T @ b.T + bias + residual),
         ),
         ("gemm", (real(5, 7), real(7, 3)), {"activation": "clamp"}, lambda a, b: (a @ b).relu()),
+        (
+            "gemm",
+            (real(5, 7), real(7, 3)),
+            {"activation": "silu"},
+            lambda a, b: functional.silu(a @ b),
+        ),
+        (
+            "gemm",
+            (real(5, 7), real(7, 3)),
+            {"activation": "hard_swish"},
+            lambda a, b: functional.hardswish(a @ b),
+        ),
     ]
+
+
+def test_every_op_is_registered_and_one_with_no_gradient_says_so(torch, device):
+    ops, functional = torch.ops.autokernel, torch.nn.functional
+    assert all(hasattr(ops, name) for name in BUILTINS)
+    x, weights = torch.randn(2, 3, 6, 6, device=device), torch.randn(4, 3, 3, 3, device=device)
+    for op, arguments, expected in [
+        (ops.conv, (x, weights), functional.conv2d(x.cpu(), weights.cpu())),
+        (ops.unary, ("tanh", x), x.tanh()),
+        (ops.compare, ("less", x, x[0]), x < x[0]),
+        (ops.where, (x > 0, x, x[0, 0]), torch.where(x > 0, x, x[0, 0])),
+        (ops.softmax, (x, 1), x.softmax(1)),
+        (ops.attention, (x, x, x), functional.scaled_dot_product_attention(x, x, x, scale=1)),
+    ]:
+        torch.testing.assert_close(op(*arguments), expected.to(device), atol=1e-4, rtol=1e-4)
+        torch.library.opcheck(op, arguments, test_utils=("test_schema", "test_faketensor"))
+    with pytest.raises(NotImplementedError, match="softmax has no gradient"):
+        ops.softmax(x.requires_grad_()).sum().backward()
+
+
+def test_gemms_scales_and_slopes_have_gradients(torch, device):
+    shapes = [(5, 7), (7, 3), (3,), (3,)]
+    a, b, scales, slopes = inputs = [
+        torch.randn(each, device=device, requires_grad=True) for each in shapes
+    ]
+    ours = torch.ops.autokernel.gemm(a, b, activation="leaky_relu", scales=scales, slopes=slopes)
+    results = ours, torch.nn.functional.prelu(a @ b * scales, slopes)
+    gradients = [torch.autograd.grad(y.square().sum(), inputs) for y in results]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
 def test_ops_and_their_gradients_equal_pytorchs(torch, device):

@@ -29,7 +29,7 @@ TEST(Registry, RefusesASecondOpOfOneNameAndAnUnknownVersion) {
   ak_op other = *ak_add_op();
   EXPECT_REFUSED(registry.add(&other), AK_INVALID_ARGUMENT, "another op of this name");
   other.version = AK_OP_VERSION + 1;
-  EXPECT_REFUSED(registry.add(&other), AK_UNSUPPORTED, "has version 2");
+  EXPECT_REFUSED(registry.add(&other), AK_UNSUPPORTED, concat("has version ", other.version));
 }
 
 TEST(Registry, HoldsMetalSourceForEveryOpAndType) {
@@ -45,6 +45,24 @@ TEST(Registry, HoldsMetalSourceForEveryOpAndType) {
     }
     EXPECT_EQ(types[AK_BACKEND_METAL], types[AK_BACKEND_CPU]) << op->name;
   }
+}
+
+// What lies past an earlier release's struct is not the caller's, and may hold anything.
+TEST(Structs, TakeTheDefaultsPastASmallerSize) {
+  const auto cut_to = [](auto& fields, size_t size) {
+    fields.struct_size = static_cast<uint32_t>(size);
+    std::memset(reinterpret_cast<char*>(&fields) + size, 0x7f, sizeof fields - size);
+  };
+  ContextOptions on_the_cpu(AK_BACKEND_CPU);
+  cut_to(on_the_cpu, offsetof(ak_context_options, thread_pool));
+  GemmOptions doubling;
+  doubling.alpha = 2;
+  cut_to(doubling, offsetof(ak_gemm_options, allow_tf32));
+  const float three = 3;
+  float result = 0;
+  gemm(Context(on_the_cpu), Tensor(&three, {1, 1}), Tensor(&three, {1, 1}), Tensor(&result, {1, 1}),
+       doubling);
+  EXPECT_EQ(result, 18);
 }
 
 TEST(Tensors, ConvertToAndFromDlpack) {

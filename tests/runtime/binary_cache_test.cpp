@@ -1,4 +1,4 @@
-#include "opencl/binary_cache.h"
+#include "runtime/backends/opencl/binary_cache.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

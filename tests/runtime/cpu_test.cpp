@@ -1,9 +1,9 @@
 #include <sched.h>
 
-#include "build_options.h"
-#include "cpu/core_count.h"
-#include "cpu/features.h"
-#include "cpu/thread_pool.h"
+#include "runtime/core/build_options.h"
+#include "runtime/core/cpu/core_count.h"
+#include "runtime/core/cpu/features.h"
+#include "runtime/core/cpu/thread_pool.h"
 #include "tests/support/on_target.h"
 #include "tests/support/temporary_directory.h"
 
@@ -14,13 +14,13 @@ using namespace runtime;
 
 TEST(CpuLevel, NeedsTheOperatingSystemAsWellAsCpuid) {
   X86Registers all{~0U, ~0U, ~0U, 0xe7};
-  EXPECT_EQ(x86_level(all), AK_CPU_AVX512_VBMI);
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX512_VBMI);
   all.leaf7_ecx = 0;
-  EXPECT_EQ(x86_level(all), AK_CPU_AVX512);
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX512);
   all.enabled_state = 0x7;
-  EXPECT_EQ(x86_level(all), AK_CPU_AVX2);
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX2);
   all.enabled_state = 0x3;
-  EXPECT_EQ(x86_level(all), AK_CPU_BASELINE);
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_BASELINE);
 }
 
 TEST(CpuLevel, CanBeLoweredFromTheEnvironment) {
@@ -30,7 +30,7 @@ TEST(CpuLevel, CanBeLoweredFromTheEnvironment) {
   };
   EXPECT_EQ(level_with("baseline"), AK_CPU_BASELINE);
   EXPECT_REFUSED(level_with("sse9"), AK_INVALID_ARGUMENT, "AUTOKERNEL_CPU_LEVEL is \"sse9\"");
-  EXPECT_EQ(level_with(""), best_built_level(best_cpu_level()));
+  EXPECT_EQ(level_with(""), best_level(cpu_features(), true));
 }
 
 TEST(CoreCount, FollowsAffinity) {

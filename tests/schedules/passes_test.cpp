@@ -141,6 +141,13 @@ TEST_F(Passes, BranchesMustBeTheSameInEveryLane) {
   EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("lanes may disagree"));
 }
 
+TEST_F(Passes, ABranchLeavesOnlyLoopsThatDoNotDecideIt) {
+  output_(x_) = branch(input_(x_) > 0, input_(x_ + 1), 0.0F);
+  const Pipeline pipeline(output_);
+  branch_outside(pipeline, x_.name());
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("branch"));
+}
+
 TEST_F(Passes, ParallelLoopsCollapseOnlyWithNothingBetweenThem) {
   Func stage("stage");
   const Var y("y");

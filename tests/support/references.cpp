@@ -49,14 +49,24 @@ Reference sharpened(const Operand& image, int row_axis) {
   };
 }
 
+Expected activated(std::string_view activation, const Expected& sum, double slope) {
+  const double x = sum.value;
+  const double tolerance = 1.5 * sum.tolerance + (std::isfinite(x) ? 2e-6 * std::fabs(x) : 0);
+  if (activation == "gelu") return {x * std::erfc(-x * M_SQRT1_2) / 2, tolerance};
+  if (activation == "silu") return {x / (1 + std::exp(-x)), tolerance};
+  if (activation == "hard_swish") return {x * std::clamp(x + 3, 0.0, 6.0) / 6, tolerance};
+  return activation == "leaky_relu" ? Expected{x < 0 ? slope * x : x, tolerance} : sum;
+}
+
 Call Product::call() const {
   return {ak_gemm_op(),
-          {a, b, bias, residual},
+          {a, b, bias, residual, scales, slopes},
           c,
           {int_attribute("transpose_a", transpose_a ? 1 : 0),
            int_attribute("transpose_b", transpose_b ? 1 : 0), float_attribute("alpha", alpha),
            float_attribute("beta", beta), string_attribute("activation", activation),
            float_attribute("clamp_min", low), float_attribute("clamp_max", high),
+           string_attribute("c_type", same_type(a.view.dtype, c.view.dtype) ? "" : "f32"),
            int_attribute("allow_tf32", allow_tf32 ? 1 : 0)},
           packed};
 }
@@ -77,8 +87,8 @@ Expected Product::operator()(const Index& index) const {
     magnitude += std::fabs(term);
   };
   for (int64_t k = 0; k < depth && alpha != 0; ++k) {
-    add(alpha * element(a, transpose_a, index[rank - 2], k) *
-        element(b, transpose_b, k, index[rank - 1]));
+    add(alpha * (scales ? scales->at({index[rank - 1]}) : 1) *
+        element(a, transpose_a, index[rank - 2], k) * element(b, transpose_b, k, index[rank - 1]));
   }
   if (beta != 0) add(beta * c.at(index));
   if (bias) add(broadcast_at(*bias, index, rank));
@@ -87,10 +97,10 @@ Expected Product::operator()(const Index& index) const {
   // Tighter than the documented worst case, which would hide a dropped term in a long sum.
   double tolerance =
       (std::sqrt(depth) + 8) * 0x1p-24 * (std::isfinite(magnitude) ? magnitude : 0) + 1e-37;
-  if (std::string_view(activation) == "gelu") {
-    tolerance = 1.2 * tolerance + 2e-6 * std::fabs(sum);
-    sum *= std::erfc(-sum / std::sqrt(2.0)) / 2;
-  } else if (std::string_view(activation) == "clamp" && !std::isnan(sum)) {
+  const Expected ended =
+      activated(activation, {sum, tolerance}, slopes ? slopes->at({index[rank - 1]}) : 0.01F);
+  std::tie(sum, tolerance) = std::pair(ended.value, ended.tolerance);
+  if (std::string_view(activation) == "clamp" && !std::isnan(sum)) {
     sum = std::fmin(std::fmax(sum, low), high);
   }
   if (same_type(c.view.dtype, AK_BF16)) tolerance += 0x1p-8 * (std::fabs(sum) + tolerance);

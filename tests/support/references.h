@@ -15,6 +15,9 @@ Reference looked_up(const Operand& input, const Operand& table, int channel_axis
 // `row_axis` is followed by the column axis.
 Reference sharpened(const Operand& image, int row_axis);
 
+// The activations but clamp, of a sum that is within `tolerance`.
+Expected activated(std::string_view activation, const Expected& sum, double slope);
+
 struct Product {
   Operand a;
   Operand b;
@@ -30,6 +33,8 @@ struct Product {
   float high = HUGE_VALF;
   bool packed = false;
   bool allow_tf32 = false;
+  std::optional<Operand> scales{};
+  std::optional<Operand> slopes{};
 
   // Allows TF32, and cuts the factors so that it loses nothing and the tolerance can stay.
   void use_tf32();

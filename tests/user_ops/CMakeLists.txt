@@ -5,7 +5,7 @@ autokernel_link_privately(user_ops)
 set_target_properties(user_ops PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 if(NOT AUTOKERNEL_HOST_BUILD)
-  add_shared_schedule(user_generators generators.cpp)
+  add_schedule_group(user_generators generators.cpp)
 endif()
 set(common TARGET user_ops PREFIX user_ GENERATORS $<TARGET_OBJECTS:user_generators>)
 autokernel_add_op(mix ${common} TYPES f32 u8 SUMMARY [[x "and" y; $(not) 100% \n */ @code@]])

@@ -1,0 +1,55 @@
+// The functions that generated code calls.
+#include "runtime/core/kernel_host.h"
+
+using autokernel::runtime::KernelBuffer;
+using autokernel::runtime::KernelHost;
+using autokernel::runtime::Task;
+
+extern "C" {
+
+int ak1_is_dry_run(KernelHost* host) { return host->is_dry_run() ? 1 : 0; }
+
+void* ak1_scratch(KernelHost* host, int64_t offset, int64_t bytes) {
+  return host->scratch(offset, bytes);
+}
+
+int ak1_temporary(KernelHost* host, KernelBuffer* buffer) { return host->place_temporary(*buffer); }
+
+int ak1_refuse(KernelHost* host, const char* text, double first, double second, double third) {
+  host->explain(text, {first, second, third});
+  return autokernel::runtime::kKernelRefused;
+}
+
+int ak1_parallel_for(KernelHost* host, Task task, int first, int count, uint8_t* closure) {
+  return host->parallel_for(task, first, count, closure);
+}
+
+// Sets map `index`, and drops those after it. A null buffer drops that one too.
+int ak1_tile_map(KernelHost* host, int index, const KernelBuffer* buffer, int dense_axis,
+                 int rows) {
+  host->maps[index] = {buffer, dense_axis, rows};
+  host->map_count = buffer != nullptr ? index + 1 : index;
+  if (buffer == nullptr) return 0;
+  // The engine walks only forwards, through rows that do not overlap.
+  const auto* axes = buffer->dimensions;
+  const bool fits =
+      axes[2].stride >= 0 && axes[3].stride >= 0 &&
+      (axes[1 - dense_axis].extent == 1 || axes[1 - dense_axis].stride >= axes[dense_axis].extent);
+  return fits ? 0 : autokernel::runtime::kKernelRefused;
+}
+
+int ak1_launch(KernelHost* host, const char* function, int grid_x, int grid_y, int grid_z,
+               int group_x, int group_y, int group_z, int shared_bytes, const size_t* sizes,
+               void** arguments, const int8_t* is_buffer) {
+  if (grid_x <= 0 || grid_y <= 0 || grid_z <= 0) return 0;
+  return host->launch({function,
+                       {grid_x, grid_y, grid_z},
+                       {group_x, group_y, group_z},
+                       shared_bytes,
+                       sizes,
+                       arguments,
+                       is_buffer,
+                       host->maps.data(),
+                       host->map_count});
+}
+}

@@ -1,0 +1,108 @@
+// The numbers and names that kernels and their host sides must agree on. It needs no Halide.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace autokernel::contract {
+
+// A panel of packed weights is a cache line wide, and whole vectors at every level.
+constexpr int kPanelWidth = 16;
+
+// A CPU's register tile is at most this large.
+constexpr int kTileRows = 6;
+constexpr int kTileColumns = 64;
+
+// The filters of one CPU task in a convolution, and of one block of Winograd's weights.
+constexpr int kTaskFilters = 64;
+constexpr int kBlockFilters = 64;
+
+// The most terms that a kernel adds in one running f32 sum, whose error grows with them.
+constexpr int kDeepestPlainSum = 8192;
+
+// The host side launches an elementwise kernel once for each index of any further axes.
+constexpr int kPointwiseRank = 4;
+
+// What kernels are told to do at run time, by their place in these lists.
+inline constexpr std::array kUnary{"clamp",   "leaky_relu", "hard_sigmoid", "hard_swish",
+                                   "sqrt",    "exp",        "erf",          "tanh",
+                                   "sigmoid", "gelu",       "gelu_tanh",    "swish"};
+inline constexpr std::array kBinary{"multiply", "subtract", "divide",
+                                    "maximum",  "minimum",  "power"};
+inline constexpr std::array kInteger{"add",     "subtract", "multiply", "maximum",
+                                     "minimum", "equal",    "less",     "less_equal"};
+constexpr int kFirstIntegerComparison = 5;
+
+// In the order of ak_activation, less its first: no activation is a clamp with infinite bounds.
+enum Activation { kClamp, kGelu, kSilu, kHardSwish, kLeakyRelu };
+
+// How cast reads or writes the side that is not f32.
+enum class Format {
+  kUnsigned,
+  kSigned,
+  kBool,
+  kHalf,
+  kBFloat,
+  kUnsignedPair,
+  kSignedPair,
+  kDouble
+};
+
+// The machine that runs elementwise programs. Its first slots start out with the inputs.
+namespace interpreter {
+
+constexpr int kFloatInputs = 8;
+constexpr int kBoolInputs = 2;
+constexpr int kSlots = 32;
+constexpr int kMostSteps = 38;  // Then no program can need more slots.
+constexpr int kMostNumbers = 12;
+
+// A step is one word, of fields this wide from the lowest bit on: the slot that it writes, three
+// operands, and then its function.
+constexpr int kFieldBits = 5;
+
+struct Function {
+  std::string_view name;
+  int operands;
+  bool gives_bool = false;
+};
+
+// The first loads the number that its operand field names.
+inline constexpr Function kFunctions[] = {{"number", 0},
+                                          {"copy", 1},
+                                          {"add", 2},
+                                          {"subtract", 2},
+                                          {"multiply", 2},
+                                          {"divide", 2},
+                                          {"maximum", 2},
+                                          {"minimum", 2},
+                                          {"power", 2},
+                                          {"negate", 1},
+                                          {"abs", 1},
+                                          {"floor", 1},
+                                          {"ceil", 1},
+                                          {"sqrt", 1},
+                                          {"exp", 1},
+                                          {"erf", 1},
+                                          {"tanh", 1},
+                                          {"sigmoid", 1},
+                                          {"sin", 1},
+                                          {"cos", 1},
+                                          {"gelu", 1},
+                                          {"gelu_tanh", 1},
+                                          {"hard_swish", 1},
+                                          {"swish", 2},
+                                          {"leaky_relu", 2},
+                                          {"clamp", 3},
+                                          {"hard_sigmoid", 3},
+                                          {"where", 3},
+                                          {"equal", 2, true},
+                                          {"less", 2, true},
+                                          {"less_equal", 2, true},
+                                          {"is_nan", 1, true},
+                                          {"not", 1, true},
+                                          {"and", 2, true},
+                                          {"or", 2, true}};
+
+}  // namespace interpreter
+}  // namespace autokernel::contract

@@ -1,0 +1,93 @@
+// gemm's own tiles, which gather each step of the patches as they stage it in shared memory.
+#include "schedules/ops/conv.h"
+#include "schedules/tiling.h"
+
+namespace autokernel::schedules {
+namespace {
+
+using Halide::Func;
+using Halide::Var;
+
+class GpuConv final : public ConvSchedule {
+ public:
+  GpuConv(ConvOperands operands, GemmTuning tuning, const Halide::Target& target)
+      : operands_(std::move(operands)),
+        tuning_(std::move(tuning)),
+        target_(target),
+        input_(as_factors(operands_.input)),
+        weights_(as_factors(operands_.weights)) {}
+
+  Func padded() const override {
+    const Halide::ImageParam& input = operands_.input;
+    const std::vector<Var> at = coordinates(5);
+    const auto nearest = [&](int axis) { return clamp(at[axis], 0, input.dim(axis).extent() - 1); };
+    Func result("padded");
+    result(at) =
+        select(at[1] == nearest(1) && at[2] == nearest(2),
+               input_(at[0], nearest(1), nearest(2), nearest(3), at[4]), cast(input_.type(), 0));
+    return result;
+  }
+
+  Func product(Func /*place*/, Func patches, std::vector<Var> at, Expr filters,
+               Expr rows) override {
+    const Expr channels = operands_.input.width();
+    const Expr depth = channels * operands_.across.size * operands_.down.size;
+    const auto read = [&](int k_axis, const std::vector<Var>& point, int lanes) -> Expr {
+      const Expr k = point[k_axis];
+      const Expr vectors = channels / lanes;
+      const Expr vector = clamp(k / lanes, 0, depth / lanes - 1);
+      const Expr tap = quotient(vector, vectors), down = quotient(tap, operands_.across.size);
+      const Expr c = within((vector - tap * vectors) * lanes + k % lanes, channels);
+      const Expr u = within(tap - down * operands_.across.size, operands_.across.size);
+      const Expr v = within(down, operands_.down.size);
+      if (lanes > 1) whole_vectors(k_axis == 0 ? operands_.input : operands_.weights, 0, lanes);
+      if (k_axis == 0) return patches(c, u, v, clamp(point[1], 0, rows - 1), point[2], point[3]);
+      return weights_(c, u, v, clamp(point[0], 0, filters - 1), point[3]);
+    };
+    tiles_ = GemmSchedule::make(
+        {operands_.input, operands_.weights, depth, operands_.slices, operands_.types, read},
+        tuning_, target_);
+    const Expr k = tiles_->k();
+    return tiles_->sum(tiles_->a()(k, at[1], at[2], at[3]) * tiles_->b()(at[0], k, at[2], at[3]),
+                       at);
+  }
+
+  void apply(const Halide::Pipeline& pipeline, const GemmStages& stages) override {
+    tiles_->apply(pipeline, stages);
+  }
+
+ private:
+  // An asynchronous copy cannot convert, so a kernel of its own does.
+  Func as_factors(const Halide::ImageParam& operand) const {
+    if (operands_.types.a.type.bits() == 32) return operand;
+    const std::vector<Var> at = coordinates(5);
+    const int lanes = wide_lanes(target_, 2);
+    Func narrowed(operand.name() + "_narrowed");
+    narrowed(at) = operands_.types.a.narrowed(operand(at), target_);
+    for (int axis = 0; axis < 5; ++axis) narrowed.bound(at[axis], 0, operand.dim(axis).extent());
+    narrowed.compute_root()
+        .align_storage(at[0], lanes)
+        .vectorize(at[0], lanes, Halide::TailStrategy::RoundUp);
+    flat_grid(narrowed, at, portable_group_size(target_), 1);
+    return narrowed;
+  }
+
+  ConvOperands operands_;
+  GemmTuning tuning_;
+  Halide::Target target_;
+  Func input_, weights_;
+  std::unique_ptr<GemmSchedule> tiles_;
+};
+
+}  // namespace
+
+std::unique_ptr<ConvSchedule> conv_on_gpu(const ConvOperands& operands, const GemmTuning& tuning,
+                                          const Halide::Target& target) {
+  const bool is_tiled = tuning.kind == GemmKind::kTiled || tuning.kind >= GemmKind::kMma;
+  if (!is_tiled || tuning.bulk || (!tuning.wide.empty() && tuning.wide != "nt"))
+    throw std::runtime_error(
+        "on a GPU, convolution has tiles that its threads fill, narrow or \"nt\"");
+  return std::make_unique<GpuConv>(operands, tuning, target);
+}
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,23 @@
+// Runs an elementwise program over tiles, so that choosing each step's function costs little.
+#pragma once
+
+#include "schedules/layouts.h"
+
+namespace autokernel::schedules {
+
+struct InterpreterStages {
+  // (x, y, slot, batch, batch). Each update but the last loads an input, and that runs the steps.
+  Halide::Func slots{"slots"};
+  Halide::Func word{"word"}, number{"number"};  // Each step's.
+};
+
+void schedule_interpreter(const Halide::Pipeline& pipeline, InterpreterStages stages,
+                          Halide::Func output, const Halide::Target& target);
+
+// Its parts. They schedule the output and the slots.
+void interpreter_on_cpu(const Halide::Pipeline&, Halide::Func slots, Halide::Func output,
+                        const Halide::Target&);
+void interpreter_on_gpu(const Halide::Pipeline&, Halide::Func slots, Halide::Func output,
+                        const Halide::Target&);
+
+}  // namespace autokernel::schedules

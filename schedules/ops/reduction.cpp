@@ -1,0 +1,94 @@
+#include "schedules/ops/reduction.h"
+
+#include "schedules/passes/branches.h"
+#include "schedules/passes/long_sums.h"
+
+namespace autokernel::schedules {
+
+using Halide::Func;
+using Halide::RDom;
+using Halide::Var;
+
+// The smallest group that phones allow.
+constexpr int kGroupSize = 64;
+
+void carry_if_adding(const Halide::Pipeline& pipeline, const Func& total, int update,
+                     const Expr& adds, const Halide::Target& target) {
+  if (!adds.defined()) return;
+  LongSums sums = long_sums_of(total, update);
+  sums.when = sums.when && adds;
+  sums.lanes = target.natural_vector_size<float>();
+  carry_long_sums(pipeline, sums);
+}
+
+RowReductions::RowReductions(std::vector<Var> at, Expr length, std::vector<Expr> rows,
+                             const Halide::Target& target)
+    : at_(std::move(at)),
+      length_(std::move(length)),
+      rows_(std::move(rows)),
+      target_(target),
+      lanes_(target.has_gpu_feature() ? kGroupSize : target.natural_vector_size<float>()) {}
+
+Func RowReductions::reduce(const std::string& name, const Reduction& how, const Term& term) {
+  const bool on_gpu = target_.has_gpu_feature();
+  const auto in_each_row = [&](const Expr& count, const char* suffix) {
+    Halide::Region extents{{0, count}};
+    for (const Expr& rows : rows_) extents.emplace_back(0, rows);
+    return RDom(extents, name + suffix);
+  };
+  const auto term_at = [&](const Expr& place, const RDom& loops) {
+    std::vector<Expr> at{unsafe_promise_clamped(place, 0, length_ - 1)};
+    for (int axis = 1; axis < loops.dimensions(); ++axis) at.emplace_back(loops[axis]);
+    return term(at);
+  };
+  const auto in_lane = [&](const Expr& lane) {
+    std::vector<Expr> at{lane};
+    at.insert(at.end(), at_.begin(), at_.end());
+    return at;
+  };
+  Func shares(name + "_shares"), total(name);
+  RDom steps = in_each_row((length_ + (on_gpu ? lanes_ - 1 : 0)) / lanes_, "_step");
+  const Expr place = steps.x * lanes_ + lane_;
+  if (on_gpu) steps.where(place < length_);
+  shares(in_lane(lane_)) = how.start;
+  shares(in_lane(lane_)) = how.combine(shares(in_lane(lane_)), term_at(place, steps));
+
+  const RDom lanes(0, lanes_, name + "_lane");
+  total(at_) = how.start;
+  total(at_) = how.combine(total(at_), shares(in_lane(lanes)));
+  if (!on_gpu) {
+    const RDom tail = in_each_row(length_ % lanes_, "_tail");
+    total(at_) = how.combine(total(at_), term_at(length_ / lanes_ * lanes_ + tail.x, tail));
+  }
+  reductions_.push_back({shares, total, how.adds});
+  return total;
+}
+
+void RowReductions::schedule(const Halide::Pipeline& pipeline, const Func& output,
+                             const Halide::ImageParam& input) const {
+  any_strides({input, output.output_buffer()});
+  target_.has_gpu_feature() ? schedule_on_gpu(output) : schedule_on_cpu(pipeline, output, input);
+  for (const Stages& each : reductions_)
+    carry_if_adding(pipeline, each.shares, 0, each.adds, target_);
+}
+
+void schedule_across(const Halide::Pipeline& pipeline, const Func& output, const Func& total,
+                     const Expr& adds, const Halide::Target& target, const Expr& dense) {
+  any_strides({output.output_buffer()});
+  if (target.has_gpu_feature()) {
+    across_on_gpu(output, total, target);
+  } else {
+    across_on_cpu(pipeline, output, total, target, dense);
+  }
+  carry_if_adding(pipeline, total, 0, adds, target);
+  take_branches(pipeline);
+}
+
+void schedule_row_copies(const Halide::Pipeline& pipeline, const Func& output,
+                         const Halide::ImageParam& source, const Halide::Target& target) {
+  any_strides({output.output_buffer()});
+  if (target.has_gpu_feature()) return row_copies_on_gpu(output, target);
+  row_copies_on_cpu(pipeline, output, source, target);
+}
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,58 @@
+#include "schedules/ops/reduction.h"
+#include "schedules/tiling.h"
+
+namespace autokernel::schedules {
+
+using Halide::Func;
+using Halide::TailStrategy;
+using Halide::Var;
+
+void RowReductions::schedule_on_gpu(Func output) const {
+  if (output.args().size() > at_.size()) {
+    const Var element("element");
+    output.split(output.args()[0], element, lane_, lanes_, TailStrategy::GuardWithIf)
+        .reorder(element, lane_)
+        .gpu_threads(lane_);
+  }
+  output.gpu_blocks(at_[0], at_[1], at_[2]).never_partition_all();
+  for (Stages each : reductions_) {
+    each.shares.compute_at(output, at_[0])
+        .gpu_threads(lane_)
+        .update()
+        .gpu_threads(lane_)
+        .never_partition_all();
+    each.total.compute_at(output, at_[0]);
+  }
+}
+
+void across_on_gpu(Func output, Func total, const Halide::Target& target) {
+  const std::vector<Var> at = output.args();
+  // A flat grid's guard would hide from Halide that a thread has one total.
+  const Var across("thread_across"), down("thread_down");
+  const int group_size = portable_group_size(target), width = group_size > 64 ? 32 : 16;
+  if (at.size() > 3) output.fuse(at[2], at[3], at[2]);
+  output.gpu_tile(at[0], at[1], across, down, width, group_size / width, TailStrategy::GuardWithIf)
+      .gpu_blocks(at[2])
+      .never_partition_all();
+  single_point(total, 0);
+  total.compute_at(output, across).store_in(Halide::MemoryType::Register);
+  total.update().never_partition_all();
+}
+
+void row_copies_on_gpu(const Func& output, const Halide::Target& target) {
+  flat_grid(output, output.args(), portable_group_size(target), 1);
+}
+
+void schedule_search(Func output, const Halide::RDom& points, const Halide::Target& target) {
+  const Halide::RVar block("block"), thread("thread");
+  output.update()
+      .allow_race_conditions()
+      .split(points.x, block, thread, portable_group_size(target), TailStrategy::GuardWithIf)
+      .reorder(output.args()[0], thread, block, points.y, points.z)
+      .unroll(output.args()[0])
+      .gpu_threads(thread)
+      .gpu_blocks(block, points.y, points.z)
+      .never_partition_all();
+}
+
+}  // namespace autokernel::schedules

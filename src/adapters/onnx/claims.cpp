@@ -1,0 +1,186 @@
+#include "src/adapters/onnx/claims.h"
+
+#include <set>
+
+#include "src/adapters/onnx/rule.h"
+
+namespace autokernel::onnx {
+namespace {
+
+// Whoever's op it is, such a node is where a model spends its time.
+bool multiplies(const Node& node) {
+  const auto names = {"Conv", "MatMul", "Gemm", "Attention", "LSTM", "GRU", "RNN"};
+  return std::any_of(names.begin(), names.end(),
+                     [&](const char* name) { return node.op.find(name) != std::string::npos; });
+}
+
+// A host framework may take time for each partition that grows with the whole model.
+constexpr size_t kMostPartitions = 128;
+
+// Values that stay the same from run to run, as long as the inputs' shapes do.
+class SteadyValues {
+ public:
+  explicit SteadyValues(const Model& model) {
+    for (const Value& value : model.values) steady_.push_back(value.is_constant);
+  }
+
+  bool has(int value) const { return value == kAbsent || steady_[value]; }
+
+  bool feed(const Node& node) const {
+    return std::all_of(node.inputs.begin(), node.inputs.end(),
+                       [&](int value) { return has(value); });
+  }
+
+  // For each node, in order.
+  void pass(const Node& node, bool is_claimed) {
+    const bool steady = reads_only_shape(node) || (is_claimed && feed(node));
+    for (const int value : node.outputs) {
+      if (value != kAbsent) steady_[value] = steady;
+    }
+  }
+
+ private:
+  std::vector<bool> steady_;
+};
+
+void decline_smallest(const Model& model, std::vector<std::vector<int>> partitions,
+                      std::vector<std::string>& refusals) {
+  if (partitions.size() <= kMostPartitions) return;
+  const auto worth = [&](const std::vector<int>& partition) {
+    const auto count = [&](const auto& holds) {
+      return std::count_if(partition.begin(), partition.end(),
+                           [&](int index) { return holds(model.nodes[index]); });
+    };
+    return std::tuple(count([](const Node& node) { return node.own != nullptr; }),
+                      count(has_weights), partition.size());
+  };
+  std::stable_sort(partitions.begin(), partitions.end(),
+                   [&](const auto& a, const auto& b) { return worth(a) > worth(b); });
+  for (size_t i = kMostPartitions; i < partitions.size(); ++i) {
+    if (std::get<0>(worth(partitions[i])) > 0) continue;  // Nobody else has a kernel for it.
+    for (const int index : partitions[i]) {
+      refusals[index] = concat("it would be slower: the model is in over ", kMostPartitions,
+                               " partitions, and this one is among the smallest");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> refusals_for(const Model& model) {
+  SteadyValues steady(model);
+  std::vector<std::string> refusals;
+  for (const Node& node : model.nodes) {
+    std::string& refusal = refusals.emplace_back();
+    try {
+      if (rule_for(model, node).known_inputs == Rule::kAll && !steady.feed(node)) {
+        refusal = concat("we do ", node.op, " of ", type_name(*model.values[node.inputs[0]].type),
+                         " only on shapes and constants, and this one reads data");
+      }
+    } catch (const Error& error) {
+      refusal = error.what();
+    }
+    steady.pass(node, refusal.empty());
+  }
+  return refusals;
+}
+
+void decline_slow_nodes(const Model& model, bool on_gpu, std::vector<std::string>& refusals) {
+  std::vector<int> writers(model.values.size(), kAbsent);
+  for (size_t index = 0; index < model.nodes.size(); ++index) {
+    for (const int value : model.nodes[index].outputs) {
+      if (value != kAbsent) writers[value] = static_cast<int>(index);
+    }
+  }
+  std::vector<bool> claimed;
+  bool host_multiplies = false;
+  for (const Node& node : model.nodes) {
+    std::string& refusal = refusals[claimed.size()];
+    const auto is_quantised = [&](int value) {
+      return value != kAbsent && writers[value] != kAbsent &&
+             model.nodes[writers[value]].op == "DequantizeLinear";
+    };
+    if (refusal.empty() && multiplies(node) &&
+        std::any_of(node.inputs.begin(), node.inputs.end(), is_quantised))
+      refusal = "it would be slower: its operands are quantised, and we would multiply them in f32";
+    claimed.push_back(refusal.empty());
+    host_multiplies |= !refusal.empty() && multiplies(node);
+  }
+  const bool is_split = std::count(claimed.begin(), claimed.end(), false) > 0;
+  const bool must_repay = host_multiplies || (on_gpu && is_split);
+  const auto repays = [&](int index) {
+    const Node& node = model.nodes[index];
+    return node.own != nullptr ||
+           (has_weights(node) &&
+            (!host_multiplies || (node.has_input(1) && model.values[node.inputs[1]].is_constant)));
+  };
+  std::vector<std::vector<int>> kept;
+  for (const std::vector<int>& partition : partitions_of(model, claimed)) {
+    if (!must_repay || std::any_of(partition.begin(), partition.end(), repays)) {
+      kept.push_back(partition);
+      continue;
+    }
+    for (const int index : partition) {
+      refusals[index] = host_multiplies ? "it would be slower: it would come between matmuls that "
+                                          "we do not run, and what they fuse with"
+                                        : "it would be slower: its partition has no matmul to "
+                                          "repay the copies to and from the GPU";
+    }
+  }
+  decline_smallest(model, std::move(kept), refusals);
+}
+
+bool may_exceed_rank(const Model& model, const std::vector<int>& nodes) {
+  SteadyValues steady(model);
+  std::set<int> results;
+  for (const int index : nodes) {
+    const Node& node = model.nodes[index];
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!node.has_input(i) || results.count(node.inputs[i]) > 0) continue;
+      if (model.values[node.inputs[i]].rank < 0) return true;
+    }
+    // A list that is put together from shapes is as long in every run, and rarely past the limit.
+    const size_t list = node.op == "ConstantOfShape" ? 0 : 1;
+    if ((list == 0 || node.op == "Reshape" || node.op == "Expand" || node.op == "Unsqueeze") &&
+        node.has_input(list)) {
+      const int64_t length = model.values[node.inputs[list]].elements;
+      if (length > AK_MAX_RANK || (length < 0 && !steady.has(node.inputs[list]))) return true;
+    }
+    steady.pass(node, true);
+    results.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return false;
+}
+
+std::vector<std::vector<int>> partitions_of(const Model& model, const std::vector<bool>& claimed) {
+  // Stages alternate: the host's nodes are in even ones and ours in odd ones, each as early as it
+  // can be.
+  std::vector<int> stage_of(model.values.size());
+  std::map<int, std::vector<int>> stages;
+  SteadyValues steady(model);
+  for (size_t index = 0; index < model.nodes.size(); ++index) {
+    const Node& node = model.nodes[index];
+    int stage = 0;
+    for (const auto* values : {&node.inputs, &node.captured}) {
+      for (const int value : *values)
+        stage = std::max(stage, value != kAbsent ? stage_of[value] : 0);
+    }
+    const uint32_t known = claimed[index] ? rule_for(model, node).known_inputs : 0;
+    for (size_t i = 0; i < std::min<size_t>(node.inputs.size(), 32); ++i) {
+      if (((known >> i) & 1) != 0 && !steady.has(node.inputs[i]))
+        stage = std::max(stage, stage_of[node.inputs[i]] + 1);
+    }
+    steady.pass(node, claimed[index]);
+    if ((stage % 2 == 1) != claimed[index]) ++stage;
+    if (claimed[index]) stages[stage].push_back(static_cast<int>(index));
+    for (const int value : node.outputs) {
+      if (value != kAbsent) stage_of[value] = stage;
+    }
+  }
+  std::vector<std::vector<int>> partitions;
+  partitions.reserve(stages.size());
+  for (auto& [stage, nodes] : stages) partitions.push_back(std::move(nodes));
+  return partitions;
+}
+
+}  // namespace autokernel::onnx

@@ -1,0 +1,82 @@
+// How each of ONNX's ops becomes nodes of a graph.
+#pragma once
+
+#include "autokernel/graph.hpp"
+#include "src/adapters/onnx/model.h"
+
+namespace autokernel::onnx {
+
+// A node that may be claimed. A rule declines it by throwing the reason.
+struct Candidate {
+  const Value& input(size_t index) const { return model.values[node.inputs.at(index)]; }
+  const Value& output(size_t index) const { return model.values[node.outputs.at(index)]; }
+
+  void require_input(size_t index, std::initializer_list<DLDataType> types) const;
+  void require_inputs(std::initializer_list<DLDataType> types) const;
+
+  const Model& model;
+  const Node& node;
+};
+
+template <class... Parts>
+[[noreturn]] void decline(const Parts&... parts) {
+  fail(AK_UNSUPPORTED, parts...);
+}
+
+using Attributes = std::vector<ak_attribute>;
+
+// A claimed node, while it is added to a graph.
+struct Site : Candidate {
+  // Names. That of an absent one is empty.
+  std::string in(size_t index) const { return node.has_input(index) ? input(index).name : ""; }
+  std::string out(size_t index) const { return node.has_output(index) ? output(index).name : ""; }
+  Graph::Names inputs() const;
+  Graph::Names outputs() const;
+
+  // A list that is input number `index`, or in older opsets the attribute `name`.
+  std::string list(size_t index, const char* name);
+
+  // A constant with an attribute's value.
+  std::string number(const char* name, float otherwise) {
+    return graph.number(node.get(name, otherwise));
+  }
+
+  // These add a node: one that gives a new value, and one that gives an output of ONNX's node.
+  std::string step(const char* op, Graph::Names sources, Attributes attributes = {});
+  void give(const char* op, Graph::Names sources, Attributes attributes = {}, size_t index = 0);
+  void add(Graph::Node added);
+
+  Graph& graph;
+  size_t nodes_added = 0;
+};
+
+struct Rule {
+  static constexpr uint32_t kAll = ~0U;
+
+  const char* op;
+  int oldest_version;
+  void (*check)(const Candidate&);
+  std::function<void(Site&)> translate;
+  uint32_t known_inputs = 0;  // Bit i: input i's elements must be known before the kernels run.
+};
+
+using Rules = std::vector<Rule>;
+
+const Rules& elementwise_rules();
+const Rules& layer_rules();
+const Rules& movement_rules();
+
+// Throws why there is none.
+const Rule& rule_for(const Model& model, const Node& node);
+
+// For a node that differs from one of the graph's only in its op's name.
+std::function<void(Site&)> as(const char* op);
+
+// Whether the node reads only its input's shape.
+inline bool reads_only_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
+
+void takes_any_type(const Candidate& candidate);
+void takes_f32(const Candidate& candidate);        // In every input.
+void takes_f32_first(const Candidate& candidate);  // The other inputs are lists.
+
+}  // namespace autokernel::onnx

@@ -1,0 +1,41 @@
+// The steps of compiling, in their order. Each takes time in proportion to the graph.
+#pragma once
+
+#include "src/graph/plan/program.h"
+
+namespace autokernel::graph {
+
+std::unique_ptr<Program> compile(Graph graph, Target target);
+
+// Puts each node after those that it reads, and each write to a state after that state's readers.
+void sort_nodes(Graph& graph);
+
+// Checks each node. Those that follow from constants and extents become constants and terms.
+void simplify(Program& program);
+
+// Keeps the first of the nodes that do the same, as each layer may to one mask.
+void merge_repeats(Program& program);
+
+// Drops the nodes that nothing needs, and gives binding those that decide shapes.
+void divide_work(Program& program);
+
+// Activations, norms and attention, as exporters leave them.
+void recognise_pieces(Program& program);
+
+// Moves constant scales, biases and batch norms into the matmul or convolution before them.
+void absorb_constants(Program& program);
+
+// The same for other addends, and an activation.
+void fuse_epilogues(Program& program);
+
+void fuse_chains(Program& program);
+
+// Lets values be written straight into the concatenations that read them.
+void find_homes(Graph& graph);
+
+void pack_weights(Program& program);
+
+// Puts constants where kernels read them, and drops the rest.
+void place_constants(Program& program);
+
+}  // namespace autokernel::graph

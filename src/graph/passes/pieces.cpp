@@ -1,0 +1,167 @@
+// Ops that exporters leave in pieces.
+#include "src/graph/passes/passes.h"
+#include "src/graph/passes/pattern.h"
+
+namespace autokernel::graph {
+namespace {
+
+using Whole = std::optional<Node>;
+
+struct Recipe {
+  Pattern pattern;
+  Whole (*whole)(const Match&);
+};
+
+Node whole_of(const char* name, std::vector<int> inputs,
+              std::initializer_list<ak_attribute> attributes = {}) {
+  Node node = node_of(name, std::move(inputs), {}, kAbsent);
+  for (const ak_attribute& attribute : attributes) set_attribute(node, attribute);
+  return node;
+}
+
+Pattern mul(Pattern a, Pattern b) { return op("multiply", {std::move(a), std::move(b)}); }
+Pattern add(Pattern a, Pattern b) { return op("add", {std::move(a), std::move(b)}); }
+
+Pattern over(const Pattern& a, double divisor) {
+  return first_of({op("divide", {a, number(divisor)}), mul(a, number(1 / divisor))});
+}
+
+// x (1 + curve) / 2, in any order.
+Pattern gated(const Pattern& curve) {
+  const Pattern x = any("x"), gate = add(curve, number(1));
+  return first_of({over(mul(gate, x), 2), mul(gate, over(x, 2)), mul(over(gate, 2), x)});
+}
+
+Pattern tanh_gelu() {
+  const Pattern x = any("x");
+  const Pattern cube = first_of({op("power", {x, number(3)}), mul(mul(x, x), x)});
+  return gated(
+      op("tanh", {mul(add(mul(cube, number(0.044715)), x), number(M_2_SQRTPI * M_SQRT1_2))}));
+}
+
+Pattern hard_swish_pieces() {
+  const Pattern x = any("x"), ramp = op("clamp", {add(x, number(3)), number(0), number(6)});
+  return first_of({mul(op("hard_sigmoid", {x, number(1.0 / 6), number(0.5)}), x),
+                   over(mul(ramp, x), 6), mul(over(ramp, 6), x)});
+}
+
+Pattern layer_norm_pieces() {
+  const Pattern x = any("x");
+  const Pattern centred = op("subtract", {x, named("Mean", op("reduce", {x, constant("axes")}))});
+  const Pattern squares = first_of({op("power", {centred, number(2)}), mul(centred, centred)});
+  const Pattern variance = named("Variance", op("reduce", {squares, constant("other_axes")}));
+  const Pattern deviation = op("sqrt", {add(variance, scalar("epsilon"))});
+  const Pattern normal = first_of(
+      {op("divide", {centred, deviation}), mul(centred, op("divide", {number(1), deviation}))});
+  const Pattern scaled = first_of({mul(normal, constant("scale")), normal});
+  return first_of({add(scaled, constant("bias")), scaled});
+}
+
+Whole layer_norm(const Match& match) {
+  const Graph& graph = match.links->graph;
+  for (const char* name : {"Mean", "Variance"}) {
+    if (match.writer(name).text("function") != "mean" ||
+        match.writer(name).integer("keep_axes") == 0)
+      return {};
+  }
+  if (integers_in(*graph.values[match["axes"]].data) !=
+      integers_in(*graph.values[match["other_axes"]].data))
+    return {};
+  return whole_of("layer_norm in pieces",
+                  {match["x"], match["scale"], match["bias"], match["axes"]},
+                  {float_attribute("epsilon", *number_in(graph, match["epsilon"]))});
+}
+
+// Grouped-query attention repeats each head by a broadcast and a reshape, which would copy it.
+Pattern repeated(const char* before, const char* after) {
+  const Pattern is_broadcast = [](Match& match, int value) {
+    Match apart{match.links};
+    return op("broadcast", {})(apart, value);
+  };
+  return named(after, op("reshape", {named(before, is_broadcast)}));
+}
+
+Pattern attention_pieces(bool scales_factors, bool repeats_heads) {
+  const auto factor = [=](const Pattern& tensor, const char* scale) {
+    return scales_factors ? first_of({mul(tensor, scalar(scale)), tensor}) : tensor;
+  };
+  const Pattern key =
+      repeats_heads ? op("transpose", {repeated("key", "Keys"), constant("key_axes")}) : any("key");
+  const Pattern scores = named(
+      "Scores", op("matmul", {factor(any("query"), "query_scale"), factor(key, "key_scale")}));
+  const Pattern scaled =
+      first_of({op("divide", {scores, any("divisor")}), mul(scores, any("factor")), scores});
+  const Pattern softmax =
+      named("Softmax", op("softmax", {first_of({add(scaled, any("mask")), scaled})}));
+  const Pattern weights = first_of(
+      {op("where", {op("is_nan", {softmax}), named("zero", number(0)), softmax}), softmax});
+  return op("matmul", {named("Weights", weights),
+                       repeats_heads ? repeated("value", "Values") : any("value")});
+}
+
+Whole attention(const Match& match) {
+  const Graph& graph = match.links->graph;
+  for (const Node* matmul : {&match.writer("Scores"), &graph.nodes[match.nodes.back()]}) {
+    if (matmul->has_input(kBias) || !same_type(graph.values[matmul->inputs[kWeights]].type, AK_F32))
+      return {};
+  }
+  const bool repeats_heads = match["Keys"] != kAbsent;
+  return whole_of(
+      "attention in pieces",
+      {match["query"], match["key"], match["value"], match["mask"], match["divisor"],
+       match["factor"], match["query_scale"], match["key_scale"], match["key_axes"]},
+      {int_attribute("keys", match[repeats_heads ? "Keys" : "key"]),
+       int_attribute("values", match[repeats_heads ? "Values" : "value"]),
+       int_attribute("scores", match["Scores"]), int_attribute("weights", match["Weights"]),
+       match.writer("Softmax").attribute("axis"),
+       int_attribute("zero_empty_rows", match["zero"] != kAbsent ? 1 : 0)});
+}
+
+const std::vector<Recipe>& recipes() {
+  static const Pattern x = any("x");
+  static const std::vector<Recipe> all{
+      {gated(op("erf", {over(x, M_SQRT2)})),
+       [](const Match& m) -> Whole { return whole_of("gelu", {m["x"]}); }},
+      {tanh_gelu(), [](const Match& m) -> Whole { return whole_of("gelu_tanh", {m["x"]}); }},
+      {mul(op("sigmoid", {x}), x),
+       [](const Match& m) -> Whole { return whole_of("swish", {m["x"], m["one"]}); }},
+      {hard_swish_pieces(),
+       [](const Match& m) -> Whole { return whole_of("hard_swish", {m["x"]}); }},
+      {layer_norm_pieces(), layer_norm},
+      {attention_pieces(true, true), attention},
+      {attention_pieces(true, false), attention},
+      {attention_pieces(false, false), attention}};
+  return all;
+}
+
+}  // namespace
+
+void recognise_pieces(Program& program) {
+  Graph& graph = program.graph;
+  constexpr float kOne = 1;
+  const int one = graph.add_constant(Array::copy_of(Tensor(&kOne, {})));
+  const Links links(graph);
+  // From the end, so that the longest form of each is found.
+  for (auto last = graph.nodes.rbegin(); last != graph.nodes.rend(); ++last) {
+    for (const Recipe& recipe : recipes()) {
+      Match match{&links};
+      if (last->op == nullptr || !recipe.pattern(match, last->outputs[0]) || !match.is_closed())
+        continue;
+      match.values["one"] = one;
+      Whole whole = recipe.whole(match);
+      if (!whole) continue;
+      whole->source = last->source;
+      fuse(graph, match.nodes, std::move(*whole));
+      // An activation suits any shapes, and so is an ordinary node.
+      if (last->op->has(Operator::kElementwise)) {
+        for (const Node& part : std::exchange(last->parts, {}))
+          program.absorbed_into[part.source] = last->source;
+        program.absorbed_into[last->source] = kAbsent;
+      }
+      break;
+    }
+  }
+  drop_empty_nodes(graph);
+}
+
+}  // namespace autokernel::graph

@@ -1,0 +1,82 @@
+#include "src/graph/plan/builder.h"
+
+namespace autokernel::graph {
+
+void Builder::emit(const Node& node) {
+  Site site{{shapes_, node}, *this};
+  if (node.parts.empty() || node.op->suits == nullptr || node.op->suits(site))
+    return node.op->emit(site);
+  for (const Node& part : node.parts) emit(part);
+}
+
+std::optional<Ref> Builder::home_of(int value, const Order& order) {
+  const Node* reader = shapes_.graph().values[value].home;
+  if (reader == nullptr || shapes_[value].count() == 0) return std::nullopt;
+  Site site{{shapes_, *reader}, *this};
+  return reader->op->home(site, value, order);
+}
+
+const Ref& Builder::place(int value, const Order& order) {
+  const Dims& shape = shapes_[value];
+  if (const std::optional<Ref> home = home_of(value, order)) {
+    // Kernels write fastest along the axis that they asked to have innermost.
+    const Order wanted = order.empty() ? first_axes(shape.size()) : order;
+    int inner = wanted.size() - 1;
+    while (inner >= 0 && shape[wanted[inner]] == 1) --inner;
+    if (inner < 0 || home->strides[wanted[inner]] == 1) return set_ref(value, *home);
+  }
+  return set_ref(value, temporary(shapes_.graph().values[value].type, shape, order));
+}
+
+const Formula* Builder::formula(const Node& node, uint64_t mask) {
+  const auto [entry, is_new] = formulas_.try_emplace({&node, mask});
+  std::optional<Formula>& found = entry->second;
+  if (is_new) {
+    std::vector<const Node*> steps;
+    for (size_t i = 0; i < node.parts.size(); ++i) {
+      if (((mask >> i) & 1) != 0) steps.push_back(&node.parts[i]);
+    }
+    found = formula_of(shapes_.graph(), mask == 0 ? std::vector{&node} : steps);
+    if (found) found->kept_text = programs_.insert(found->text).first->c_str();
+  }
+  return found ? &*found : nullptr;
+}
+
+void Builder::copy(const Ref& source, const Ref& destination) {
+  if (!is_empty(source)) call({ak_strided_copy_op(), {&source}, destination});
+}
+
+Ref Builder::reshaped(const Ref& value, const Dims& shape) {
+  if (const std::optional<Tensor> view = restrided(value, shape)) return value.viewed_as(*view);
+  return reshaped(arranged(value, {}), shape);
+}
+
+Ref Builder::arranged(const Ref& value, const Order& order) {
+  if (is_dense(permuted(value, order))) return value;
+  const Ref result = temporary(value.dtype, Dims(value), order);
+  copy(value, result);
+  return result;
+}
+
+Array HostBuilder::elements_of(int value) {
+  const Ref& view = ref(value);
+  return {view, blocks_[view.block].memory, blocks_[view.block].lifetime};
+}
+
+const Ref& HostBuilder::ref(int value) {
+  const auto found = refs_.find(value);
+  return found != refs_.end() ? found->second : set_ref(value, table(*shapes_.known(value)));
+}
+
+Ref HostBuilder::table(const Array& elements) {
+  blocks_.push_back(elements);
+  return {elements, static_cast<int>(blocks_.size()) - 1};
+}
+
+void HostBuilder::call(const Call& call) {
+  check(call.with_c_arguments([&](const ak_arguments* arguments) {
+    return ak_call(shapes_.target().host.get(), call.op, arguments, nullptr);
+  }));
+}
+
+}  // namespace autokernel::graph

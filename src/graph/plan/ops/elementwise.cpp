@@ -1,0 +1,234 @@
+// Elementwise ops. Alone, most have a kernel of their own. Chains of them run as one program.
+#include "schedules/contract.h"
+#include "src/graph/plan/builder.h"
+
+namespace autokernel::graph {
+namespace {
+
+int joint_rank(const Outline& outline) {
+  int rank = 0;
+  for (size_t i = 0; i < outline.node.inputs.size(); ++i) {
+    if (outline.input(i).rank == AK_OPEN) return AK_OPEN;
+    rank = std::max(rank, outline.input(i).rank);
+  }
+  return rank;
+}
+
+// All inputs have the same one of `types`.
+void check_alike(Outline& outline, std::initializer_list<DLDataType> types, bool compares = false) {
+  outline.require_type(0, types);
+  for (size_t i = 1; i < outline.node.inputs.size(); ++i)
+    outline.require_type(i, {outline.input(0).type});
+  outline.give(compares ? AK_BOOL : outline.input(0).type, joint_rank(outline));
+}
+
+void of_floats(Outline& outline) { check_alike(outline, {AK_F32}); }
+void of_numbers(Outline& outline) { check_alike(outline, {AK_F32, AK_I32, AK_I64}); }
+void of_bools(Outline& outline) { check_alike(outline, {AK_BOOL}); }
+void compares(Outline& outline) { check_alike(outline, {AK_F32, AK_I32, AK_I64, AK_BOOL}, true); }
+
+void check_where(Outline& outline) {
+  const DLDataType type = outline.input(1).type;
+  outline.require_type(0, {AK_BOOL});
+  outline.require_type(2, {type});
+  if (type.bits < 32) outline.require_type(1, {AK_BOOL});
+  outline.give(type, joint_rank(outline));
+}
+
+void run_formula(Site& site, const Formula& formula) {
+  const ak_op* op = ak_elementwise_op();
+  std::array<const Ref*, AK_MAX_OPERANDS> inputs{};
+  Dims joint;
+  for (int i = 0; i < op->input_count; ++i) {
+    if (formula.inputs[i] == kAbsent) continue;
+    inputs[i] = &site.build.ref(formula.inputs[i]);
+    joint = joint_shape(joint, site.shapes[formula.inputs[i]]);
+  }
+  // A number in the program may have had axes.
+  site.build.fill_as(site.result(site.order_like(inputs)), joint, [&](const Ref& result) {
+    Call call(op, {}, result, {string_attribute("program", formula.kept_text)});
+    std::copy_n(inputs.begin(), op->input_count, call.operands.begin());
+    site.build.call(call);
+  });
+}
+
+void emit_formula(Site& site) { run_formula(site, *site.build.formula(site.node, 0)); }
+
+void emit_unary(Site& site) {
+  std::array<float, 2> parameters{};
+  for (size_t i = 1; i < site.node.inputs.size(); ++i) {
+    parameters[i - 1] = site.number(i).value_or(NAN);
+    if (std::isnan(parameters[i - 1])) return emit_formula(site);
+  }
+  const Ref x = site.input(0).spread(site.result_shape());
+  site.build.call({ak_unary_op(),
+                   {&x},
+                   site.result(site.order_like({&x})),
+                   {function_attribute(site.node.op->name), float_attribute("p", parameters[0]),
+                    float_attribute("q", parameters[1])}});
+}
+
+void call_on_pair(Site& site, const ak_op* op, const char* function, const Ref& x, const Ref& y) {
+  Call call(op, {&x, &y}, site.result(site.order_like({&x, &y})));
+  if (function != nullptr) call.set(function_attribute(function));
+  site.build.call(call);
+}
+
+void emit_binary(Site& site) {
+  const char* function = site.node.op->name;
+  const Ref &x = site.input(0), &y = site.input(1);
+  if (!is_real(x.dtype)) return call_on_pair(site, ak_integer_op(), function, x, y);
+  if (site.node.op->is("add")) return call_on_pair(site, ak_add_op(), nullptr, x, y);
+  call_on_pair(site, ak_binary_op(), function, x, y);
+}
+
+void emit_power(Site& site) {
+  const float exponent = site.number(1).value_or(0);
+  if (exponent == 3) return emit_formula(site);
+  if (exponent != 2) return emit_binary(site);
+  const Ref x = site.input(0).spread(site.result_shape());
+  call_on_pair(site, ak_binary_op(), "multiply", x, x);
+}
+
+void emit_comparison(Site& site) {
+  const Operator& op = *site.node.op;
+  const Ref &x = site.input(0), &y = site.input(1);
+  if (x.dtype.bits == 8) return emit_formula(site);
+  if (x.dtype.bits == 32) return call_on_pair(site, ak_compare_op(), op.name, x, y);
+  if (op.is("greater") || op.is("greater_equal"))
+    return call_on_pair(site, ak_integer_op(), op.is("greater") ? "less" : "less_equal", y, x);
+  emit_binary(site);
+}
+
+Ref integer_zero(const Site& site, DLDataType type) {
+  return site.build.table(Array::of_integers({0}, {}, type));
+}
+
+void emit_sign_change(Site& site) {
+  const Ref& x = site.input(0);
+  const bool negates = site.node.op->is("negate");
+  if (is_real(x.dtype)) return emit_formula(site);
+  const Ref zero = integer_zero(site, x.dtype);
+  if (negates) return call_on_pair(site, ak_integer_op(), "subtract", zero, x);
+  const Ref negative = site.build.temporary(x.dtype, site.shape(0));
+  site.build.call({ak_integer_op(), {&zero, &x}, negative, {function_attribute("subtract")}});
+  call_on_pair(site, ak_integer_op(), "maximum", x, negative);
+}
+
+void emit_where(Site& site) {
+  if (site.result_type().bits == 8) return emit_formula(site);
+  const Ref *condition = &site.input(0), *x = &site.input(1), *y = &site.input(2);
+  site.build.call(
+      {ak_where_op(), {condition, x, y}, site.result(site.order_like({x, y, condition}))});
+}
+
+bool is_wide_integer(DLDataType type) { return !is_real(type) && type.bits >= 32; }
+
+// Others go through f32, which must not change the result.
+void check_cast(Outline& outline) {
+  const DLDataType from = outline.input(0).type, to = type_named(outline.node.text("to"));
+  choice_of(outline.node.attribute("nan"), {"zero", "lowest"});
+  if (ak_graph_can_cast(from, to) == 0)
+    fail(AK_UNSUPPORTED, "there is no kernel for a cast from ", type_name(from), " to ",
+         type_name(to));
+  outline.give(to, outline.input(0).rank);
+}
+
+void emit_cast(Site& site) {
+  Ref x = site.input(0);
+  const DLDataType to = site.result_type();
+  if (same_type(x.dtype, to)) return site.yield(x);
+  if (is_wide_integer(x.dtype) && is_wide_integer(to)) {
+    if (to.bits == 64) return call_on_pair(site, ak_integer_op(), "add", x, integer_zero(site, to));
+    for (int axis = 0; axis < x.rank; ++axis) x.strides[axis] *= 2;  // The low words.
+    x.dtype = to;
+    return site.yield(x);
+  }
+  const Order order = site.order_like({&x});
+  if (!same_type(x.dtype, AK_F32) && !same_type(to, AK_F32)) {
+    x = site.build.temporary(AK_F32, site.shape(0), order);
+    site.build.call({ak_cast_op(), {&site.input(0)}, x});
+  }
+  site.build.call({ak_cast_op(),
+                   {&x},
+                   site.result(order),
+                   {site.node.attribute("to"), site.node.attribute("nan")}});
+}
+
+// A costly step on a small tensor would be repeated for each element that it is broadcast to.
+void emit_chain(Site& site) {
+  constexpr int64_t kFewestElements = 8192, kRepeats = 4;
+  const std::vector<Node>& parts = site.node.parts;
+  const int64_t count = site.result_shape().count();
+  const uint64_t all = ~uint64_t{0} >> (64 - parts.size());
+  uint64_t large = all;
+  for (size_t i = 0; i < parts.size() && count >= kFewestElements; ++i) {
+    if (site.shapes[parts[i].outputs[0]].count() * kRepeats <= count) large &= ~(uint64_t{1} << i);
+  }
+  if (site.build.formula(site.node, large) == nullptr) large = all;
+  const bool has_one_left = (large & (large - 1)) == 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (has_one_left || ((large >> i) & 1) == 0) site.build.Builder::emit(parts[i]);
+  }
+  if (!has_one_left) run_formula(site, *site.build.formula(site.node, large));
+}
+
+Operator pointwise(const char* name, int inputs, void (*check)(Outline&), void (*emit)(Site&)) {
+  return {name, inputs, inputs, check, broadcast_inputs, emit, Operator::kElementwise};
+}
+
+Operators all_elementwise() {
+  Operators all{pointwise("divide", 2, of_floats, emit_binary),
+                pointwise("power", 2, of_floats, emit_power),
+                pointwise("where", 3, check_where, emit_where),
+                pointwise(
+                    "is_nan", 1, [](Outline& o) { check_alike(o, {AK_F32}, true); }, emit_formula),
+                pointwise("not", 1, of_bools, emit_formula),
+                {"cast",
+                 1,
+                 1,
+                 check_cast,
+                 like_first_input,
+                 emit_cast,
+                 Operator::kElementwise | Operator::kMayAlias,
+                 0,
+                 {string_attribute("to", "f32"), string_attribute("nan", "zero")}},
+                {"elementwise chain", 0, 0, nullptr, nullptr, emit_chain}};
+  const auto add = [&](std::initializer_list<const char*> names, int inputs,
+                       void (*check)(Outline&), void (*emit)(Site&)) {
+    for (const char* name : names) all.push_back(pointwise(name, inputs, check, emit));
+  };
+  add({"add", "subtract", "multiply", "maximum", "minimum"}, 2, of_numbers, emit_binary);
+  add({"equal", "less", "less_equal", "greater", "greater_equal"}, 2, compares, emit_comparison);
+  add({"negate", "abs"}, 1, of_numbers, emit_sign_change);
+  add({"and", "or"}, 2, of_bools, emit_formula);
+  add({"floor", "ceil", "sin", "cos"}, 1, of_floats, emit_formula);
+  for (const char* name : contract::kUnary) {
+    for (const auto& function : contract::interpreter::kFunctions) {
+      if (function.name == name) add({name}, function.operands, of_floats, emit_unary);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+const Operators& elementwise_operators() {
+  static const Operators all = all_elementwise();
+  return all;
+}
+
+}  // namespace autokernel::graph
+
+int ak_graph_can_cast(DLDataType from, DLDataType to) {
+  using namespace autokernel;
+  const bool are_integers = !is_real(from) && !is_real(to);
+  const bool widens = to.bits > from.bits && (from.code != kDLInt || to.code == kDLInt);
+  const bool is_exact_in_f32 =
+      from.bits <= 16 && (!are_integers || widens || same_type(from, AK_BOOL));
+  const bool is_by_words = (are_integers && from.bits == 64 && to.bits == 32) ||
+                           (same_type(from, AK_I32) && same_type(to, AK_I64));
+  const bool can = same_type(from, to) || same_type(from, AK_F32) || same_type(to, AK_F32) ||
+                   is_exact_in_f32 || is_by_words || (are_integers && same_type(to, AK_BOOL));
+  return can ? 1 : 0;
+}

@@ -1,0 +1,233 @@
+// Convolution, and the pooling that shares its windows.
+#include "src/graph/plan/ops/windows.h"
+
+#include "src/graph/plan/ops/epilogue.h"
+
+namespace autokernel::graph {
+namespace {
+
+// A node's first attributes, as those of the two kernels' ops. Each has a value for both axes.
+enum WindowAttribute : uint8_t {
+  kStride = 0,
+  kDilation = 2,
+  kPadBefore = 4,
+  kPadAfter = 6,
+  kWindowCount = 8
+};
+
+// One axis of a window, with any automatic padding worked out.
+struct Slide {
+  Slide(const Query& query, int axis, int64_t taps)
+      : inputs(query.shape(0)[2 + axis]),
+        stride(query.node.attributes[kStride + axis].integer),
+        dilation(query.node.attributes[kDilation + axis].integer),
+        before(query.node.attributes[kPadBefore + axis].integer),
+        after(query.node.attributes[kPadAfter + axis].integer),
+        reach((taps - 1) * dilation + 1) {
+    const std::string_view padding = query.node.text("padding");
+    if (padding == "explicit") return;
+    const int64_t total = std::max<int64_t>((inputs - 1) / stride * stride + reach - inputs, 0);
+    before = (total + (padding == "same_lower" ? 1 : 0)) / 2;
+    after = total - before;
+  }
+
+  // How far the padded input reaches past a first window.
+  int64_t room() const { return inputs + before + after - reach; }
+
+  int64_t inputs, stride, dilation, before, after, reach;
+};
+
+void set_window(Call& call, const Node& node, const std::array<Slide, 2>& slides) {
+  for (int axis = 0; axis < 2; ++axis) {
+    call.set(node.attributes[kStride + axis]);
+    call.set(node.attributes[kDilation + axis]);
+    call.set(int_attribute(node.attributes[kPadBefore + axis].name, slides[axis].before));
+    call.set(int_attribute(node.attributes[kPadAfter + axis].name, slides[axis].after));
+  }
+}
+
+void check_count(const ak_attribute& attribute, int64_t least) {
+  constexpr int64_t kMost = 1 << 30;
+  if (attribute.integer < least || attribute.integer > kMost)
+    reject(attribute.name, " is ", attribute.integer, "; expected ", least, " to ", kMost);
+}
+
+void check_window(Outline& outline) {
+  outline.require_f32();
+  outline.require_rank(0, 4, 4);
+  for (int i = 0; i < kWindowCount; ++i)
+    check_count(outline.node.attributes[i], i < kPadBefore ? 1 : 0);
+  choice_of(outline.node.attribute("padding"), {"explicit", "same", "same_lower"});
+  outline.give(AK_F32, 4);
+}
+
+const Dims& images(const Query& query, size_t input) {
+  if (query.shape(input).size() != 4)
+    reject(input == 0 ? "the input has" : "the weights have", " shape ", query.shape(input).text(),
+           "; expected 4 axes");
+  return query.shape(input);
+}
+
+// Vectors run along the channels, so with enough of them a copy pays.
+Ref for_windows(const Site& site) {
+  const Ref& x = site.input(0);
+  return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
+}
+
+void check_conv(Outline& outline) {
+  check_window(outline);
+  outline.require_rank(kWeights, 4, 4);
+  outline.require_rank(kBias, 1, 1);
+  check_count(outline.node.attribute("groups"), 1);
+}
+
+void infer_conv(Query& query) {
+  const Dims &x = images(query, kData), &weights = images(query, kWeights);
+  const int64_t groups = query.node.integer("groups");
+  if (x[1] != weights[1] * groups) {
+    reject("the input has shape ", x.text(), "; expected ", weights[1] * groups,
+           " channels for weights of shape ", weights.text(), " and groups = ", groups);
+  }
+  Dims& shape = query.result_shape() = {x[0], weights[0]};
+  for (int axis = 0; axis < 2; ++axis) {
+    const Slide slide(query, axis, weights[2 + axis]);
+    if (slide.room() < 0) reject("the window is larger than the padded input, of ", x.text());
+    shape.push_back(slide.room() / slide.stride + 1);
+  }
+}
+
+// gemm's kernels are the tuned ones.
+void convolve_points(const Site& site, const Ref& x, const Ref& matrix, const Epilogue& epilogue) {
+  const Dims& shape = site.result_shape();
+  const auto as_rows = [&](const Ref& pictures) {
+    return site.build.reshaped(pictures.with_axes(channels_last()),
+                               {shape[0], shape[2] * shape[3], pictures.shape[1]});
+  };
+  const Ref rows = as_rows(x);
+  const std::optional<Ref> residual =
+      epilogue.residual ? std::optional(as_rows(*epilogue.residual)) : std::nullopt;
+  site.build.fill_as(site.result(channels_last()).with_axes(channels_last()),
+                     {shape[0], shape[2] * shape[3], shape[1]}, [&](const Ref& result) {
+                       site.build.call(epilogue.call(ak_gemm_op(), rows, matrix,
+                                                     residual ? &*residual : nullptr, result));
+                     });
+}
+
+void emit_conv(Site& site) {
+  const Dims &size = site.shape(kWeights), &shape = site.result_shape();
+  const Epilogue epilogue(site, 1);
+  if (site.shape(kData).count(1) == 0) {  // Each output is then its bias.
+    return convolve_points(site, site.build.temporary(AK_F32, {shape[0], 0, shape[2], shape[3]}),
+                           site.build.temporary(AK_F32, {0, shape[1]}), epilogue);
+  }
+  Ref weights = site.node.packed ? Ref(site.node.packed->tensor(), kAbsent) : site.input(kWeights);
+  if (is_pointwise(site.node, size)) {
+    if (!site.node.packed)
+      weights = site.build.reshaped(weights, {size[0], size[1]}).with_axes({1, 0});
+    return convolve_points(site, site.input(kData), weights, epilogue);
+  }
+  const Ref x = for_windows(site);
+  Call call =
+      epilogue.call(ak_conv_op(), x, weights, epilogue.residual ? &*epilogue.residual : nullptr,
+                    site.result(channels_last()));
+  set_window(call, site.node, {Slide(site, 0, size[2]), Slide(site, 1, size[3])});
+  call.set(site.node.attribute("groups"));
+  call.set(int_attribute("allow_f16", site.allowed().allow_f16));
+  call.set(int_attribute("allow_winograd", site.allowed().forbid_winograd == 0 ? 1 : 0));
+  site.build.call(call);
+}
+
+void check_pool(Outline& outline) {
+  check_window(outline);
+  for (const char* size : {"size_y", "size_x"}) check_count(outline.node.attribute(size), 1);
+  choice_of(outline.node.attribute("function"), {"max", "average"});
+  choice_of(outline.node.attribute("overhang"), {"refuse", "pad", "skip"});
+}
+
+std::array<Slide, 2> pool_slides(const Query& query) {
+  return {Slide(query, 0, query.node.integer("size_y")),
+          Slide(query, 1, query.node.integer("size_x"))};
+}
+
+// With an overhang allowed, the division is towards zero. So a window that overhangs by less than a
+// stride still gives an output, as in OCR of a short line, and by less than two gives none.
+void infer_pool(Query& query) {
+  const Dims& x = images(query, 0);
+  const bool rounds_up = query.node.integer("round_up") != 0;
+  Dims& shape = query.result_shape() = {x[0], x[1]};
+  for (const Slide& slide : pool_slides(query)) {
+    const int64_t room = slide.room();
+    int64_t count = (room + (rounds_up && room > 0 ? slide.stride - 1 : 0)) / slide.stride + 1;
+    if (count < 0 || (room < 0 && query.node.text("overhang") == "refuse"))
+      reject("the window spans ", slide.reach, ", and the padded input has ", slide.reach + room);
+    if (rounds_up && count > 1 && (count - 1) * slide.stride - slide.before >= slide.inputs)
+      --count;
+    shape.push_back(count);
+  }
+}
+
+void emit_pool(Site& site) {
+  const Node& node = site.node;
+  const Ref& result = site.result(channels_last());
+  if (is_empty(result)) return;
+  std::array<Slide, 2> slides = pool_slides(site);
+  double counted_share = 1;
+  for (Slide& slide : slides) {
+    const int64_t room = slide.room();
+    if (room >= 0 || node.integer("round_up") != 0) continue;
+    slide.after -= room;
+    const int64_t overhanging = (-room - 1) / slide.dilation + 1,
+                  taps = (slide.reach - 1) / slide.dilation + 1;
+    counted_share *= 1 - static_cast<double>(overhanging) / static_cast<double>(taps);
+  }
+  const Ref x = for_windows(site);
+  Call call(ak_pool_op(), {&x}, result);
+  set_window(call, node, slides);
+  for (const char* name : {"function", "size_y", "size_x", "round_up", "count_padding"})
+    call.set(node.attribute(name));
+  site.build.call(call);
+  if (counted_share == 1 || node.text("function") == "max" || node.integer("count_padding") == 0 ||
+      node.text("overhang") != "skip")
+    return;
+  const Ref share = site.build.number(static_cast<float>(counted_share));
+  site.build.call({ak_binary_op(), {&result, &share}, result, {function_attribute("divide")}});
+}
+
+// The first `count` of a kernel op's, and then the graph's own.
+std::vector<ak_attribute> attributes_like(const ak_op* op, int count,
+                                          std::vector<ak_attribute> own) {
+  for (int i = count - 1; i >= 0; --i) own.insert(own.begin(), op->attributes[i].default_value);
+  own.push_back(string_attribute("padding", "explicit"));
+  return own;
+}
+
+}  // namespace
+
+bool is_pointwise(const Node& node, const Dims& weights) {
+  const auto all_are = [&](int first, int last, int64_t value) {
+    return std::all_of(&node.attributes[first], &node.attributes[last],
+                       [value](const ak_attribute& each) { return each.integer == value; });
+  };
+  return weights.size() == 4 && weights[2] == 1 && weights[3] == 1 && node.integer("groups") == 1 &&
+         all_are(kStride, kDilation, 1) && all_are(kPadBefore, kWindowCount, 0);
+}
+
+std::vector<ak_attribute> packing_attributes(const Node& node, const ak_network_options& options) {
+  std::vector<ak_attribute> attributes(node.attributes.data(), &node.attributes[kPadBefore]);
+  attributes.insert(attributes.end(),
+                    {node.attribute("groups"), int_attribute("allow_tf32", options.allow_tf32),
+                     int_attribute("allow_winograd", options.forbid_winograd == 0 ? 1 : 0)});
+  return attributes;
+}
+
+const Operators& window_operators() {
+  static const Operators all{{"conv", 2, 3, check_conv, infer_conv, emit_conv, 0, 0,
+                              attributes_like(ak_conv_op(), kWindowCount + 1, {}),
+                              [](const Query& q) { return epilogue_suits(q, 1); }},
+                             {"pool", 1, 1, check_pool, infer_pool, emit_pool, 0, 0,
+                              attributes_like(ak_pool_op(), ak_pool_op()->attribute_count,
+                                              {string_attribute("overhang", "refuse")})}};
+  return all;
+}
+
+}  // namespace autokernel::graph

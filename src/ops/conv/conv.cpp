@@ -1,0 +1,90 @@
+#include "schemas/conv.h"
+#include "src/ops/conv/problem.h"
+#include "src/ops/conv/reference.h"
+#include "src/ops/shared/epilogue.h"
+
+namespace autokernel::ops {
+namespace {
+
+struct Conv : schema::conv::Declaration {
+  static constexpr auto plan = convolution::plan;
+  static constexpr auto pack = convolution::pack;
+  static constexpr auto reference = reference::conv;
+
+  static Tensor infer(const ak_op_call& call) { return convolution::Problem(call).output; }
+
+  static void samples(Samples& samples) {
+    const auto dense = [](const Shape& shape) { return Samples::dense(AK_F32, shape); };
+    const auto last = channels_last;
+    samples.add({dense({2, 3, 9, 11}), dense({19, 3, 3, 2}), dense({19})}, dense({2, 19, 4, 10}),
+                {int_attribute("stride_y", 2), int_attribute("dilation_x", 2),
+                 int_attribute("pad_left", 1), string_attribute("activation", "gelu")});
+    samples.add({last(1, 16, 9, 9), last(136, 8, 3, 3), dense({136}), last(1, 136, 9, 9)},
+                last(1, 136, 9, 9),
+                {int_attribute("groups", 2), int_attribute("pad_top", 1),
+                 int_attribute("pad_left", 1), int_attribute("pad_bottom", 1),
+                 int_attribute("pad_right", 1), string_attribute("activation", "clamp")});
+    samples.add({last(2, 20, 5, 7), dense({72, 20, 1, 1})}, last(2, 72, 5, 7),
+                {int_attribute("allow_tf32", 1)});
+    samples.add({last(1, 8, 5, 7), last(24, 8, 2, 2)}, last(1, 24, 4, 6),
+                {int_attribute("allow_f16", 1)});
+    samples.add({last(1, 4, 5, 5), dense({64, 4, 2, 2}), {}, {}, dense({64}), dense({64})},
+                last(1, 64, 4, 4), {string_attribute("activation", "leaky_relu")});
+    for (const char* activation : {"silu", "hard_swish"}) {
+      samples.add({last(1, 64, 4, 4), dense({64, 1, 3, 3}), dense({64})}, last(1, 64, 2, 2),
+                  {int_attribute("groups", 64), string_attribute("activation", activation)});
+    }
+    const auto padded = int_attribute("pad_left", 1), winograd = int_attribute("allow_winograd", 1);
+    samples.add({last(1, 12, 7, 6), dense({20, 12, 3, 3})}, last(1, 20, 5, 5), {padded, winograd});
+    samples.add({last(1, 316, 4, 2), dense({316, 316, 3, 3})}, last(1, 316, 2, 1),
+                {padded, winograd});
+    samples.add(
+        {last(1, 37, 6, 7), dense({37, 1, 3, 3}), dense({37})}, last(1, 37, 5, 3),
+        {int_attribute("groups", 37), int_attribute("stride_x", 2), int_attribute("pad_top", 1)});
+  }
+};
+
+constexpr ak_op kConv = define_op<Conv>(ak_conv_kernels);
+
+}  // namespace
+}  // namespace autokernel::ops
+
+const ak_op* ak_conv_op() { return &autokernel::ops::kConv; }
+
+ak_conv_options ak_conv_defaults() {
+  return {sizeof(ak_conv_options),
+          {{1, 1}, {1, 1}, {}},
+          1,
+          AK_ACTIVATION_NONE,
+          0,
+          HUGE_VALF,
+          nullptr,
+          nullptr,
+          0,
+          0,
+          0,
+          nullptr,
+          nullptr,
+          0.01F};
+}
+
+ak_status ak_conv(ak_context* context, const ak_tensor* input, const ak_tensor* weights,
+                  const ak_tensor* output, const ak_conv_options* options, ak_report* report) {
+  using namespace autokernel;
+  return guarded([&] {
+    ak_conv_options given = ak_conv_defaults();
+    if (options != nullptr)
+      given =
+          completed(options, "conv: options", AK_SIZE_THROUGH(ak_conv_options, residual), given);
+    check(ops::call_with_window(
+        context, ak_conv_op(),
+        {input, weights, given.bias, given.residual, given.scales, given.slopes}, output, report,
+        given.window, int_attribute("groups", given.groups),
+        string_attribute("activation", ops::activation_name(given.activation)),
+        float_attribute("clamp_min", given.clamp_min),
+        float_attribute("clamp_max", given.clamp_max),
+        int_attribute("allow_tf32", given.allow_tf32), int_attribute("allow_f16", given.allow_f16),
+        int_attribute("allow_winograd", given.allow_winograd),
+        float_attribute("slope", given.slope)));
+  });
+}

@@ -1,0 +1,259 @@
+// Brings a convolution into the kernels' form, and chooses among them.
+#include "src/ops/conv/problem.h"
+#include "src/ops/shared/strided_pack.h"
+
+namespace autokernel::ops::convolution {
+namespace {
+
+constexpr int64_t kTaskFilters = contract::kTaskFilters;
+
+// A thread pays for itself from about this many multiply-adds on.
+constexpr double kWorkPerThread = 140e3;
+
+// A task's share of the input: a quarter of a small second-level cache.
+constexpr double kTaskInputFloats = 32768;
+
+bool is_in_panels(const Filters& filters) { return filters.weights.layout >= kPanels; }
+
+// (channel, x, y, filter, group), for `groups` groups.
+View filter_view(const Tensor& weights, int64_t groups) {
+  const int64_t count = weights.shape[0] / groups;
+  View view(kWeights);
+  for (const int axis : {1, 3, 2}) view.dimension(weights.shape[axis], weights.strides[axis]);
+  return view.dimension(count, weights.strides[0]).dimension(groups, count * weights.strides[0]);
+}
+
+// Depthwise weights are one panel of all the filters.
+Tensor panels_for(const Filters& filters) {
+  if (filters.is_depthwise()) return {nullptr, AK_F32, {1, 1, filters.depth, filters.groups}};
+  return {nullptr,
+          AK_F32,
+          {filters.groups, divide_up(filters.count, kPanelWidth), filters.depth, kPanelWidth}};
+}
+
+class Plan {
+ public:
+  Plan(const ak_op_call& call, Planner& planner)
+      : problem_(call),
+        filters_(problem_.filters),
+        output_(*call.outputs[0]),
+        // What is never read is described by the output, which has the right extents.
+        residual_(problem_.epilogue.residual.value_or(output_)),
+        residual_place_(problem_.epilogue.residual ? kResidual : kOutput),
+        allows_tf32_(call.attributes[kAllowTf32].integer != 0),
+        allows_f16_(call.attributes[kAllowF16].integer != 0),
+        planner_(planner),
+        work_(static_cast<double>(element_count(output_)) * static_cast<double>(filters_.depth)) {}
+
+  void launch() const {
+    if (filters_.is_transformed())
+      return launch_winograd(problem_, output_, on_images(kWorkPerThread), planner_);
+    filters_.is_depthwise() ? launch_depthwise() : launch_matmuls();
+  }
+
+ private:
+  Launch with_window(double work_per_thread) const {
+    Launch launch{"f32", {}, {}, planner_.threads_for(work_, work_per_thread)};
+    describe_window(launch, problem_.across, problem_.down);
+    return launch;
+  }
+
+  Launch on_images(double work_per_thread) const {
+    Launch launch = with_window(work_per_thread);
+    launch.bind("input", image_view(kInput, problem_.input))
+        .bind("residual", image_view(residual_place_, residual_))
+        .bind("output", image_view(kOutput, output_));
+    problem_.epilogue.describe(launch, output_, [](int32_t operand, const Tensor& vector) {
+      return View(operand).dimension(vector.shape[1], vector.strides[1]);
+    });
+    return launch;
+  }
+
+  void launch_depthwise() const {
+    const Tensor& weights = filters_.weights;
+    const Index strides =
+        is_in_panels(filters_)
+            ? Index{1, 0, weights.shape[3] * filters_.groups, filters_.groups}
+            : Index{weights.strides[0], 0, weights.strides[2], weights.strides[3]};
+    View taps(kWeights);
+    for (const int axis : {0, 3, 2}) taps.dimension(weights.shape[axis], strides[axis]);
+    const Launch launch = on_images(kWorkPerThread / 4).bind("weights", taps);
+    // It writes some outputs twice, and a residual may be the output.
+    if (!problem_.epilogue.residual && planner_.try_launch("dense_depthwise", launch)) return;
+    planner_.launch({"depthwise"}, launch);
+  }
+
+  void launch_matmuls() const {
+    // The output's pixels, in the order x, y, image, as few loops.
+    std::vector<Axis> pixels;
+    for (const int axis : {3, 2, 0}) {
+      const Axis next{output_.shape[axis], {residual_.strides[axis], output_.strides[axis]}};
+      if (next.extent == 1) continue;
+      const auto continues = [&](int which) {
+        return pixels.back().strides[which] * pixels.back().extent == next.strides[which];
+      };
+      if (!pixels.empty() && continues(0) && continues(1)) {
+        pixels.back().extent *= next.extent;
+      } else {
+        pixels.push_back(next);
+      }
+    }
+    const int64_t launches = pixels.size() > 2 ? output_.shape[0] : 1;
+    pixels.resize(2);
+    for (int64_t image = 0; image < launches; ++image)
+      launch_images(pixels, image, output_.shape[0] / launches);
+  }
+
+  void launch_images(const std::vector<Axis>& pixels, int64_t first, int64_t images) const {
+    const Tensor& input = problem_.input;
+    const auto result_view = [&](int32_t place, const Tensor& tensor, size_t which) {
+      View view =
+          View(place).dimension(filters_.count, tensor.strides[1]).dimensions(pixels, which);
+      view.offset = first * tensor.strides[0];
+      return view.dimension(filters_.groups, filters_.count * tensor.strides[1]);
+    };
+    View source =
+        image_view(kInput, input).dimension(filters_.groups, filters_.channels * input.strides[1]);
+    source.extents[0] = filters_.channels;
+    source.extents[3] = images;
+    source.offset = first * input.strides[0];
+    Launch launch = with_window(kWorkPerThread);
+    launch.bind("input", source)
+        .bind("weights", is_in_panels(filters_) ? packed_view(kWeights, panels_for(filters_))
+                                                : filter_view(filters_.weights, filters_.groups))
+        .bind("residual", result_view(residual_place_, residual_, 0))
+        .bind("output", result_view(kOutput, output_, 1));
+    problem_.epilogue.describe(launch, output_, [&](int32_t operand, const Tensor& vector) {
+      return View(operand)
+          .dimension(filters_.count, vector.strides[1])
+          .dimension(filters_.groups, filters_.count * vector.strides[1]);
+    });
+    launch.set("channels", filters_.channels)
+        .set("width", output_.shape[3])
+        .set("height", output_.shape[2]);
+    launch.set("pixel_step", input.strides[3])
+        .set("task_rows", task_rows(pixels, launch.threads))
+        .set("slices", 1);
+    if (planner_.on_cpu()) return launch_on_cpu(launch, images);
+    launch_on_gpu(launch, pixels);
+  }
+
+  void launch_on_cpu(const Launch& launch, int64_t images) const {
+    const Slide &across = problem_.across, &down = problem_.down;
+    const Tensor& input = problem_.input;
+    const bool is_padded = across.before + across.after > 0 || down.before + down.after > 0;
+    const bool is_deep = filters_.depth > deepest_plain_sum();
+    if (is_in_panels(filters_) && !is_deep && !is_padded &&
+        (input.strides[1] == 1 || filters_.channels == 1) && input.strides[3] >= 0) {
+      Launch in_place = launch;
+      ak_view& rows = in_place.views[0];
+      rows.extents[0] += (across.inputs - 1) * input.strides[3];
+      rows.strides[0] = rows.extents[1] = 1;
+      if (planner_.try_launch("direct_packed", in_place)) return;
+    }
+    const auto padded = [](const Slide& slide) {
+      return static_cast<double>(slide.inputs) + slide.before + slide.after;
+    };
+    if (padded(across) * padded(down) * static_cast<double>(images * input.shape[1]) >
+        AK_MAX_ELEMENTS) {
+      fail(AK_TOO_LARGE, "input, with its padding, is past the limit of ", AK_MAX_ELEMENTS,
+           " elements");
+    }
+    if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
+    const bool packed = is_in_panels(filters_);
+    std::vector<const char*> variants;
+    if (!is_deep && packed && suits_narrow_tiles(filters_.count))
+      variants.push_back("narrow_packed");
+    if (!is_deep) variants.push_back(packed ? "padded_packed" : "padded");
+    variants.push_back(packed ? "deep_packed" : "deep");
+    planner_.launch(variants, launch);
+  }
+
+  // Few enough for the cache, and for each thread to have several tasks.
+  int64_t task_rows(const std::vector<Axis>& pixels, int32_t threads) const {
+    const double row_floats =
+        static_cast<double>(filters_.channels) * problem_.across.stride * problem_.down.stride;
+    const auto most = static_cast<int64_t>(std::clamp(kTaskInputFloats / row_floats, 64.0, 1024.0));
+    const int64_t others =
+        divide_up(filters_.count, kTaskFilters) * filters_.groups * pixels[1].extent;
+    const int64_t for_threads = threads > 1 ? divide_up(4 * int64_t{threads}, others) : 1;
+    return divide_up(pixels[0].extent, std::max(divide_up(pixels[0].extent, most), for_threads));
+  }
+
+  void launch_on_gpu(Launch launch, const std::vector<Axis>& pixels) const {
+    const int64_t elements =
+        element_count(problem_.input) + element_count(filters_.weights) + element_count(output_);
+    const auto launch_first_of = [&](int bits, const char* factors) {
+      const Outline product{pixels[0].extent,
+                            filters_.count,
+                            filters_.depth,
+                            pixels[1].extent * filters_.groups,
+                            bits,
+                            true,
+                            true,
+                            false,
+                            allows_tf32_,
+                            4 * elements};
+      for (const Choice& choice :
+           tiled_choices(product, ak_conv_kernels, "f32", factors, planner_)) {
+        if (planner_.try_launch(choice.variant.c_str(), launch.set("slices", choice.cut.slices)))
+          return true;
+      }
+      return false;
+    };
+    // Converting the input pays where several taps read each pixel.
+    const bool f16_pays = !allows_tf32_ || filters_.depth > filters_.channels;
+    if ((allows_f16_ && f16_pays && planner_.capability() > 0 && launch_first_of(16, "f16")) ||
+        launch_first_of(32, ""))
+      return;
+    Planner::give_up();
+  }
+
+  Problem problem_;
+  const Filters& filters_;
+  Tensor output_;
+  Tensor residual_;
+  int32_t residual_place_;
+  bool allows_tf32_;
+  bool allows_f16_;
+  Planner& planner_;
+  double work_;
+};
+
+}  // namespace
+
+View packed_view(int32_t place, const Tensor& packed) {
+  if (element_count(packed) > AK_MAX_ELEMENTS) {
+    fail(AK_TOO_LARGE, "weights, padded to whole panels, is past the limit of ", AK_MAX_ELEMENTS,
+         " elements");
+  }
+  View view(place);
+  for (int axis = packed.rank - 1; axis >= 0; --axis)
+    view.dimension(packed.shape[axis], packed.strides[axis]);
+  return view;
+}
+
+void plan(const ak_op_call& call, Planner& planner) { Plan(call, planner).launch(); }
+
+Tensor pack(const ak_op_call& call, Planner& planner) {
+  const Filters filters(call);
+  if (!planner.on_cpu()) {
+    // Tiles read them along the depth, and the depthwise kernel along the channels.
+    const bool is_tf32 = call.attributes[kAllowTf32].integer != 0 && planner.capability() > 0;
+    return pack_strided(planner, kWeights, filters.weights, kOutput,
+                        filters.channels == 1 ? std::vector{1, 2, 3, 0} : std::vector{0, 2, 3, 1},
+                        is_tf32 && filters.channels > 1);
+  }
+  if (suits_winograd(call, filters)) return pack_for_winograd(filters, planner);
+  Tensor panels = panels_for(filters);
+  panels.layout = kPanels + filters.groups;
+  if (is_empty(filters.weights)) return panels;
+  planner.launch({"pack"},
+                 {"f32",
+                  {filter_view(filters.weights, panels.shape[0]), packed_view(kOutput, panels)},
+                  {},
+                  planner.threads_for(static_cast<double>(element_count(panels)), 64e3)});
+  return panels;
+}
+
+}  // namespace autokernel::ops::convolution

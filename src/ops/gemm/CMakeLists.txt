@@ -1,0 +1,54 @@
+include(../shared/gpu_tiles.cmake)
+set(cpu_blocks tile_depth=64,128,256,512,1024 block_columns=64,128,256,512,1024 block_rows=240)
+set(few_rows direct=ab tile_rows=8 tile_depth=32 block_columns=1024
+             TUNE tile_depth=16,64 block_columns=256,512,2048)
+set(vector_groups TUNE group_size=128,256,512,1024 tile_columns=4,8,32)
+set(alike f32 f16 bf16)
+set(larger mma_large wgmma_large wgmma_medium)
+set(smaller mma_small wgmma_small wgmma_sliced)
+add_tensor_variants(nn "f16;bf16" mma_huge ${larger} ${smaller})
+add_tensor_variants(nt "f16;bf16" mma_huge ${smaller})
+add_tensor_variants(nt "f32;f16;bf16" ${larger})
+add_tensor_variants(nx f32 ${larger})
+add_tensor_variants(xx "f32;f16;bf16" ${larger})
+
+add_builtin_op(
+  GENERATORS gemm_pack strided_pack
+  SCHEDULES gemm panel
+  TYPES ${alike} f32_f16_f32 f16_f16_f32
+  VARIANT blocked ON cpu TUNE ${cpu_blocks}
+  VARIANT blocked_packed ON cpu PARAMS packed=true TUNE ${cpu_blocks}
+  VARIANT direct ON fma TYPES f32 PARAMS direct=a TUNE ${cpu_blocks}
+  VARIANT direct_packed ON fma TYPES f32 PARAMS direct=a packed=true TUNE ${cpu_blocks}
+  VARIANT narrow_packed ON vbmi TYPES f32 PARAMS direct=a packed=true tile_columns=32
+  VARIANT tall_packed ON vbmi TYPES f32
+          PARAMS packed=true tile_rows=16 tile_columns=16 tile_depth=2048 block_columns=1024
+  VARIANT unpacked ON fma TYPES f32 PARAMS direct=ab TUNE ${cpu_blocks}
+  VARIANT unpacked8 ON fma TYPES f32 PARAMS ${few_rows}
+  VARIANT sliced ON fma TYPES f32 PARAMS direct=a sliced=true TUNE ${cpu_blocks}
+  VARIANT sliced8 ON fma TYPES f32 PARAMS sliced=true ${few_rows}
+  VARIANT row_packed ON cpu TYPES f32 f32_f16_f32
+          PARAMS direct=a packed=true tile_rows=1 tile_columns=64 tile_depth=4096
+  VARIANT pack ON cpu TYPES ${alike} GENERATOR gemm_pack
+  VARIANT pack ON cuda TYPES f32 GENERATOR strided_pack PARAMS op=gemm
+  VARIANT huge_nn ON cuda TYPES f32 PARAMS wide=nn ${huge_tile}
+  VARIANT huge_nt ON cuda TYPES f32 PARAMS wide=nt ${huge_tile}
+  VARIANT large_nn ON opencl cuda TYPES f32 f16 PARAMS wide=nn ${large_tile}
+  VARIANT large_nt ON opencl cuda TYPES f32 f16 PARAMS wide=nt ${large_tile}
+  VARIANT large_tn ON cuda TYPES f32 PARAMS wide=tn ${large_tile}
+  VARIANT sliced_nn ON opencl cuda TYPES f32 PARAMS wide=nn sliced=true ${large_tile}
+  VARIANT sliced_nt ON opencl cuda TYPES f32 PARAMS wide=nt sliced=true ${large_tile}
+  VARIANT sliced ON opencl cuda TYPES f32 PARAMS sliced=true ${large_tile}
+  VARIANT medium_nn ON gpu TYPES ${alike} PARAMS wide=nn ${medium_tile}
+  VARIANT medium_nt ON gpu TYPES ${alike} PARAMS wide=nt ${medium_tile}
+  VARIANT medium ON gpu TYPES ${alike} PARAMS ${medium_tile}
+  VARIANT small ON gpu PARAMS ${small_tile}
+  VARIANT deep ON gpu PARAMS ${deep_tile}
+  VARIANT dots ON cpu TYPES ${alike} PARAMS kind=dots
+  VARIANT columns ON cpu TYPES ${alike} PARAMS kind=columns
+  VARIANT dots ON gpu TYPES ${alike} PARAMS kind=dots ${vector_groups}
+  VARIANT columns ON gpu TYPES ${alike} PARAMS kind=columns ${vector_groups}
+  VARIANT dots8 ON fma TYPES f32 PARAMS kind=dots tile_rows=8
+  VARIANT dots8 ON gpu TYPES ${alike} PARAMS kind=dots tile_rows=8 ${vector_groups}
+  VARIANT columns8 ON gpu TYPES ${alike} PARAMS kind=columns tile_rows=8 ${vector_groups}
+  ${tensor_variants})

@@ -1,0 +1,54 @@
+#include "src/ops/gemm/variants.h"
+
+#include "schemas/gemm.h"
+
+namespace autokernel::ops::gemm {
+namespace {
+
+// Split-K spreads a large B over the whole device. For one row it pays only with asynchronous
+// copies, or where a small work-group would have to walk down all of B's columns.
+bool prefers_tiles(const Outline& product, const Choice& best, bool is_cuda) {
+  const bool copies_asynchronously =
+      best.uses_wgmma && product.bits == 16 && product.k % 8 == 0 && product.n % 8 == 0;
+  const bool has_work = product.m > 4 || (!is_cuda && !product.b_dense_along_k);
+  return product.n * product.k >= 1 << 20 &&
+         (copies_asynchronously || (has_work && (best.cut.slices > 1 || product.allow_tf32)));
+}
+
+}  // namespace
+
+std::vector<Choice> choices_for(const Outline& product, std::string_view types,
+                                const Planner& planner, int32_t threads) {
+  if (planner.on_cpu()) return cpu_choices(product, threads);
+  std::vector<Choice> choices = tiled_choices(product, ak_gemm_kernels, types, "", planner);
+  if (product.m > kMostVectorRows) return choices;
+  const bool tiles_first = prefers_tiles(product, choices[0], planner.capability() > 0);
+  const auto offer = [&](const char* suffix, bool suits) {
+    const Choice dots{concat("dots", suffix)}, columns{concat("columns", suffix)};
+    choices.insert(
+        suits && !tiles_first ? choices.begin() : choices.end(),
+        {product.b_dense_along_k ? dots : columns, product.b_dense_along_k ? columns : dots});
+  };
+  offer("8", product.m <= kFewRows && product.k >= 128);
+  offer("", product.m == 1);
+  return choices;
+}
+
+void classify(const Outline& product, Planner& planner, int32_t threads) {
+  std::string kind = product.a_dense_along_k ? "n" : "t";
+  kind += product.packed ? "p" : product.b_dense_along_k ? "t" : "n";
+  if (planner.on_cpu()) {
+    // Many threads share caches and memory, and gain from slices, as a few do not.
+    if (threads > 4) kind += " threaded";
+  } else {
+    if (product.allow_tf32 && product.bits == 32) kind += " tf32";
+    if (product.n % 8 != 0 || product.k % 8 != 0) kind += " ragged";
+  }
+  // Past this size, the same kernels stay the best.
+  constexpr int64_t largest = 4096;
+  const int64_t sizes[] = {std::min(product.m, largest), std::min(product.n, largest),
+                           std::min(product.k, largest), std::min(product.batches, largest)};
+  planner.classify(kind, sizes, product.batches > 1 ? 4 : 3);
+}
+
+}  // namespace autokernel::ops::gemm

@@ -1,0 +1,6 @@
+add_library(autokernel_files STATIC array.cpp file.cpp npy.cpp png.cpp)
+target_include_directories(autokernel_files PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(autokernel_files PUBLIC autokernel PRIVATE PNG::PNG)
+autokernel_target_code(autokernel_files)
+autokernel_optimise_lightly(autokernel_files)
+autokernel_compile_together(autokernel_files)

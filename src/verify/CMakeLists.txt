@@ -1,0 +1,1 @@
+add_library_part(verify *.cpp)

@@ -1,0 +1,159 @@
+#include "tests/graph/networks.h"
+
+namespace autokernel::testing {
+namespace {
+
+// Each node's result can be made an output, which keeps it from being fused.
+class Fusions : public OnTarget {
+ protected:
+  std::string node(const char* op, Words inputs, std::vector<ak_attribute> attributes = {}) {
+    return results_.emplace_back(graph_.node(op, std::move(inputs), std::move(attributes)));
+  }
+
+  std::string input(const Shape& shape) {
+    inputs_.emplace_back(
+        elements_
+            .emplace_back(random_floats(random_, element_count(Tensor(nullptr, AK_F32, shape))))
+            .data(),
+        shape);
+    return graph_.input(graph_.new_name("input"), AK_F32, Shape(shape.size(), AK_OPEN));
+  }
+
+  std::string constant(const Shape& shape) {
+    return floats_in(graph_, random_floats(random_, element_count(Tensor(nullptr, AK_F32, shape))),
+                     shape);
+  }
+
+  std::string number(float value) { return graph_.number(value); }
+
+  // Checks the last node's result against that of the nodes one by one, and starts a new graph.
+  Words fused_kernels() {
+    graph_.output(results_.back());
+    const Network fused(context(), graph_);
+    for (const std::string& result : results_) graph_.output(result);
+    const Floats expected = results_of(Network(context(), graph_), inputs_)[0];
+    EXPECT_THAT(results_of(fused, inputs_)[0],
+                ::testing::Pointwise(::testing::NanSensitiveFloatNear(1e-4F), expected));
+    Words kernels = kernels_of(fused, inputs_);
+    graph_ = Graph();
+    results_.clear();
+    inputs_.clear();
+    return kernels;
+  }
+
+  Random random_{8};
+  Graph graph_;
+
+ private:
+  Words results_;
+  std::vector<Floats> elements_;
+  std::vector<Tensor> inputs_;
+};
+
+TEST_P(Fusions, EachActivationAndAScaleJoinAMatmulOrAConvolution) {
+  const std::vector<std::function<void(const std::string&, const Shape&)>> activations{
+      [&](auto& x, auto&) { node("clamp", {x, number(0), number(6)}); },
+      [&](auto& x, auto&) { node("gelu", {x}); },
+      [&](auto& x, auto&) { node("multiply", {x, node("sigmoid", {x})}); },
+      [&](auto& x, auto&) {
+        node("multiply", {node("hard_sigmoid", {x, number(1.0F / 6), number(0.5F)}), x});
+      },
+      [&](auto& x, auto&) {
+        node("divide",
+             {node("multiply",
+                   {x, node("clamp", {node("add", {x, number(3)}), number(0), number(6)})}),
+              number(6)});
+      },
+      [&](auto& x, auto&) { node("leaky_relu", {x, number(0.1F)}); },
+      [&](auto& x, auto& channels) { node("leaky_relu", {x, constant(channels)}); }};
+  for (const auto& activate : activations) {
+    for (const bool is_conv : {false, true}) {
+      const Shape channels = is_conv ? Shape{5, 1, 1} : Shape{5};
+      const auto sums =
+          is_conv ? node("conv", {input({1, 3, 4, 4}), constant({5, 3, 2, 2}), constant({5})})
+                  : node("matmul", {input({4, 3}), constant({3, 5})});
+      const auto scaled =
+          node("subtract", {node("multiply", {constant(channels), sums}), constant(channels)});
+      activate(node("add", {input(is_conv ? Shape{1, 5, 3, 3} : Shape{4, 5}), scaled}), channels);
+      // An image is then copied to the caller's order.
+      EXPECT_EQ(fused_kernels(), is_conv ? (Words{"conv", "strided_copy"}) : Words{"gemm"});
+    }
+  }
+}
+
+TEST_P(Fusions, AMatmulAndAllOfItsEpilogueAreOneKernel) {
+  const auto weights = constant({3, 3});  // Two nodes share them, so the scale cannot go into them.
+  const auto scaled = node("multiply", {node("matmul", {input({4, 3}), weights}), constant({3})});
+  const auto norm =
+      node("batch_norm",
+           {node("matmul", {node("leaky_relu", {scaled, constant({3})}), weights}), constant({3}),
+            constant({3}), constant({3}), floats_in(graph_, {1, 2, 3}, {3})});
+  node("multiply", {norm, node("sigmoid", {norm})});
+  EXPECT_THAT(fused_kernels(), ElementsAre("gemm", "gemm"));
+}
+
+TEST_P(Fusions, PartsRunOneByOneWhereTheShapesDoNotSuitTheWhole) {
+  node("gelu", {node("add", {node("matmul", {input({1, 3}), constant({3, 5})}), input({4, 5})})});
+  EXPECT_THAT(fused_kernels(), ElementsAre("gemm", "add", "unary"));
+  node("leaky_relu", {node("matmul", {input({5, 3}), constant({3, 5})}), constant({5, 1})});
+  EXPECT_THAT(fused_kernels(), ElementsAre("gemm", "elementwise"));
+}
+
+TEST_P(Fusions, AnyChainOfElementwiseNodesIsOnePass) {
+  for (int round = 0; round < 30 && !HasFailure(); ++round) {
+    const Words sources{input({3, 1, 17}), input({5, 1}), input({}), constant({17})};
+    Words values{node("add", {sources[0], sources[1]})};
+    for (int64_t left = random_.between(1, 10); left > 0; --left) {
+      const Words& from = random_.one_in(2) ? sources : values;
+      const std::string x = values.back(),
+                        y = from[random_.between(0, static_cast<int64_t>(from.size()) - 1)];
+      const int64_t kind = random_.between(0, 3);
+      values.push_back(
+          kind == 0   ? node(random_.pick({"tanh", "sin", "cos", "abs", "negate", "erf"}), {x})
+          : kind == 1 ? node("where", {node("greater", {sources[0], sources[1]}), x, y})
+                      : node(random_.pick({"add", "subtract", "minimum", "maximum"}), {x, y}));
+    }
+    EXPECT_THAT(fused_kernels(), ElementsAre("elementwise"));
+  }
+}
+
+TEST_P(Fusions, AChainTooLongForOneProgramTakesFew) {
+  std::string x = input({40});
+  for (int i = 0; i < 50; ++i) x = node("sin", {node("add", {x, input({40})})});
+  EXPECT_LE(fused_kernels().size(), 9U);
+}
+
+TEST_P(Fusions, NodesThatDoTheSameRunOnce) {
+  const auto x = input({3, 4});
+  const auto sums = [&](int64_t axis) { return node("reduce", {x, graph_.list({axis})}); };
+  node("where", {node("less", {sums(0), sums(1)}), sums(0), sums(1)});
+  EXPECT_THAT(fused_kernels(), ElementsAre("reduce", "reduce", "elementwise"));
+}
+
+TEST_P(Fusions, ConcatsInputsAreWrittenStraightIntoItsResult) {
+  const auto x = input({2, 4});
+  const auto first = node("tanh", {x}), second = node("matmul", {first, constant({4, 3})});
+  const ak_attribute across = int_attribute("axis", 1);
+  node("concat", {node("concat", {first, second}, {across}), node("softmax", {second})}, {across});
+  EXPECT_THAT(fused_kernels(), ElementsAre("unary", "gemm", "softmax"));
+}
+
+TEST_P(Fusions, AttentionReadsRepeatedHeadsWhereTheyLie) {
+  const auto repeated = [&] {
+    return node("reshape",
+                {node("broadcast", {input({1, 2, 1, 6, 8}), graph_.list({1, 2, 3, 6, 8})}),
+                 graph_.list({1, 6, 6, 8})});
+  };
+  const auto keys =
+      node("multiply", {node("transpose", {repeated(), graph_.list({0, 1, 3, 2})}), number(0.5F)});
+  const auto mask = floats_in(graph_, {0, -HUGE_VALF}, {2, 1});
+  const auto weights =
+      node("softmax", {node("add", {node("matmul", {input({1, 6, 2, 8}), keys}), mask})});
+  node("matmul", {node("where", {node("is_nan", {weights}), number(0), weights}), repeated()});
+  EXPECT_THAT(fused_kernels(), ::testing::IsSubsetOf({"attention", "strided_copy"}));
+}
+
+ON_EVERY_TARGET(Fusions);
+
+}  // namespace
+}  // namespace autokernel::testing

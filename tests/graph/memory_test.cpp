@@ -1,0 +1,110 @@
+// States, constants and the caller's tensors.
+#include <numeric>
+
+#include "tests/graph/networks.h"
+
+namespace autokernel::testing {
+namespace {
+
+class GraphMemory : public OnTarget {
+ protected:
+  Floats fetched(const Tensor& tensor) const {
+    Floats values(element_count(tensor));
+    context().copy(tensor, Tensor(values.data(), shape_of(tensor)));
+    return values;
+  }
+};
+
+TEST_P(GraphMemory, ACacheGrowsInPlaceAndRefusesToOverflow) {
+  Graph graph;
+  const auto cache = graph.state("cache", AK_F32, {2, 3});
+  const auto column = graph.input("column", AK_F32, {2, 1}),
+             position = graph.input("position", AK_I64, {1});
+  const auto written = graph.node("write", {cache, column, position}, {int_attribute("axis", 1)});
+  const auto filled = graph.node(
+      "slice",
+      {written, graph.list({0}), graph.node("add", {position, graph.list({1})}), graph.list({1})});
+  graph.output(graph.node("reduce", {filled, graph.list({1})}));
+  const Network network(context(), graph);
+  Floats on_the_host(6, 100);
+  const DeviceTensor on_device(context(), Tensor(on_the_host.data(), {2, 3}));
+  for (const Tensor& state : {Tensor(on_the_host.data(), {2, 3}), Tensor(on_device)}) {
+    const auto append = [&](int64_t at, const Floats& values) {
+      return results_of(network, {state, Tensor(values.data(), {2, 1}), Tensor(&at, {1})})[0];
+    };
+    EXPECT_THAT(append(0, {1, 2}), ElementsAre(1, 2));
+    EXPECT_THAT(append(1, {3, 4}), ElementsAre(4, 6));
+    EXPECT_REFUSED(append(3, {5, 6}), AK_INVALID_ARGUMENT, "in a state of capacity 3");
+    EXPECT_THAT(fetched(state), ElementsAre(1, 3, 100, 2, 4, 100));
+  }
+}
+
+// Fusing the first node into the last would read the state too late.
+TEST_P(GraphMemory, AStateIsReadBeforeItIsOverwrittenInWhateverOrderTheNodesCame) {
+  Graph graph;
+  const auto state = graph.state("state", AK_F32, {2}), x = any_input(graph);
+  const auto after = graph.node("write", {state, x});
+  graph.output(
+      graph.node("subtract", {after, graph.node("abs", {graph.node("identity", {state})})}));
+  const Network network(context(), graph);
+  Floats kept{1, 2};
+  const Floats next{10, 30};
+  EXPECT_THAT(results_of(network, {Tensor(kept.data(), {2}), Tensor(next.data(), {2})})[0],
+              ElementsAre(9, 28));
+  EXPECT_EQ(kept, next);
+}
+
+TEST_P(GraphMemory, TensorsMayHaveAnyStridesAndAnOutputMayBeAnInput) {
+  Graph graph;
+  graph.output(graph.node("negate", {graph.node("transpose", {any_input(graph)})}));
+  const Network network(context(), graph);
+  Random random(5);
+  for (int round = 0; round < 20; ++round) {
+    const Operand x = Operand(AK_F32, {5, 7}, any_layout(random), random).fill(random);
+    const Operand y(AK_F32, {7, 5}, any_layout(random), random);
+    network.run({x.view}, {y.view});
+    for_each_index(y.view, [&](const Index& at) { ASSERT_EQ(y.at(at), -x.at({at[1], at[0]})); });
+  }
+  const Floats square{1, 2, 3, 4};
+  const DeviceTensor both(context(), Tensor(square.data(), {2, 2}));
+  network.run({both}, {both});
+  EXPECT_THAT(fetched(both), ElementsAre(-1, -3, -2, -4));
+}
+
+TEST_P(GraphMemory, DeviceTensorsMayMoveFromRunToRun) {
+  Graph graph;
+  graph.output(graph.node("negate", {any_input(graph)}));
+  const Network network(context(), graph);
+  Floats counts(12);
+  std::iota(counts.begin(), counts.end(), 1.0F);
+  const DeviceTensor x(context(), Tensor(counts.data(), {12})), y(context(), AK_F32, {12});
+  for (const int64_t at : {0, 0, 0, 1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 0}) {
+    network.run({x.sliced(0, at, 1)}, {y.sliced(0, 11 - at, 1)});
+    EXPECT_THAT(fetched(y.sliced(0, 11 - at, 1)), ElementsAre(-counts[at]));
+    context().copy(x, y);
+  }
+}
+
+TEST_P(GraphMemory, BorrowedConstantsAreReadWhereTheyLieAndLentOnesAreLetGo) {
+  const Floats ones(100, 1), twos(100, 2);
+  const DeviceTensor borrowed(context(), Tensor(ones.data(), {100}));
+  auto lent = std::make_shared<Floats>(100 * 100, 1.0F);
+  const std::weak_ptr<Floats> watcher = lent;
+  Graph graph;
+  const Tensor weights(lent->data(), {100, 100});
+  graph.lend("weights", weights, std::move(lent));
+  const auto sums = graph.node("matmul", {any_input(graph), graph.node("transpose", {"weights"})});
+  graph.output(graph.node("maximum", {sums, graph.constant(borrowed, AK_BORROWED)}));
+  NetworkOptions options;
+  options.empties_graph = 1;
+  const Network network(context(), graph, options);
+  EXPECT_TRUE(watcher.expired());
+  EXPECT_THAT(results_of(network, {Tensor(ones.data(), {100})})[0], ::testing::Each(100));
+  context().copy(Tensor(twos.data(), {100}), borrowed);
+  EXPECT_THAT(results_of(network, {Tensor(Floats(100).data(), {100})})[0], ::testing::Each(2));
+}
+
+ON_EVERY_TARGET(GraphMemory);
+
+}  // namespace
+}  // namespace autokernel::testing
