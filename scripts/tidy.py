@@ -94,7 +94,8 @@ def main() -> None:
 
     # Sources of other projects borrow a neighbour's flags, and need these headers besides.
     cache = Path("build/CMakeCache.txt").read_text("utf-8")
-    headers = [os.path.abspath("include"), nanobind.include_dir(), sysconfig.get_path("include")]
+    headers = [os.path.abspath(each) for each in ("include", "build/generated/include")]
+    headers += [nanobind.include_dir(), sysconfig.get_path("include")]
     headers += re.findall(r"^ONNXRUNTIME_INCLUDE_DIR:\w*=(.+)", cache, re.MULTILINE)
     print(f"== clang-tidy, on {len(jobs)} sources", flush=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
