@@ -56,9 +56,7 @@ class Conv : public Generator<Conv>, public GemmParameters {
 
   void schedule() {
     const ImageParam summed = residual;
-    std::vector<Case> usual{epilogue.clamping(false), epilogue.clamping(true),
-                            epilogue.clamping(true, &summed)};
-    for (Case& each : usual) each.emplace_back(output.dim(0).stride(), 1);
+    const std::vector<Case> usual = epilogue.usual(get_target(), output, &summed);
     Buffers addends = epilogue.vectors();
     addends.push_back(residual);
     plan_->apply(get_pipeline(), {product_, output, addends, {}, {}, usual});

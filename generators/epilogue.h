@@ -36,15 +36,23 @@ struct Epilogue {
                                        activated(x, optional(has_slopes, slopes(channel), slope)));
   }
 
-  // A clamp, after at most a dense bias and a dense residual.
-  Case clamping(bool biased, const Halide::ImageParam* residual = nullptr) const {
-    Case result{{activation, contract::kClamp},
-                {has_scales, 0},
-                {has_bias, biased},
-                {has_residual, residual != nullptr}};
-    if (biased) result.emplace_back(bias.dim(0).stride(), 1);
-    if (residual != nullptr) result.emplace_back(residual->dim(0).stride(), 1);
-    return result;
+  // A clamp: alone, after a bias, and, given a `residual`, after both. `also` holds in each. A CPU's
+  // versions need dense vectors.
+  std::vector<Case> usual(const Halide::Target& target, const Halide::OutputImageParam& output,
+                          const Halide::ImageParam* residual, const Case& also = {}) const {
+    std::vector<Case> cases;
+    for (int terms = 0; terms < (residual != nullptr ? 3 : 2); ++terms) {
+      Case& each = cases.emplace_back(also);
+      each.insert(each.end(), {{activation, contract::kClamp},
+                               {has_scales, 0},
+                               {has_bias, terms > 0},
+                               {has_residual, terms > 1}});
+      if (target.has_gpu_feature()) continue;
+      each.emplace_back(output.dim(0).stride(), 1);
+      if (terms > 0) each.emplace_back(bias.dim(0).stride(), 1);
+      if (terms > 1) each.emplace_back(residual->dim(0).stride(), 1);
+    }
+    return cases;
   }
 
   Halide::GeneratorInput<Halide::Buffer<>> bias{"bias"}, scales{"scales"}, slopes{"slopes"};

@@ -55,11 +55,9 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
   void schedule() {
     any_strides({row_bias});
     const ImageParam summed = residual;
-    std::vector<Case> usual{epilogue.clamping(false), epilogue.clamping(true)};
-    // This is the kernel that models run on.
-    if (packed && !direct.value().empty()) usual.push_back(epilogue.clamping(true, &summed));
-    for (Case& each : usual)
-      each.insert(each.end(), {{beta, 0}, {has_row_bias, 0}, {c.dim(0).stride(), 1}});
+    const bool runs_models = get_target().has_gpu_feature() || (packed && !direct.value().empty());
+    const std::vector<Case> usual = epilogue.usual(get_target(), c, runs_models ? &summed : nullptr,
+                                                   {{beta, 0}, {has_row_bias, 0}});
     Buffers addends = epilogue.vectors();
     addends.insert(addends.end(), {c_before, residual});
     plan_->apply(get_pipeline(), {product_, c, addends, row_tasks, column_tasks, usual});

@@ -56,6 +56,7 @@ class GpuTiles final : public GemmSchedule {
 
   void arrange(const Halide::Pipeline& pipeline, GemmStages stages) override {
     if (wide_) require_whole_vectors(stages, kLanes);
+    const std::string output = stages.output.name();
     if (tuning_.sliced) {
       Halide::Pipeline(pipeline).add_requirement(buffers_.depth > 0,
                                                  "there is nothing to share out");
@@ -80,6 +81,7 @@ class GpuTiles final : public GemmSchedule {
     if (tuning_.deep)
       carry_long_sums(pipeline, {stages.product.name(), k_block_.name(), k_block_.name(),
                                  1024 / tuning_.tile_depth});
+    if (wide_) version_stores_for_cases(pipeline, output, stages.usual);
   }
 
  private:

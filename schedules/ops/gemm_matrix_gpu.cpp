@@ -73,6 +73,7 @@ class MatrixTiles final : public GemmSchedule {
     // Smaller or slower tiles do not wait for memory.
     if (tile_.by_warp_groups && tile_.rows >= 128) order_blocks_in_bands(pipeline, step, 16);
     keep_blocks_resident(pipeline, step, tuning_.resident_blocks, target_);
+    if (output_lanes > 1) version_stores_for_cases(pipeline, stages.output.name(), stages.usual);
   }
 
  private:

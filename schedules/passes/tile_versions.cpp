@@ -54,7 +54,29 @@ class Unguarded : public ScopedMutator {
 
 constexpr const char* kCases = "version_for_cases";
 
-class Cases : public ScopedMutator {
+class Decider : public ScopedMutator {
+ protected:
+  // `body` for one case, with none of the branch()es that it decides.
+  Stmt decided(const Stmt& body, const Case& known) const {
+    std::map<std::string, Expr> values;
+    for (const auto& [input, value] : known)
+      values[input.as<ir::Variable>()->name] = ir::make_const(input.type(), value);
+    return replace_nodes<ir::Call>(ir::substitute(values, body), [&](const ir::Call* op) -> Expr {
+      if (!op->is_intrinsic(ir::Call::if_then_else)) return op;
+      const Expr condition = ir::simplify(ir::substitute(values, expanded(op->args[0])));
+      if (!ir::is_const(condition)) return op;
+      if (ir::is_const_one(condition)) return op->args[1];
+      return op->args.size() > 2 ? op->args[2] : ir::make_zero(op->type);
+    });
+  }
+
+  static Expr holding(const Case& known, Expr also = ir::const_true()) {
+    for (const auto& [input, value] : known) also = also && input == value;
+    return also;
+  }
+};
+
+class Cases : public Decider {
  public:
   Cases(const Tile& tile, const std::vector<Case>& cases) : tile_(tile), cases_(cases) {}
 
@@ -75,13 +97,9 @@ class Cases : public ScopedMutator {
     Stmt result;
     Expr any_holds = ir::const_false();
     for (const Case& each : cases_) {
-      std::map<std::string, Expr> values;
-      Expr holds = rows->extent == tile_.rows && columns->extent == tile_.columns;
-      for (const auto& [input, value] : each) {
-        values[input.as<ir::Variable>()->name] = ir::make_const(input.type(), value);
-        holds = holds && input == value;
-      }
-      const Stmt version = unrolled(rows, columns, decided(columns->body, values));
+      const Expr holds =
+          holding(each, rows->extent == tile_.rows && columns->extent == tile_.columns);
+      const Stmt version = unrolled(rows, columns, decided(columns->body, each));
       result = result.defined() ? ir::IfThenElse::make(holds, version, result) : version;
       any_holds = any_holds || holds;
     }
@@ -108,16 +126,6 @@ class Cases : public ScopedMutator {
                           ir::Block::make(work));
   }
 
-  Stmt decided(const Stmt& body, const std::map<std::string, Expr>& values) const {
-    return replace_nodes<ir::Call>(ir::substitute(values, body), [&](const ir::Call* op) -> Expr {
-      if (!op->is_intrinsic(ir::Call::if_then_else)) return op;
-      const Expr condition = ir::simplify(ir::substitute(values, expanded(op->args[0])));
-      if (!ir::is_const(condition)) return op;
-      if (ir::is_const_one(condition)) return op->args[1];
-      return op->args.size() > 2 ? op->args[2] : ir::make_zero(op->type);
-    });
-  }
-
   Stmt unrolled(const ir::For* rows, const ir::For* columns, const Stmt& body) const {
     const std::string lane = columns->name + ".lane";
     const Stmt lean = ir::simplify(body);
@@ -134,6 +142,33 @@ class Cases : public ScopedMutator {
   }
 
   const Tile& tile_;
+  const std::vector<Case>& cases_;
+};
+
+class StoreCases : public Decider {
+ public:
+  StoreCases(const std::string& output, const std::vector<Case>& cases)
+      : output_(output), cases_(cases) {}
+
+  bool found = false;
+
+ private:
+  using ScopedMutator::visit;
+
+  Stmt visit(const ir::ProducerConsumer* op) override {
+    const Stmt inner = IRMutator::visit(op);
+    if (found || op->is_producer) return inner;
+    for_each_node<ir::Store>(op->body, [&](const ir::Store* store) {
+      found = found || store->name == output_;
+    });
+    if (!found) return inner;
+    Stmt result = op->body;
+    for (const Case& each : cases_)
+      result = ir::IfThenElse::make(holding(each), decided(op->body, each), result);
+    return ir::ProducerConsumer::make_consume(op->name, result);
+  }
+
+  const std::string& output_;
   const std::vector<Case>& cases_;
 };
 
@@ -164,6 +199,16 @@ void version_for_cases(const Halide::Pipeline& pipeline, const Tile& tile,
     Cases versions(tile, cases);
     const Stmt result = versions.mutate(statement);
     if (!versions.found) stop(kCases, "there is no loop over " + tile.row);
+    return result;
+  });
+}
+
+void version_stores_for_cases(const Halide::Pipeline& pipeline, const std::string& output,
+                              const std::vector<Case>& cases) {
+  add_pass(pipeline, [output, cases](const Stmt& statement) {
+    StoreCases versions(output, cases);
+    const Stmt result = versions.mutate(statement);
+    if (!versions.found) stop("version_stores_for_cases", "no stage is consumed into " + output);
     return result;
   });
 }

@@ -31,4 +31,9 @@ using Case = std::vector<std::pair<Expr, int>>;
 void version_for_cases(const Halide::Pipeline& pipeline, const Tile& tile,
                        const std::vector<Case>& cases);
 
+// The same for the last stage of a GPU kernel, which stores `output`. With no branches between
+// them, a thread's loads are all in flight at once.
+void version_stores_for_cases(const Halide::Pipeline& pipeline, const std::string& output,
+                              const std::vector<Case>& cases);
+
 }  // namespace autokernel::schedules

@@ -221,6 +221,13 @@ TEST_F(Passes, HeightsNeedGuardsThatDoNotMove) {
   EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("not the guard of all further rows"));
 }
 
+TEST_F(Passes, StoresAreVersionedOnlyAfterAStage) {
+  output_(x_) = input_(x_);
+  const Pipeline pipeline(output_);
+  version_stores_for_cases(pipeline, output_.name(), {});
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("no stage is consumed"));
+}
+
 TEST_F(Passes, SumsStartInRegistersOnlyFromZero) {
   const RDom k(0, 10, 0, 10, "k");
   Func sums("sums");
