@@ -36,8 +36,8 @@ struct Epilogue {
                                        activated(x, optional(has_slopes, slopes(channel), slope)));
   }
 
-  // A clamp: alone, after a bias, and, given a `residual`, after both. `also` holds in each. A CPU's
-  // versions need dense vectors.
+  // A clamp: alone, after a bias, and, given a `residual`, after both. `also` holds in each. A
+  // CPU's versions need dense vectors.
   std::vector<Case> usual(const Halide::Target& target, const Halide::OutputImageParam& output,
                           const Halide::ImageParam* residual, const Case& also = {}) const {
     std::vector<Case> cases;

@@ -158,9 +158,8 @@ class StoreCases : public Decider {
   Stmt visit(const ir::ProducerConsumer* op) override {
     const Stmt inner = IRMutator::visit(op);
     if (found || op->is_producer) return inner;
-    for_each_node<ir::Store>(op->body, [&](const ir::Store* store) {
-      found = found || store->name == output_;
-    });
+    for_each_node<ir::Store>(
+        op->body, [&](const ir::Store* store) { found = found || store->name == output_; });
     if (!found) return inner;
     Stmt result = op->body;
     for (const Case& each : cases_)
