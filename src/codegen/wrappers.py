@@ -58,7 +58,7 @@ class Op:
 
         def parameters(kind: str) -> list[Parameter]:
             each: list[dict[str, Any]] = declared.get(f"{kind}s", [])
-            return [Parameter(kind, **p | {"flags": tuple(p.get("flags", ()))}) for p in each]
+            return [Parameter(kind, flags=tuple(p.pop("flags", ())), **p) for p in each]
 
         self.folder, self.name, self.summary = folder, folder.name, declared["summary"]
         self.own: list[str] = declared.get("own", [])

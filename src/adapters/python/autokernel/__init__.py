@@ -10,7 +10,7 @@ from types import ModuleType
 
 from . import _builtins, _native
 from ._arrays import Array, DeviceArray
-from ._builtins import *  # noqa: F403
+from ._builtins import *
 from ._devices import Device, devices
 from ._graph import Graph, Network, NodeReport
 from ._layers import attention, cast, conv, gamma_table, pool, reduce, resize
