@@ -5,8 +5,8 @@
 
 namespace autokernel::schedules {
 
-void schedule_interpreter(const Halide::Pipeline& pipeline, InterpreterStages stages,
-                          Halide::Func output, const Halide::Target& target) {
+void schedule_interpreter(const Halide::Pipeline& pipeline, const InterpreterStages& stages,
+                          const Halide::Func& output, const Halide::Target& target) {
   any_strides({output.output_buffer()});
   const Halide::RVar step = stages.slots.rvars(stages.slots.num_update_definitions() - 1)[0];
   for (Halide::Func each : {stages.word, stages.number})

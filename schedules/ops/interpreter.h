@@ -11,8 +11,8 @@ struct InterpreterStages {
   Halide::Func word{"word"}, number{"number"};  // Each step's.
 };
 
-void schedule_interpreter(const Halide::Pipeline& pipeline, InterpreterStages stages,
-                          Halide::Func output, const Halide::Target& target);
+void schedule_interpreter(const Halide::Pipeline& pipeline, const InterpreterStages& stages,
+                          const Halide::Func& output, const Halide::Target& target);
 
 // Its parts. They schedule the output and the slots.
 void interpreter_on_cpu(const Halide::Pipeline&, Halide::Func slots, Halide::Func output,

@@ -156,7 +156,7 @@ class StoreCases : public Decider {
   using ScopedMutator::visit;
 
   Stmt visit(const ir::ProducerConsumer* op) override {
-    const Stmt inner = IRMutator::visit(op);
+    Stmt inner = IRMutator::visit(op);
     if (found || op->is_producer) return inner;
     for_each_node<ir::Store>(
         op->body, [&](const ir::Store* store) { found = found || store->name == output_; });

@@ -20,6 +20,7 @@ void call_own_op(Site& site) {
     }
   }
   std::vector<DLDataType> types;
+  types.reserve(site.node.outputs.size());
   for (size_t i = 0; i < site.node.outputs.size(); ++i)
     types.push_back((site.node.has_output(i) ? site.output(i).type : std::nullopt)
                         .value_or(site.input(0).type.value_or(AK_F32)));

@@ -18,6 +18,7 @@ class FormulaWriter {
     std::string function = node.op->name;
     const float exponent = function == "power" ? number_in(graph_, node.inputs[1]).value_or(0) : 0;
     const bool multiplies = exponent == 2 || exponent == 3;
+    operands.reserve(node.inputs.size());
     for (size_t i = 0; i < (multiplies ? 1 : node.inputs.size()); ++i)
       operands.push_back(word_for(node.inputs[i], i + 1 == node.inputs.size()));
     if (multiplies) {

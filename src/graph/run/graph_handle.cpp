@@ -47,7 +47,8 @@ Node checked_node(const Graph& graph, const ak_node& given, int source) {
   if (given.op != nullptr && std::strchr(given.op, ' ') != nullptr)
     reject("there is no op \"", given.op, "\"");
   Node node = node_of(given.op != nullptr ? given.op : "a definition", {}, {}, source);
-  if ((node.definition = given.definition) != nullptr) {
+  node.definition = given.definition;
+  if (node.definition != nullptr) {
     for (int i = 0; i < node.definition->attribute_count; ++i)
       node.attributes.push_back(node.definition->attributes[i].default_value);
   }
@@ -79,7 +80,7 @@ Node checked_node(const Graph& graph, const ak_node& given, int source) {
 }
 
 void add_node(Graph& graph, const ak_node& given) {
-  const auto is_list = [](int32_t count, const void* items) {
+  const auto is_list = [](int32_t count, const auto* items) {
     return count == 0 || (count > 0 && items != nullptr);
   };
   if (!is_list(given.input_count, given.inputs) || !is_list(given.output_count, given.outputs) ||

@@ -12,6 +12,7 @@ class Replays {
   // Null the first time, since addresses that never come again would not repay the recording.
   std::optional<Sequence>* at(const std::vector<ak_address>& bases) {
     std::vector<uint64_t> key;
+    key.reserve(bases.size());
     for (const ak_address& base : bases)
       key.push_back(reinterpret_cast<uintptr_t>(base.data) + base.byte_offset);
     for (Recording& each : recordings_) {

@@ -97,6 +97,7 @@ class Ports {
 
   std::vector<Tensor> callers_inputs() const {
     std::vector<Tensor> tensors;
+    tensors.reserve(ports_.size());
     for (const Port& port : ports_) tensors.push_back(port.tensor);
     return tensors;
   }
