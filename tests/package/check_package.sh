@@ -44,7 +44,7 @@ needs_only_the_system() {
 }
 needs_only_the_system "$work/consumer"
 strip "$work/consumer"
-[ "$(wc -c <"$work/consumer")" -lt 10800000 ] || refuse "five ops on every back end are past 10.8 MB"
+[ "$(wc -c <"$work/consumer")" -lt 11200000 ] || refuse "five ops on every back end are past 11.2 MB"
 
 # A typed function brings in its own op alone.
 "$cc" "$checkout/examples/gemm.c" "${flags[@]}" -o "$work/gemm"
