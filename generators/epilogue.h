@@ -78,7 +78,7 @@ struct Epilogue {
                                         7.92949134e-6F, -2.64526897e-7F, 3.51234805e-9F});
     // Far below zero it divides by infinity, so minus infinity gives NaN, as in the unary op.
     const Expr smooth = ieee::div(
-        x, one_plus_falling(clamp(branch(activation == contract::kGelu, logit, x), -88.6F, 80.0F)));
+        x, one_plus_falling(clamp(branch(activation == contract::kGelu, logit, x), -89.0F, 80.0F)));
     const Expr gate =
         branch(activation == contract::kHardSwish, clamp(x * (1 / 6.0F) + 0.5F, 0.0F, 1.0F),
                choose(bits_of(x) < 0, leak, 1.0F));
@@ -86,12 +86,14 @@ struct Epilogue {
                   branch(activation <= contract::kSilu, smooth, ieee::mul(x, gate)));
   }
 
-  // 1 + exp(-t), for t from -88.6, where it overflows, to 80.
+  // 1 + exp(-t), for t from -89, where it overflows, to 80. The power of two is halved and the
+  // curve doubled, so that both stay finite: on Arm, LLVM multiplies out their product.
   static Expr one_plus_falling(const Expr& t) {
-    const Expr rounded = ieee::add(t * -1.44269504F, kExponentRounder);
-    const Expr rest = t * -1.44269504F - ieee::sub(rounded, kExponentRounder);
+    constexpr float kRounder = kExponentRounder - 1;
+    const Expr rounded = ieee::add(t * -1.44269504F, kRounder);
+    const Expr rest = t * -1.44269504F - ieee::sub(rounded, kRounder);
     const Expr curve = polynomial(
-        rest, {1, 0.693146856F, 0.240222379F, 0.0555089306F, 0.00967170723F, 0.00132186773F});
+        rest, {2, 1.386293712F, 0.480444758F, 0.1110178612F, 0.01934341446F, 0.00264373546F});
     return curve * float_of(Halide::reinterpret<uint32_t>(rounded) << 23) + 1;
   }
 };
