@@ -6,6 +6,9 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
+# Groups that are not ratios to the fastest peer.
+LEFT_OUT = (" vs our ", " vs a copy", " vs Halide's", " eager", "prepared", "start: ")
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -17,13 +20,14 @@ def main() -> None:
     for path in arguments.results:
         results = json.loads(path.read_text())
         for name, group in results["groups"].items():
-            if not any(word in name for word in (" vs our ", "prepared", "start: ")):
-                notes = results["notes"]
-                rows.append((f"{name} · {notes.get(name.split()[0], notes['device'])}", group))
-    rows.sort(key=lambda row: "models" not in row[0])
+            if not any(word in name for word in LEFT_OUT):
+                rows.append((f"{name} · {results['notes']['device']}", group))
+    rows.sort(key=lambda row: "models" not in row[0] and "chat" not in row[0])
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "autokernel", "font.size": 9})
-    figure, axes = plt.subplots(figsize=(9, 0.9 + 0.22 * len(rows)), layout="constrained")
+    figure, axes = plt.subplots(figsize=(10, 0.9 + 0.22 * len(rows)))
+    # Viewers set the text in fonts of their own, which may be wider.
+    figure.set_layout_engine("constrained", rect=(0.03, 0, 0.97, 1))
     for place, (_, group) in enumerate(rows):
         colour = "#1a7f5a" if group["mean"] >= 1 else "#c2571a"
         axes.plot(
