@@ -4,9 +4,10 @@
 source "$(dirname "$0")/common.sh"
 
 python3 -m venv "$temporary/env"
+url=$(git_url | sed 's|^file://|&localhost|')  # After a name, pip 23 takes no URL without a host.
 SKBUILD_CMAKE_BUILD_TYPE=None \
   CMAKE_ARGS="-DAUTOKERNEL_OPS=add -DAUTOKERNEL_TYPES=f32 -DAUTOKERNEL_BACKENDS=cpu" \
-  "$temporary/env/bin/pip" install "autokernel[onnxruntime] @ git+$(git_url)"
+  "$temporary/env/bin/pip" install "autokernel[onnxruntime] @ git+$url"
 cd "$work"
 "$temporary/env/bin/autokernel" verify --backend cpu
 "$temporary/env/bin/python" - <<'PYTHON'
