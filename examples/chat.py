@@ -1,5 +1,6 @@
 """Continues a prompt with a language model from Optimum's exporter, through the provider.
 
+pip install "optimum-onnx[onnxruntime]" accelerate
 optimum-cli export onnx --model HuggingFaceTB/SmolLM2-135M --task text-generation-with-past smol
 python examples/chat.py smol "The capital of France is"
 """
@@ -36,7 +37,7 @@ def continuation(session: Any, prompt: Sequence[int]) -> Iterator[int]:
 
 
 def main() -> None:
-    from tokenizers import Tokenizer
+    from transformers import AutoTokenizer
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -46,8 +47,8 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=64)
     parser.add_argument("--backend", default="cpu")
     arguments = parser.parse_args()
-    tokenizer = Tokenizer.from_file(str(arguments.export / "tokenizer.json"))
-    prompt = tokenizer.encode(arguments.prompt).ids
+    tokenizer = AutoTokenizer.from_pretrained(arguments.export)
+    prompt = tokenizer.encode(arguments.prompt)
     if not prompt:
         parser.error("the prompt is empty")
     session = autokernel.onnxruntime.session(
