@@ -130,27 +130,39 @@ class ScratchAllocator : public ir::IRMutator {
   bool in_task_ = false;
 };
 
-bool checks_or_allocates(const Stmt& statement) {
-  bool found = false;
-  for_each_node<ir::AssertStmt>(statement, [&](const ir::AssertStmt*) { found = true; });
-  for_each_node<ir::Call>(statement,
-                          [&](const ir::Call* op) { found |= op->name == "ak1_scratch"; });
-  return found;
-}
-
 // Keeps the checks and the requests for scratch, and what they depend on.
 class DryRun : public ir::IRMutator {
  public:
-  using IRMutator::mutate;
-  Stmt mutate(const Stmt& statement) override {
-    return checks_or_allocates(statement) ? IRMutator::mutate(statement) : nothing();
+  static Stmt of(const Stmt& statement) {
+    const Stmt result = DryRun().mutate(statement);
+    for_each_node<ir::Load>(result, [](const ir::Load* op) {
+      schedules::stop(op->name, "a check or an allocation depends on its data");
+    });
+    return result;
   }
 
  private:
+  using IRMutator::mutate;
   using IRMutator::visit;
-  Expr visit(const ir::Load* op) override {
-    schedules::stop(op->name, "a check or an allocation depends on its data");
+
+  // Decided on the way back up: to search first would be quadratic in unrolled code.
+  Stmt mutate(const Stmt& statement) override {
+    const int64_t before = found_;
+    const Stmt result = IRMutator::mutate(statement);
+    return found_ > before ? result : nothing();
   }
+
+  Stmt visit(const ir::AssertStmt* op) override {
+    ++found_;
+    return op;
+  }
+
+  Expr visit(const ir::Call* op) override {
+    if (op->name == "ak1_scratch") ++found_;
+    return IRMutator::visit(op);
+  }
+
+  int64_t found_ = 0;
 };
 
 Stmt without_checks(const Stmt& statement) {
@@ -234,7 +246,7 @@ Stmt adapt_to_runtime(const Stmt& statement, const Halide::Target& target) {
         });
   }
   const Stmt whole = ScratchAllocator().mutate(lean);
-  return ir::IfThenElse::make(runtime_call(Int(32), "is_dry_run") != 0, DryRun().mutate(whole),
+  return ir::IfThenElse::make(runtime_call(Int(32), "is_dry_run") != 0, DryRun::of(whole),
                               without_checks(whole));
 }
 
