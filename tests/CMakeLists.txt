@@ -47,6 +47,9 @@ function(test_code target)
   autokernel_target_code(${target})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_options(${target} PRIVATE -O0)
+  if(AUTOKERNEL_SANITIZE STREQUAL "address")  # Slow to compile in GoogleTest's templates.
+    target_compile_options(${target} PRIVATE -fno-sanitize=null,alignment,vptr,pointer-overflow)
+  endif()
 endfunction()
 
 # The tests whose names match THOROUGH get the label that `make` leaves out unless it is asked.
@@ -165,7 +168,8 @@ if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate bui
   set(slow "Attention|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
-add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin THOROUGH "${on_devices}" SOURCES
+add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin
+  THOROUGH "Gemm.*PastAGridsLimits/metal_stand_in|${on_devices}" SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
   runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
   runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp runtime/sequence_test.cpp
@@ -247,7 +251,9 @@ add_program_test(Package.WorksThroughFetchContent "" "${checks}/check_fetch.sh" 
 add_program_test(Package.InstallsWithPipFromAGitUrl "" "${checks}/check_pip.sh")
 add_program_test(Build.RegeneratesOnlyTheKernelsThatAnEditCanChange "" "${checks}/check_rebuild.sh"
                  "${CMAKE_COMMAND}" ${same_halide})
+add_program_test(Package.GivesAPortableWheel "" "${checks}/check_wheel.sh" "${PROJECT_BINARY_DIR}")
 # The longest tests start first, or one of them would end the run alone.
+set_tests_properties(Package.GivesAPortableWheel Package.WorksFromAMovedPrefix PROPERTIES COST 50)
 set_tests_properties(Package.WorksThroughFetchContent Package.InstallsWithPipFromAGitUrl
                      Build.RegeneratesOnlyTheKernelsThatAnEditCanChange PROPERTIES COST 100 LABELS thorough)
 # Both installs write the build folder's manifest.
