@@ -18,8 +18,11 @@ if [ -e "$build/lib/libmetal_stand_in_macos.so" ]; then
   export AUTOKERNEL_TEST_METAL="$build/lib/libmetal_stand_in_macos.so"
 fi
 pytest=("$home/bin/python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile)
-again='test_onnx and not opencl and not full_networks'
-[ -n "${AUTOKERNEL_TEST_THOROUGH:-}" ] || again+=' and not test_onnx_nodes and not cpp_host'
+first='' again='test_onnx and not opencl and not full_networks'
+if [ -z "${AUTOKERNEL_TEST_THOROUGH:-}" ]; then
+  first='not (test_onnx_nodes and opencl_cpu and constants)'
+  again+=' and not test_onnx_nodes and not cpp_host'
+fi
 
 if [ "${1:-}" = --sanitized ]; then
   provider=$(cd "$2" && pwd)/lib/libautokernel_onnxruntime.so
@@ -32,6 +35,6 @@ if [ "${1:-}" = --sanitized ]; then
   exit
 fi
 cd "$checkout"
-"${pytest[@]}" "$@"
+"${pytest[@]}" -k "$first" "$@"
 echo "== The provider again, on the oldest ONNX Runtime"
 PYTHONPATH="$oldest" "${pytest[@]}" -k "$again" "$@"

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import os
 import warnings
 
 import numpy as np
@@ -156,12 +155,6 @@ def through_f32(model, feeds):
 
 @pytest.mark.parametrize("constants", [False, True], ids=["inputs", "constants"])
 def test_claimed_cases_pass_and_promised_ones_are_claimed(backend, constants, capsys):
-    if (
-        constants
-        and backend.startswith("opencl")
-        and not os.environ.get("AUTOKERNEL_TEST_THOROUGH")
-    ):
-        pytest.skip("in the full tier, because each case opens an OpenCL context")
     counts, problems = collections.Counter(), []
     for index, case in enumerate(all_cases()):
         model = loadable(index) if TensorProto.UNDEFINED not in types_of(case.model) else None
