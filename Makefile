@@ -18,10 +18,10 @@ TEST_FILTER = --label-exclude thorough
 SANITIZED = -DAUTOKERNEL_TOOL=OFF -DAUTOKERNEL_CPU_LEVELS=baseline
 EMULATED = -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS_RELEASE=-O1
 else
-SANITIZED = -DAUTOKERNEL_TOOL=ON "-DAUTOKERNEL_CPU_LEVELS=baseline;$(subst avx512,avx512;avx512vbmi,$(BEST_LEVEL))"
+SANITIZED = -DAUTOKERNEL_TOOL=ON "-DAUTOKERNEL_CPU_LEVELS=baseline;$(subst avx512,avx512;avx512vnni;avx512vbmi;avx512bf16,$(BEST_LEVEL))"
 EMULATED = -DCMAKE_UNITY_BUILD=OFF -UCMAKE_CXX_FLAGS_RELEASE
 endif
-BEST_LEVEL = $(or $(lastword $(filter-out avx512vbmi,$(shell scripts/cpu-levels.sh))),baseline)
+BEST_LEVEL = $(or $(lastword $(filter avx2 avx512,$(shell scripts/cpu-levels.sh))),baseline)
 
 # What `make narrow` builds.
 TYPE = all

@@ -2,7 +2,7 @@
 #   [SHARED | TARGET <library>] [PREFIX <text>] [TYPES <types>...] [PARAMS <key=value>...]
 #   [AUTOSCHEDULER <name>] [GPU_AUTOSCHEDULER <name>] [SUMMARY <text>] [TOLERANCE <number>]
 #   [SOURCES <source>...] [TUNE <key=value,value>...] [TABLE <file>]
-#   [VARIANT <variant> ON <cpu|fma|vbmi|gpu|a back end>...
+#   [VARIANT <variant> ON <cpu|fma|vbmi|dot|tiles|bf16|amx|gpu|a back end>...
 #            [GENERATOR <name>] [TYPES <types>...] [PARAMS <key=value>...]
 #            [TUNE <key=value,value>...]]...)
 #

@@ -14,6 +14,21 @@ function(autokernel_fetch_wheels folder requirements)
   return(PROPAGATE python)
 endfunction()
 
+# Installs the LLVM that retarget.py uses, and sets `python` to the interpreter for it.
+function(autokernel_find_llvm)
+  get_property(python GLOBAL PROPERTY AUTOKERNEL_LLVM_PYTHON)
+  if(NOT python)
+    autokernel_fetch_wheels(llvm "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/llvm-requirements.txt" --python-version 3.13)
+    set_property(GLOBAL PROPERTY AUTOKERNEL_LLVM_PYTHON "${python}")
+  endif()
+  if(NOT EXISTS "${AUTOKERNEL_TOOLCHAIN_DIR}/llvm/llvmlite")
+    list(JOIN AUTOKERNEL_RETARGETED_LEVELS ", " levels)
+    message(FATAL_ERROR "autokernel could not fetch llvmlite's wheel; pip's reason is above. A build whose "
+                        "AUTOKERNEL_CPU_LEVELS has none of ${levels} does not need it.")
+  endif()
+  return(PROPAGATE python)
+endfunction()
+
 # Defines autokernel::halide: the Halide that Halide_DIR names, or else the pinned wheel.
 function(autokernel_find_halide)
   if(TARGET autokernel::halide)

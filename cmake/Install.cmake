@@ -35,7 +35,8 @@ install(FILES "${PROJECT_BINARY_DIR}/package/autokernelConfig.cmake"
               "${PROJECT_BINARY_DIR}/autokernelConfigVersion.cmake" cmake/AddOp.cmake
               cmake/DigestGenerator.cmake cmake/GenerateKernel.cmake cmake/Halide.cmake
               cmake/Kernels.cmake cmake/Linking.cmake cmake/KernelList.cmake cmake/Targets.cmake
-              cmake/halide-requirements.txt src/codegen/kernel_list.py src/codegen/source_text.py
+              cmake/halide-requirements.txt cmake/llvm-requirements.txt
+              src/codegen/kernel_list.py src/codegen/retarget.py src/codegen/source_text.py
         DESTINATION "${package_directory}")
 install(PROGRAMS cmake/python-tools.sh DESTINATION "${package_directory}")
 

@@ -59,25 +59,37 @@ endfunction()
 function(autokernel_check_targets)
   _autokernel_require_choice(AUTOKERNEL_BACKENDS "${AUTOKERNEL_BACKENDS}" cpu ${AUTOKERNEL_GPU_BACKENDS})
   _autokernel_require_choice(AUTOKERNEL_CPU_LEVELS "${AUTOKERNEL_CPU_LEVELS}"
-                             baseline ${AUTOKERNEL_X86_LEVELS})
+                             baseline ${AUTOKERNEL_HIGHER_LEVELS})
   _autokernel_flavours(levels cpu)
   if(NOT levels)
     message(FATAL_ERROR "autokernel: AUTOKERNEL_CPU_LEVELS needs a level that this processor family "
-                        "has, other than avx512vbmi")
+                        "has, out of baseline, avx2 and avx512")
   endif()
 endfunction()
 
 # Expands ON's words into the flavours that the options allow. Each is a back end or a CPU level.
 function(_autokernel_flavours result)
-  _autokernel_require_choice(ON "${ARGN}" cpu fma vbmi gpu ${AUTOKERNEL_GPU_BACKENDS})
+  _autokernel_require_choice(ON "${ARGN}" cpu fma vbmi dot tiles bf16 amx gpu ${AUTOKERNEL_GPU_BACKENDS})
   set(on_cpu baseline)
   set(on_fma baseline)
   set(on_vbmi "")
+  set(on_dot dotprod)
+  set(on_tiles i8mm)
+  set(on_bf16 "")
+  set(on_amx "")
   _autokernel_architecture(architecture)
   if(architecture STREQUAL "x86-64")
     set(on_cpu baseline avx2 avx512)
     set(on_fma avx2 avx512)
     set(on_vbmi avx512vbmi)
+    set(on_dot "")
+    set(on_tiles "")
+  endif()
+  if(architecture STREQUAL "x86-64" AND NOT APPLE)  # llvmlite has no wheel for an Intel Mac.
+    set(on_dot avxvnni avx512vnni)
+    set(on_tiles amx)
+    set(on_bf16 avx512bf16)
+    set(on_amx amx)
   endif()
   set(on_gpu ${AUTOKERNEL_GPU_BACKENDS})
   foreach(backend IN LISTS on_gpu)
@@ -151,12 +163,21 @@ function(_autokernel_generate kernel title flavour)
     set(cache "${CMAKE_BINARY_DIR}/kernel-cache")
   endif()
   _autokernel_halide_target(target ${flavour})
+  set(retarget "")
+  set(script "")
+  if(flavour IN_LIST AUTOKERNEL_RETARGETED_LEVELS)
+    autokernel_find_llvm()
+    get_property(script GLOBAL PROPERTY AUTOKERNEL_SCRIPTS)
+    string(APPEND script /retarget.py)
+    set(retarget "${python}" -B "${script}" "${AUTOKERNEL_TOOLCHAIN_DIR}/llvm" ${AUTOKERNEL_LLVM_${flavour}})
+    list(JOIN retarget "$<SEMICOLON>" retarget)
+  endif()
   add_custom_command(
     OUTPUT ${files}
-    COMMAND "${CMAKE_COMMAND}" "-DGENERATOR=${generator_file}" "-DDIGEST=${digest}"
+    COMMAND "${CMAKE_COMMAND}" "-DGENERATOR=${generator_file}" "-DDIGEST=${digest}" "-DRETARGET=${retarget}"
             "-DSHELF=${cache}/${kernel}.${target}" "-DOUTPUT=${directory}/${kernel}"
             -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/GenerateKernel.cmake" -- ${ARGN} ak.symbol=${kernel}
-    DEPENDS "${digest}"
+    DEPENDS "${digest}" ${script}
     COMMENT "Generating kernel ${title}"
     VERBATIM)
   set(generated ${generated} ${files} PARENT_SCOPE)
@@ -203,6 +224,9 @@ function(_autokernel_add_variant variant)
       endif()
       if(OP_SOURCES OR OP_TUNE OR autoscheduler OR variant STREQUAL "general")
         set(space ${ARG_TUNE})
+      endif()
+      if(flavour IN_LIST AUTOKERNEL_RETARGETED_LEVELS)  # The tuner runs only the generator.
+        set(space "")
       endif()
       _autokernel_add_kernel(${ARG_GENERATOR} ${types} ${variant} ${flavour}
                              ak.autoscheduler=${autoscheduler} ${OP_PARAMS} ${ARG_PARAMS})

@@ -15,8 +15,8 @@ class Conv : public Generator<Conv>, public GemmParameters {
   GeneratorParam<std::string> types{"types", "f32"};
   GeneratorParam<std::string> factors{"factors", "f32"};  // What tensor cores multiply.
 
-  Input<Buffer<float, 5>> input{"input"};      // (channel, x, y, image, group)
-  Input<Buffer<float, 5>> weights{"weights"};  // (channel, x, y, filter, group), or in panels
+  Input<Buffer<float, 5>> input{"input"};  // (channel, x, y, image, group)
+  Input<Buffer<>> weights{"weights"};      // (channel, x, y, filter, group), or in panels
   Input<Buffer<float, 4>> residual{"residual"};
   Slide across{"x"}, down{"y"};
   Epilogue epilogue;                                            // Its vectors are (filter, group).
@@ -27,15 +27,16 @@ class Conv : public Generator<Conv>, public GemmParameters {
   // (filter, row, batch, group). Rows and then batches run through the pixels of all images.
   Output<Buffer<float, 4>> output{"output"};
 
-  void configure() { epilogue.declare(Element::named(types), 2); }
+  void configure() {
+    declare(Element::named(types, 1), 5, weights);
+    epilogue.declare(Element::named(types), 2);
+  }
 
   void generate() {
-    const auto geometry = [](const Slide& slide, const Expr& extent) {
-      return ConvAxis{slide.size, slide.stride, slide.dilation, slide.pad, extent};
-    };
     plan_ = (get_target().has_gpu_feature() ? conv_on_gpu : conv_on_cpu)(
-        {input, weights, channels, geometry(across, width), geometry(down, height), pixel_step,
-         task_rows, slices, MatmulTypes(factors.value() + "_" + factors.value() + "_f32")},
+        {input, weights, channels, across.axis(width), down.axis(height), pixel_step, task_rows,
+         slices, MatmulTypes(factors.value() + "_" + factors.value() + "_f32"),
+         Element::named(types, 1)},
         tuning(), get_target());
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");

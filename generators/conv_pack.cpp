@@ -10,8 +10,13 @@ class ConvPack : public Generator<ConvPack> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 5>> weights{"weights"};
-  Output<Buffer<float, 4>> panels{"panels"};
+  Input<Buffer<void, 5>> weights{"weights"};
+  Output<Buffer<void, 4>> panels{"panels"};
+
+  void configure() {
+    weights.set_type(Element::named(types, 1).stored());
+    panels.set_type(Element::named(types, 1).stored());
+  }
 
   void generate() {
     const std::vector<Var> at = coordinates(4);

@@ -36,6 +36,14 @@ class Pointwise : public Halide::Generator<Derived> {
     schedules::take_branches(this->get_pipeline());
   }
 
+  // The scale and the zero point mostly stay the same along a row.
+  void schedule_scaled(Halide::Func output, const Halide::ImageParam& input,
+                       const Halide::ImageParam& scale, const Halide::ImageParam& zero_point) {
+    schedule_points(output, {input, scale, zero_point});
+    if (!this->get_target().has_gpu_feature())
+      output.specialize(scale.dim(0).stride() == 0 && zero_point.dim(0).stride() == 0);
+  }
+
   const std::vector<Halide::Var> at = schedules::coordinates(kPointwiseRank);
 
  private:

@@ -1,4 +1,7 @@
+#include <cfloat>
+
 #include "generators/functions.h"
+#include "generators/rounding.h"
 #include "generators/window.h"
 #include "schedules/elements.h"
 #include "schedules/ops/reduction.h"
@@ -14,23 +17,32 @@ class Pool : public Generator<Pool> {
   GeneratorParam<std::string> types{"types", "f32"};
   GeneratorParam<bool> dense{"dense", false};
 
-  Input<Buffer<float, 4>> input{"input"};
+  Input<Buffer<>> input{"input"};
   Slide across{"x"}, down{"y"};
   Input<int> takes_maximum{"takes_maximum"};
   // An average counts the taps within these, which may include padding.
   Input<int> left{"left"}, right{"right"}, top{"top"}, bottom{"bottom"};
-  Output<Buffer<float, 4>> output{"output"};
+  Dequantization from_input{"input"};  // These two are for bytes.
+  Quantization to_output;
+  Output<Buffer<>> output{"output"};
+
+  void configure() { declare(Element::named(types), 4, input, output); }
 
   void generate() {
     const Var c("c"), x("x"), y("y"), n("n");
     const Taps taps(input, across, down, x, y);
-    const Expr value = input(c, taps.column, taps.row, n);
-    total_(c, x, y, n) = float_of(select(takes_maximum != 0, kMinusInfinityBits, 0));
+    const bool has_bytes = !input.type().is_float();
+    Expr value = input(c, taps.column, taps.row, n);
+    if (has_bytes) value = from_input.steps(value);
+    total_(c, x, y, n) =
+        float_of(select(takes_maximum != 0, has_bytes ? bits_of(-FLT_MAX) : kMinusInfinityBits, 0));
     const Expr so_far = total_(c, x, y, n);
     total_(c, x, y, n) =
-        choose(takes_maximum != 0, maximum(so_far, value), ieee::add(so_far, value));
+        choose(takes_maximum != 0, has_bytes ? max(so_far, value) : maximum(so_far, value),
+               ieee::add(so_far, value));
     const Expr count = cast<float>(counted(across, x, left, right)) * counted(down, y, top, bottom);
-    output(c, x, y, n) = branch(takes_maximum != 0, so_far, ieee::div(so_far, max(count, 1)));
+    const Expr result = branch(takes_maximum != 0, so_far, ieee::div(so_far, max(count, 1)));
+    output(c, x, y, n) = has_bytes ? to_output(ieee::mul(result, from_input.scale)) : result;
   }
 
   void schedule() {

@@ -1,7 +1,7 @@
 // A window that slides over images whose dimensions are (channel, x, y, image).
 #pragma once
 
-#include "Halide.h"
+#include "schedules/ops/conv.h"
 
 namespace autokernel::generators {
 
@@ -16,6 +16,10 @@ struct Slide {
   // Where in the input a tap of an output's window is. That may be outside it.
   Halide::Expr source(const Halide::Expr& output, const Halide::Expr& tap) const {
     return output * stride + tap * dilation - pad;
+  }
+
+  schedules::ConvAxis axis(const Halide::Expr& outputs = {}) const {
+    return {size, stride, dilation, pad, outputs};
   }
 
   Halide::GeneratorInput<int> size, stride, dilation, pad;

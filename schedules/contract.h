@@ -20,6 +20,18 @@ constexpr int kBlockFilters = 64;
 // The most terms that a kernel adds in one running f32 sum, whose error grows with them.
 constexpr int kDeepestPlainSum = 8192;
 
+// A dot product takes a word of terms at a time, so weights are packed in words. AMX takes a cache
+// line of them.
+constexpr int kWordBytes = 4;
+constexpr int kLineBytes = 64;
+
+// Block-quantised weights have a scale for so many neighbours along the depth.
+constexpr int kSmallestBlock = 16;
+constexpr int kLargestBlock = 256;
+
+// The most products of two bytes, less their zero points, that always fit an i32.
+constexpr int kDeepestIntegerSum = 33025;
+
 // The host side launches an elementwise kernel once for each index of any further axes.
 constexpr int kPointwiseRank = 4;
 

@@ -108,11 +108,15 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   set(tested_in_programs elementwise integer)
   set(tested_in_reductions reduce softmax layer_norm)
   set(tested_in_windows conv pool resample)
+  set(tested_in_quantized quantized_matmul quantized_conv)
+  set(tested_in_bytes quantize dequantize dynamic_quantize quantized_binary pool resample)
+  set(tested_in_blocks block_matmul block_gather)
   set(tested_in_attention attention)
   set(tested_in_indices gather resample)
   set(tested_in_long_sums gemm ${tested_in_reductions} ${tested_in_windows} attention)
   set(sources "")
-  foreach(file IN ITEMS add lut sharpen gemm pointwise programs reductions windows attention indices long_sums)
+  foreach(file IN ITEMS add lut sharpen gemm pointwise programs reductions windows attention indices long_sums
+                        quantized bytes blocks)
     foreach(op IN LISTS tested_in_${file})
       if(op IN_LIST AUTOKERNEL_OPS)
         list(APPEND sources ops/${file}_test.cpp)
@@ -165,7 +169,7 @@ add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
 if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
-  set(slow "Attention|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(slow "Attention|Blocks|Bytes|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin
@@ -179,13 +183,14 @@ target_compile_definitions(device_tests PRIVATE
 
 add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp
-  ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp)
+  ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp
+  ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp)
 
 set(onnx "${PROJECT_SOURCE_DIR}/src/adapters/onnx")
 add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES
   graph/bad_graph_test.cpp graph/fusion_test.cpp graph/graph_test.cpp graph/memory_test.cpp graph/views_test.cpp
   adapters/claims_test.cpp ${onnx}/claims.cpp ${onnx}/elementwise_rules.cpp ${onnx}/layer_rules.cpp
-  ${onnx}/movement_rules.cpp ${onnx}/rule.cpp)
+  ${onnx}/movement_rules.cpp ${onnx}/block_rules.cpp ${onnx}/quantized_rules.cpp ${onnx}/rule.cpp)
 
 # These replace the drivers for their whole process.
 add_gtest(runtime_tests LIBRARIES test_support user_ops NEEDS fake_cuda fake_opencl SOURCES

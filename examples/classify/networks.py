@@ -53,6 +53,11 @@ class _Network:
     def relu(self, x: str) -> str:
         return self.node("Relu", f"{x}.relu", [x])
 
+    def relu6(self, x: str) -> str:
+        bounds = [f"{x}.least", f"{x}.most"]
+        self._constants += map(numpy_helper.from_array, np.array([0, 6], np.float32), bounds)
+        return self.node("Clip", f"{x}.relu6", [x, *bounds])
+
     def swish(self, x: str) -> str:
         return self.node("Mul", f"{x}.swish", [x, self.node("Sigmoid", f"{x}.gate", [x])])
 
@@ -114,3 +119,19 @@ def mobilenet_v1(
         x = activate(net.conv(x, f"dw{i}", f"dw{i}.bn", channels, 3, stride, channels))
         x = activate(net.conv(x, f"pw{i}", f"pw{i}.bn", filters, 1, 1))
     return net.classifier(x, classes)
+
+
+def mobilenet_v2(weights: Weights, width: int = 8, classes: int = 1000) -> bytes:
+    net = _Network(weights)
+    x = net.relu6(net.conv("image", "stem", "stem.bn", 4 * width, 3, 2))
+    stages = [(2, 1, 1), (3, 2, 2), (4, 3, 2), (8, 4, 2), (12, 3, 1), (20, 3, 2), (40, 1, 1)]
+    for stage, (widths, depth, first_stride) in enumerate(stages):
+        for block in range(depth):
+            name, stride, y = f"blocks.{stage}.{block}", first_stride if block == 0 else 1, x
+            if stage > 0:
+                y = net.relu6(net.conv(y, f"{name}.up", f"{name}.bn1", 6 * net.channels[x], 1, 1))
+            wide = net.channels[y]
+            y = net.relu6(net.conv(y, f"{name}.dw", f"{name}.bn2", wide, 3, stride, wide))
+            y = net.conv(y, f"{name}.down", f"{name}.bn3", widths * width, 1, 1)
+            x = net.node("Add", name, [y, x]) if block > 0 else y
+    return net.classifier(net.relu6(net.conv(x, "head", "head.bn", 160 * width, 1, 1)), classes)

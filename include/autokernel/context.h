@@ -23,6 +23,12 @@ typedef enum ak_backend {
 #define AK_FEATURE_AVX2 1U   /* With FMA, F16C and BMI. */
 #define AK_FEATURE_AVX512 2U /* F, DQ, CD, BW and VL. */
 #define AK_FEATURE_VBMI 4U
+#define AK_FEATURE_AVX_VNNI 8U
+#define AK_FEATURE_AVX512_VNNI 16U
+#define AK_FEATURE_AVX512_BF16 32U
+#define AK_FEATURE_AMX 64U      /* Its tiles of int8 and of bf16. */
+#define AK_FEATURE_DOTPROD 128U /* AArch64's sdot. */
+#define AK_FEATURE_I8MM 256U
 
 /* Each names a set of features. */
 typedef enum ak_cpu_level {
@@ -30,7 +36,13 @@ typedef enum ak_cpu_level {
   AK_CPU_BASELINE = 1, /* SSE2 on x86-64, NEON on AArch64. */
   AK_CPU_AVX2 = 2,
   AK_CPU_AVX512 = 3,
-  AK_CPU_AVX512_VBMI = 4
+  AK_CPU_AVX512_VBMI = 4, /* With VNNI. */
+  AK_CPU_AVX_VNNI = 5,
+  AK_CPU_AVX512_VNNI = 6,
+  AK_CPU_AVX512_BF16 = 7,
+  AK_CPU_AMX = 8,
+  AK_CPU_DOTPROD = 9,
+  AK_CPU_I8MM = 10
 } ak_cpu_level;
 
 /* Which calls may move to the CPU when the device cannot run them. */

@@ -72,6 +72,7 @@ typedef struct ak_network_options {
   int32_t empties_graph;          /* Nonzero lets each weight go as soon as it has been packed. */
   ak_context* fallback;           /* A CPU context, which takes over a run that the device fails. */
   ak_network* shares_memory_with; /* Of the same context. Runs of both use the same memory. */
+  int32_t allow_bf16; /* Nonzero lets a CPU round constant weights, and their inputs, to bf16. */
 } ak_network_options;
 
 /* Checks the graph, fuses its nodes and packs its weights. `options` may be null. The network does

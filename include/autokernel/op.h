@@ -11,7 +11,7 @@ extern "C" {
 
 #define AK_OP_VERSION 2
 #define AK_MAX_OPERANDS 16
-#define AK_MAX_ATTRIBUTES 16
+#define AK_MAX_ATTRIBUTES 24
 #define AK_MAX_KERNEL_BUFFERS 16
 #define AK_MAX_KERNEL_SCALARS 64
 #define AK_SHAPE_CLASS_SIZE 64
@@ -142,6 +142,9 @@ typedef struct ak_view {
 /* As the operand of a view that the kernel will not read. */
 #define AK_VIEW_UNUSED (-2)
 
+/* Memory that a call's launches share, as large as their views of it. */
+#define AK_VIEW_TEMPORARY (-3)
+
 typedef union ak_scalar {
   int32_t integer;
   float real;
@@ -159,6 +162,8 @@ typedef struct ak_launch {
   int32_t threads; /* How many CPU threads the work is worth. */
   const char* const* view_names;
   const char* const* scalar_names;
+  const ak_op* op;  /* Whose kernel it is; null for the op that is planning. */
+  int32_t prepares; /* Nonzero if it only serves others. It is made whichever variant is named. */
 } ak_launch;
 
 typedef struct ak_planner {

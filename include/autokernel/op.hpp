@@ -96,9 +96,17 @@ inline std::string_view base_variant(std::string_view variant) {
   return variant.substr(0, variant.find(':'));
 }
 
-// What tuning tables call the device's kind.
+// What tuning tables call a processor's kind. Its dot products make no difference to them.
+inline const char* architecture_of(ak_cpu_level level) {
+  for (const ak_cpu_level kind : {AK_CPU_AVX512_VBMI, AK_CPU_AVX512, AK_CPU_AVX2}) {
+    if (level_includes(level, kind)) return ak_cpu_level_name(kind);
+  }
+  return ak_cpu_level_name(AK_CPU_BASELINE);
+}
+
+// The same for any device.
 inline std::string architecture_of(const ak_device_info& device) {
-  if (device.backend == AK_BACKEND_CPU) return ak_cpu_level_name(device.cpu_level);
+  if (device.backend == AK_BACKEND_CPU) return architecture_of(device.cpu_level);
   if (device.capability > 0) return concat("sm_", device.capability);
   return device.is_gpu != 0 ? "gpu" : "cpu";
 }
@@ -130,6 +138,7 @@ struct Launch {
   int32_t threads = 1;
   std::vector<const char*> view_names{};
   std::vector<const char*> scalar_names{};
+  bool prepares = false;
 
  private:
   template <class T>
@@ -152,6 +161,7 @@ class Planner {
  public:
   explicit Planner(ak_planner& planner) : planner_(planner) {}
 
+  ak_planner& get() const { return planner_; }
   ak_backend backend() const { return planner_.backend; }
   bool on_cpu() const { return planner_.backend == AK_BACKEND_CPU; }
   int32_t parallelism() const { return planner_.parallelism; }
@@ -193,7 +203,9 @@ class Planner {
                               static_cast<int32_t>(launch.scalars.size()),
                               launch.threads,
                               launch.view_names.empty() ? nullptr : launch.view_names.data(),
-                              launch.scalar_names.empty() ? nullptr : launch.scalar_names.data()};
+                              launch.scalar_names.empty() ? nullptr : launch.scalar_names.data(),
+                              nullptr,
+                              launch.prepares ? 1 : 0};
     return planner_.try_launch(&planner_, &described) != 0;
   }
 
@@ -240,8 +252,10 @@ class Samples {
                                  tensors.data() + inputs.size(),
                                  attributes.begin(),
                                  nullptr};
-    sink_.add(&sink_, &arguments);
+    add(arguments);
   }
+
+  void add(const ak_arguments& arguments) { sink_.add(&sink_, &arguments); }
 
  private:
   ak_sample_sink& sink_;

@@ -44,6 +44,7 @@ static inline DLDataType ak_dtype(DLDataTypeCode code, uint8_t bits) {
 #define AK_I32 ak_dtype(kDLInt, 32)
 #define AK_U16 ak_dtype(kDLUInt, 16)
 #define AK_U8 ak_dtype(kDLUInt, 8)
+#define AK_I8 ak_dtype(kDLInt, 8)
 #define AK_I64 ak_dtype(kDLInt, 64)
 #define AK_BOOL ak_dtype((DLDataTypeCode)6, 8) /* kDLBool, which DLPack has from 0.8. */
 

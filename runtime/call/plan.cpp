@@ -20,7 +20,7 @@ uint32_t misaligned_operands(const BoundCall& call, const Addresses& addresses) 
 void fill_report(ak_report* report, ak_backend backend, const Program& program,
                  const char* reason) {
   if (report == nullptr) return;
-  const ak_kernel* kernel = program.steps.empty() ? nullptr : program.steps.back().kernel;
+  const ak_kernel* kernel = program.main_kernel;
   report->backend = backend;
   report->cpu_level = kernel != nullptr ? kernel->cpu_level : AK_CPU_BEST;
   report->variant = kernel != nullptr ? kernel->variant : "";

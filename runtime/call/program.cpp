@@ -78,7 +78,8 @@ bool DeviceTemporaries::place(KernelBuffer& buffer) {
   return true;
 }
 
-int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses) const {
+int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses,
+               void* temporary) const {
   std::array<KernelBuffer, AK_MAX_KERNEL_BUFFERS> buffers;
   std::array<void*, 1 + AK_MAX_KERNEL_BUFFERS + AK_MAX_KERNEL_SCALARS> arguments;
   KernelHost* user_context = &host;
@@ -87,6 +88,7 @@ int Step::call(KernelHost& host, DLDeviceType place, const Addresses& addresses)
   for (size_t i = 0; i < bindings.size(); ++i) {
     const Binding& binding = bindings[i];
     const ak_address address = binding.operand == AK_VIEW_INDEX_FAULT ? ak_address{index_fault, 0}
+                               : binding.operand == AK_VIEW_TEMPORARY ? ak_address{temporary, 0}
                                                                       : addresses[binding.operand];
     const ak_kernel_buffer& declared = kernel->buffers[i];
     buffers[i] = {0,      nullptr, 0, 0, declared.dtype, declared.rank, binding.dimensions.data(),
@@ -115,8 +117,8 @@ void Program::run_on_device(Context& context, const Addresses& addresses, bool& 
 void Program::enqueue(Device& device, const Tracer& tracer, DLDeviceType place,
                       const Addresses& addresses, void* scratch, bool& launched) const {
   for (const Step& step : steps) {
-    DeviceHost host(device, tracer, *step.kernel, {place, scratch}, launched);
-    const int result = step.call(host, place, addresses);
+    DeviceHost host(device, tracer, *step.kernel, {place, scratch, temporary_bytes}, launched);
+    const int result = step.call(host, place, addresses, scratch);
     host.rethrow();
     require_success(result, *step.kernel);
   }
@@ -127,8 +129,8 @@ void Program::run_on_cpu(Context& context, const Addresses& addresses, void* scr
       reinterpret_cast<char*>(round_up(reinterpret_cast<uintptr_t>(scratch), kScratchAlignment));
   for (const Step& step : steps) {
     context.tracer().record(AK_EVENT_LAUNCH, AK_BACKEND_CPU, [&](ak_event& event) {
-      CpuHost host(context.threads(), step.threads, aligned, step.scratch);
-      require_success(step.call(host, kDLCPU, addresses), *step.kernel);
+      CpuHost host(context.threads(), step.threads, aligned + temporary_bytes, step.scratch);
+      require_success(step.call(host, kDLCPU, addresses, aligned), *step.kernel);
       event.kernel = step.kernel->name;
       event.grid[0] = std::max(host.task_count(), 1);
       event.group[0] = std::min(step.threads, event.grid[0]);

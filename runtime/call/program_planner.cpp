@@ -2,6 +2,7 @@
 
 #include "autokernel/op.hpp"
 #include "runtime/call/tuning.h"
+#include "runtime/core/cpu/features.h"
 #include "runtime/core/tensor_checks.h"
 
 namespace autokernel::runtime {
@@ -10,7 +11,7 @@ namespace {
 class DeviceDryRun final : public KernelHost {
  public:
   DeviceDryRun(Context& context, const ak_kernel& kernel, bool load)
-      : temporaries(context.place().device_type, nullptr),
+      : temporaries(context.place().device_type, nullptr, 0),
         context_(context),
         kernel_(kernel),
         load_(load) {}
@@ -102,6 +103,11 @@ class ProgramPlanner : public ak_planner {
       if (!defect_) throw;
     }
     if (defect_) fail(defect_->status(), defect_->what());
+    if (request_.on_device) {
+      program_.device_scratch_bytes += program_.temporary_bytes;
+    } else if (program_.temporary_bytes > 0) {
+      program_.scratch_bytes += program_.temporary_bytes + kScratchAlignment;
+    }
     program_.outputs_read = outputs_read;
     std::copy_n(shape_class, AK_SHAPE_CLASS_SIZE - 1, program_.shape_class.begin());
     return std::move(program_);
@@ -134,7 +140,9 @@ class ProgramPlanner : public ak_planner {
   // Catches an op's mistake before it becomes a stray access.
   void check_view(const ak_kernel& kernel, const ak_view& view, DLDataType declared) const {
     if (view.operand == AK_VIEW_UNUSED) return;
-    if (view.operand == AK_VIEW_INDEX_FAULT && request_.on_device) return;
+    if (view.operand == AK_VIEW_TEMPORARY ||
+        (view.operand == AK_VIEW_INDEX_FAULT && request_.on_device))
+      return;
     if (view.operand < 0 || view.operand >= call_.operand_count()) {
       fail(AK_INTERNAL_ERROR, kernel.name, " was given operand number ", view.operand);
     }
@@ -177,15 +185,17 @@ class ProgramPlanner : public ak_planner {
   bool add(const ak_launch& launch) {
     const bool is_check =
         launch.view_count > 0 && launch.views[launch.view_count - 1].operand == AK_VIEW_INDEX_FAULT;
-    const std::string_view variant = is_check ? launch.variant : variant_for(launch);
+    const bool prepares = is_check || launch.prepares != 0;
+    const ak_op& op = launch.op != nullptr ? *launch.op : call_.op();
+    const std::string_view variant = prepares ? launch.variant : variant_for(launch);
     if (variant.empty()) return false;
-    const ak_kernel* kernel =
-        find_kernel(call_.op(), backend, context_.cpu_level(), variant, launch.types);
+    const ak_kernel* kernel = find_kernel(op, backend, context_.cpu_level(), variant, launch.types);
     if (kernel == nullptr) {
-      omitted_ = omission_for(call_.op(), backend, launch.types);
+      omitted_ = omission_for(op, backend, launch.types);
       return false;
     }
-    found_kernel_ |= !is_check;
+    if (!enable_level(kernel->cpu_level)) return false;
+    found_kernel_ |= !prepares;
     if ((launch.view_names == nullptr && launch.view_count != kernel->buffer_count) ||
         (launch.scalar_names == nullptr && launch.scalar_count != kernel->scalar_count)) {
       fail(AK_INTERNAL_ERROR, kernel->name, " takes ", kernel->buffer_count, " views and ",
@@ -206,14 +216,22 @@ class ProgramPlanner : public ak_planner {
       if (view.rank > declared.rank) return false;
       check_view(*kernel, view, declared.dtype);
       step.bindings.push_back(bind(view, declared.dtype));
+      if (view.operand == AK_VIEW_TEMPORARY) make_room_for(view, declared.dtype);
       // A driver wants some buffer for each argument.
       if (view.operand == AK_VIEW_UNUSED) step.bindings.back().operand = call_.op().input_count;
     }
     if (!(request_.on_device ? dry_run_on_device(step) : dry_run_on_cpu(step))) return false;
     if (is_check && request_.load_kernels) step.index_fault = context_.index_fault().memory();
     program_.checks_on_device |= is_check;
+    if (!prepares) program_.main_kernel = kernel;
     program_.steps.push_back(std::move(step));
     return true;
+  }
+
+  void make_room_for(const ak_view& view, DLDataType type) {
+    const int64_t end = view.offset + span_of(view.extents, view.strides, view.rank).high + 1;
+    program_.temporary_bytes =
+        std::max(program_.temporary_bytes, round_up(end * (type.bits / 8), Memory::kAlignment));
   }
 
   bool dry_run_on_cpu(Step& step) {
@@ -230,7 +248,7 @@ class ProgramPlanner : public ak_planner {
     // With no addresses, a binding's offset is all that the kernel sees of its alignment.
     for (size_t i = 0; i < step.bindings.size(); ++i) {
       const int32_t operand = step.bindings[i].operand;
-      if (operand == AK_VIEW_INDEX_FAULT || ((request_.misaligned >> operand) & 1) == 0) continue;
+      if (operand < 0 || ((request_.misaligned >> operand) & 1) == 0) continue;
       step.bindings[i].byte_offset = step.kernel->buffers[i].dtype.bits / 8;
     }
     DeviceDryRun dry_run(context_, *step.kernel, request_.load_kernels);

@@ -47,7 +47,7 @@ const ak_kernel* tuned_kernel(const ak_op& op, const Context& context, const ak_
     const bool on_cpu = planner.backend == AK_BACKEND_CPU;
     if (rank > best_rank && allows(entry.device, on_cpu ? cpu_name() : context.info().name) &&
         allows(entry.architecture,
-               on_cpu ? ak_cpu_level_name(context.cpu_level()) : architecture_of(context.info())) &&
+               on_cpu ? architecture_of(context.cpu_level()) : architecture_of(context.info())) &&
         is_for_level(op, *entry.kernel, context.cpu_level())) {
       best = entry.kernel;
       best_rank = rank;

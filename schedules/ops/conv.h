@@ -37,6 +37,7 @@ struct ConvOperands {
   Expr task_rows;
   Expr slices;
   MatmulTypes types;
+  Element stored_weights;
 };
 
 class ConvSchedule {

@@ -31,6 +31,7 @@ class CpuConv final : public ConvSchedule {
  public:
   CpuConv(ConvOperands operands, const GemmTuning& tuning, const Halide::Target& target)
       : operands_(std::move(operands)),
+        target_(target),
         packed_(tuning.packed),
         direct_(!tuning.direct.empty()),
         deep_(tuning.deep),
@@ -71,8 +72,16 @@ class CpuConv final : public ConvSchedule {
     Expr panel = at[0] / kPanelWidth;
     if (packed_) panel = min(panel, operands_.weights.dim(2).extent() - 1);
     if (!packed_) panels_ = filters_in_panels(operands_.weights, kPanelWidth);
-    const Expr weight = packed_ ? operands_.weights(at[0] % kPanelWidth, k, panel, at[3], 0)
-                                : Expr(panels_(at[0] % kPanelWidth, k, panel, at[3]));
+    if (has_narrow_weights()) {
+      const std::vector<Var> in = coordinates(4);
+      const Expr stored = operands_.weights(
+          in[0], in[1], min(in[2], operands_.weights.dim(2).extent() - 1), in[3], 0);
+      panels_(in) = operands_.stored_weights.widened(stored, target_);
+      panel = at[0] / kPanelWidth;
+    }
+    const Expr weight = panels_.defined()
+                            ? Expr(panels_(at[0] % kPanelWidth, k, panel, at[3]))
+                            : operands_.weights(at[0] % kPanelWidth, k, panel, at[3], 0);
     // A ragged last strip repeats its last row.
     sums_(at) += patches(k_.x, k_.y, k_.z, min(at[1], rows - 1), at[2], at[3]) * weight;
     place_ = place;
@@ -88,6 +97,13 @@ class CpuConv final : public ConvSchedule {
     if (!packed_)
       fill_filter_panels(pipeline, panels_.compute_root().bound(panels_.args()[0], 0, kPanelWidth));
     cut_into_tiles(stages.output);
+    if (has_narrow_weights()) {
+      const Var column = panels_.args()[0];
+      panels_.compute_at(stages.output, tile_)
+          .bound(column, 0, kPanelWidth)
+          .vectorize(column)
+          .never_partition_all();
+    }
     sum_in_registers(pipeline, stages.output);
     if (deep_) {
       carry_long_sums(pipeline, {sums_.name(), k_.z.name(), k_.x.name(), 1024});
@@ -108,6 +124,9 @@ class CpuConv final : public ConvSchedule {
   }
 
  private:
+  // A tile's are widened once for all of a task's pixels.
+  bool has_narrow_weights() const { return !operands_.weights.type().is_float(); }
+
   // (element of a row, row, image, group), with only as much of each image as the patches reach.
   void define_copy() {
     const Halide::ImageParam& input = operands_.input;
@@ -206,6 +225,7 @@ class CpuConv final : public ConvSchedule {
   }
 
   ConvOperands operands_;
+  Halide::Target target_;
   bool packed_, direct_, deep_;
   int lanes_, tile_rows_, tile_columns_;
   Expr step_;  // From one pixel to the next.

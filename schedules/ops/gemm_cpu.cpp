@@ -181,7 +181,8 @@ class CpuTiles final : public GemmSchedule {
                                       target_);
     };
     // Narrow weights that several strips will read are widened once.
-    if (tuning_.packed && (buffers_.types.b.type.bits() == 32 || tuning_.tile_rows == 1)) {
+    if (tuning_.packed &&
+        (buffers_.types.b.type.bits() == 32 || tuning_.tile_rows == 1 || streams_weights())) {
       part.b(at) = packed(within, panel);
     } else if (tuning_.packed) {
       part.panels = Func(part.name + "_panels");

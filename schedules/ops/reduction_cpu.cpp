@@ -59,7 +59,7 @@ void across_on_cpu(const Halide::Pipeline& pipeline, Func output, Func total,
   total.compute_at(output, point).bound_storage(at[0], kBlock).rename(at[0], element);
   total.update().rename(at[0], element).reorder(loops);
   if (dense.defined()) total.update().specialize(dense);
-  vectorize_elements(pipeline, element, output, target);
+  vectorize_elements(pipeline, element, total, target);
 }
 
 void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output, Func total,

@@ -9,11 +9,6 @@ using Halide::UInt;
 // Below this, loading the table into registers costs more than it saves.
 constexpr int kShortestRow = 64;
 
-Expr address_of(const std::string& buffer, const Expr& index) {
-  const Expr start = reinterpret(UInt(64), ir::Variable::make(Halide::Handle(), buffer));
-  return reinterpret(Halide::Handle(), start + cast(UInt(64), cast(Int(64), index)));
-}
-
 // Undefined unless the loop is `output[...] = table[... input[...] ...]`, in bytes.
 Stmt permuted(const ir::For* loop, const std::string& function) {
   const Stmt body = without_lets(loop->body);

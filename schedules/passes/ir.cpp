@@ -102,6 +102,12 @@ Expr step_of(const Expr& index, const std::string& variable) {
   return ir::simplify(ir::substitute(variable, next, index) - index);
 }
 
+Expr address_of(const std::string& buffer, const Expr& bytes) {
+  const Expr start = reinterpret(Halide::UInt(64), ir::Variable::make(Halide::Handle(), buffer));
+  return reinterpret(Halide::Handle(),
+                     start + cast(Halide::UInt(64), cast(Halide::Int(64), bytes)));
+}
+
 bool reads_memory(const Expr& value) {
   bool found = false;
   for_each_node<ir::Load>(value, [&](const ir::Load*) { found = true; });

@@ -47,6 +47,9 @@ Stmt as_one_vector(const std::string& lane, int lanes, const Stmt& body,
 // How much `index` grows when `variable` does by one.
 Expr step_of(const Expr& index, const std::string& variable);
 
+// A pointer so far into a buffer.
+Expr address_of(const std::string& buffer, const Expr& bytes);
+
 bool reads_memory(const Expr& value);
 
 // Knows the lets around the node being visited.

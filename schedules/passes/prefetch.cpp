@@ -8,18 +8,6 @@ namespace {
 constexpr int kLineBytes = 64;
 constexpr int kPieceLines = 4;
 
-// Halide's own intrinsic is the non-temporal kind, which bypasses the second-level cache.
-Stmt prefetch(const std::string& buffer, Halide::Type type, const Expr& index, int further = 0,
-              Cache cache = Cache::kSecond) {
-  const int locality = cache == Cache::kFirst ? 3 : 2;
-  const Expr start = reinterpret(Halide::UInt(64), ir::Variable::make(Halide::Handle(), buffer));
-  const Expr address =
-      start + cast(Halide::UInt(64), (cast(Halide::Int(64), index) + further) * type.bytes());
-  return ir::Evaluate::make(ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
-                                           {reinterpret(Halide::Handle(), address), 0, locality, 1},
-                                           ir::Call::Extern));
-}
-
 class AheadOfLoads : public ScopedMutator {
  public:
   AheadOfLoads(const std::string& input, const std::string& loop, int distance, Cache cache)
@@ -159,6 +147,15 @@ Stmt with_indices(const Stmt& statement) {
 }
 
 }  // namespace
+
+// Halide's own intrinsic is the non-temporal kind, which bypasses the second-level cache.
+Stmt prefetch(const std::string& buffer, Halide::Type type, const Expr& index, int further,
+              Cache cache) {
+  const int locality = cache == Cache::kFirst ? 3 : 2;
+  const Expr address = address_of(buffer, (cast(Halide::Int(64), index) + further) * type.bytes());
+  return ir::Evaluate::make(ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
+                                           {address, 0, locality, 1}, ir::Call::Extern));
+}
 
 Expr index_of(const std::string& variable) { return variable_of(kIndexPrefix + variable); }
 

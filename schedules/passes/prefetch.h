@@ -6,6 +6,10 @@ namespace autokernel::schedules {
 
 enum class Cache : uint8_t { kFirst, kSecond };
 
+// Of the line that holds element `index` + `further`.
+Stmt prefetch(const std::string& buffer, Halide::Type type, const Expr& index, int further = 0,
+              Cache cache = Cache::kSecond);
+
 // Beside each dense vector load of `input` in a loop over `variable`, prefetches what that load
 // will read `distance` iterations later. With run-time strides, Halide's own directive would issue
 // one for every element. Stops the build if there is no such load.

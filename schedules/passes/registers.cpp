@@ -214,9 +214,8 @@ void start_sums_in_registers(const Halide::Pipeline& pipeline, const std::string
         stop(pass, "the sums must start at zero, and change only in registers", op->value);
       return ir::Evaluate::make(0);
     });
-    const Stmt result = replace_loops(uncleared, pass, variable, [&](const ir::For* loop) {
-      const Expr is_first = ir::Variable::make(Halide::Int(32), loop->name) == loop->min;
-      const Stmt body = replace_nodes<ir::Store>(loop->body, [&](const ir::Store* op) -> Stmt {
+    const auto zero_where = [&](const Expr& is_first, const Stmt& body) {
+      return replace_nodes<ir::Store>(body, [&](const ir::Store* op) -> Stmt {
         const auto* load = op->value.as<ir::Load>();
         if (load == nullptr || load->name != accumulator) return op;
         ++hoisted_loads;
@@ -224,8 +223,14 @@ void start_sums_in_registers(const Halide::Pipeline& pipeline, const std::string
                                           op->predicate, op->alignment);
         return ir::IfThenElse::make(is_first, zero, op);
       });
-      return with_bounds(loop, loop->min, loop->extent, body);
-    });
+    };
+    const Stmt result =
+        variable.empty()
+            ? zero_where(ir::const_true(), uncleared)
+            : replace_loops(uncleared, pass, variable, [&](const ir::For* loop) {
+                return with_bounds(loop, loop->min, loop->extent,
+                                   zero_where(variable_of(loop->name) == loop->min, loop->body));
+              });
     if (hoisted_loads == 0)
       stop(pass, variable + " does not load " + accumulator + " into registers");
     return result;

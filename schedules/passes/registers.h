@@ -11,9 +11,10 @@ void accumulate_in_registers(const Halide::Pipeline& pipeline, const std::string
                              const std::string& variable);
 
 // For sums that start at zero, after that step: the first iteration of the loop over `variable`
-// starts its registers at zero, and the pass that cleared the memory goes.
+// starts its registers at zero, and the pass that cleared the memory goes. With no `variable`,
+// the registers hold each sum only once.
 void start_sums_in_registers(const Halide::Pipeline& pipeline, const std::string& accumulator,
-                             const std::string& variable);
+                             const std::string& variable = "");
 
 // For a Func that is computed for a whole GPU block and stored in MemoryType::Register, where
 // Halide gives each thread a copy of all of it: keeps only the thread's own elements. Each thread

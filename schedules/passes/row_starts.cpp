@@ -8,6 +8,10 @@ Expr fenced(const Expr& index) {
                                                   ir::Call::PureExtern));
 }
 
+Stmt as_hottest(const Stmt& loop) {
+  return serial_loop(ir::unique_name("once"), 0, fenced(1), loop);
+}
+
 Stmt with_row_starts_fixed(const ir::For* loop) {
   std::vector<std::pair<std::string, Expr>> starts;
   const Stmt body =

@@ -1,5 +1,7 @@
 #include "schedules/passes/tile_versions.h"
 
+#include "schedules/passes/row_starts.h"
+
 namespace autokernel::schedules {
 namespace {
 
@@ -145,6 +147,57 @@ class Cases : public Decider {
   const std::vector<Case>& cases_;
 };
 
+class RowCases : public Decider {
+ public:
+  RowCases(const RowVectors& loops, const std::vector<Case>& cases)
+      : loops_(loops), cases_(cases) {}
+
+  bool found = false;
+
+ private:
+  using ScopedMutator::visit;
+
+  Stmt visit(const ir::For* rows) override {
+    if (!is_loop_over(rows, loops_.row)) return IRMutator::visit(rows);
+    const Stmt inside = without_lets(rows->body);
+    const auto* columns = inside.as<ir::For>();
+    if (columns == nullptr || !is_loop_over(columns, loops_.column)) return rows;
+    if (ir::expr_uses_var(columns->extent, rows->name))
+      stop(kCases, "the rows are not equally long");
+    found = true;
+    const int width = loops_.vectors * loops_.lanes;
+    const std::string count = ir::unique_name("runs"), run = count + ".run", lane = count + ".lane";
+    Stmt versions;
+    Expr any_holds = ir::const_false();
+    for (const Case& each : cases_) {
+      const Stmt body = ir::simplify(decided(columns->body, each));
+      std::vector<Stmt> vectors(loops_.vectors);
+      for (int i = 0; i < loops_.vectors; ++i) {
+        const Expr place =
+            columns->min + variable_of(run) * width + i * loops_.lanes + variable_of(lane);
+        vectors[i] = as_one_vector(lane, loops_.lanes, ir::substitute(columns->name, place, body));
+      }
+      const std::string row = count + ".down";
+      const Stmt down = serial_loop(
+          row, 0, fenced(rows->extent),
+          ir::substitute(rows->name, rows->min + variable_of(row), ir::Block::make(vectors)));
+      versions = ir::IfThenElse::make(holding(each), serial_loop(run, 0, variable_of(count), down),
+                                      versions);
+      any_holds = any_holds || holding(each);
+    }
+    const Expr done = variable_of(count) * width;
+    const Stmt rest = with_bounds(
+        rows, rows->min, rows->extent,
+        with_bounds(columns, columns->min + done, columns->extent - done, columns->body));
+    return ir::LetStmt::make(
+        count, select(any_holds, max(columns->extent, 0) / width, 0),
+        ir::Block::make(versions, ir::IfThenElse::make(!usually(columns->extent <= done), rest)));
+  }
+
+  const RowVectors& loops_;
+  const std::vector<Case>& cases_;
+};
+
 class StoreCases : public Decider {
  public:
   StoreCases(const std::string& output, const std::vector<Case>& cases)
@@ -198,6 +251,17 @@ void version_for_cases(const Halide::Pipeline& pipeline, const Tile& tile,
     Cases versions(tile, cases);
     const Stmt result = versions.mutate(statement);
     if (!versions.found) stop(kCases, "there is no loop over " + tile.row);
+    return result;
+  });
+}
+
+void version_rows_for_cases(const Halide::Pipeline& pipeline, const RowVectors& loops,
+                            const std::vector<Case>& cases) {
+  add_pass(pipeline, [loops, cases](const Stmt& statement) {
+    RowCases versions(loops, cases);
+    const Stmt result = versions.mutate(statement);
+    if (!versions.found)
+      stop(kCases, "no loop over " + loops.row + " has just one over " + loops.column);
     return result;
   });
 }

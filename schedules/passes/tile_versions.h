@@ -31,6 +31,18 @@ using Case = std::vector<std::pair<Expr, int>>;
 void version_for_cases(const Halide::Pipeline& pipeline, const Tile& tile,
                        const std::vector<Case>& cases);
 
+struct RowVectors {
+  std::string row;  // The loops' variables.
+  std::string column;
+  int vectors;  // Side by side.
+  int lanes;
+};
+
+// The same for two loops of any extents: a case takes the columns some vectors at a time, down all
+// the rows, and leaves the loops the columns that remain.
+void version_rows_for_cases(const Halide::Pipeline& pipeline, const RowVectors& loops,
+                            const std::vector<Case>& cases);
+
 // The same for the last stage of a GPU kernel, which stores `output`. With no branches between
 // them, a thread's loads are all in flight at once.
 void version_stores_for_cases(const Halide::Pipeline& pipeline, const std::string& output,

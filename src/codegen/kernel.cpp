@@ -16,7 +16,7 @@ using Halide::Target;
 
 // A flavour is the name of a GPU back end or of a CPU level.
 std::string backend_and_level(std::string flavour, const Target& target) {
-  flavour = ir::replace_all(flavour, "vbmi", "_vbmi");
+  flavour = std::regex_replace(flavour, std::regex("vbmi|vnni|bf16"), "_$&");
   for (char& letter : flavour) letter = static_cast<char>(std::toupper(letter));
   return target.has_gpu_feature() ? "AK_BACKEND_" + flavour + ", AK_CPU_BEST"
                                   : "AK_BACKEND_CPU, AK_CPU_" + flavour;
@@ -113,15 +113,22 @@ void emit_kernel(const Settings& settings) {
     kernel.loop_nest = describe_loop_nest(statement);
     return adapt_to_runtime(statement, target);
   });
+  // Halide selects VNNI's dot products of any width only for AVX-512.
+  const Target selecting =
+      target.has_feature(Target::AVXVNNI) ? target.with_feature(Target::AVX512_Zen4) : target;
   const Halide::Module lowered = pipeline.compile_to_module(
-      instance.arguments(), kernel.symbol, target, Halide::LinkageType::ExternalPlusArgv);
+      instance.arguments(), kernel.symbol, selecting, Halide::LinkageType::ExternalPlusArgv);
   if (target.has_gpu_feature()) kernel.source = device_source(lowered);
 
   Halide::Module module = with_runtime_calls(lowered, is_reference);
   ir::LoweredFunc& entry = module.functions().back();
   entry.args = in_call_order(entry.args);
   const std::string output = settings["output"];
-  module.compile({{Halide::OutputFileType::object, output + ".o"}});
+  if (settings["emit"] == "llvm") {
+    module.compile({{Halide::OutputFileType::llvm_assembly, output + ".ll"}});
+  } else {
+    module.compile({{Halide::OutputFileType::object, output + ".o"}});
+  }
   if (target.has_gpu_feature() && language_of(target).suffix != nullptr)
     write_file(output + language_of(target).suffix, kernel.source);
   write_file(output + ".inc", descriptor(kernel, settings, target, entry.args));

@@ -5,7 +5,6 @@ Each op's `op.json` is the one source of them. docs/architecture.md describes it
 
 import argparse
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ class Parameter:
     def c_default(self) -> str:
         if isinstance(self.default, str):
             return c_string(self.default)
-        return "HUGE_VAL" if self.default == math.inf else repr(self.default)
+        return repr(self.default).replace("inf", "HUGE_VAL")
 
     def c_attribute(self, value: str) -> str:
         fields = {
@@ -163,7 +162,11 @@ def python_function(op: Op) -> str:
     def declared(p: Parameter) -> str:
         if p.kind == "input":
             return f"{name(p)}: Array | None = None" if p.is_optional else f"{name(p)}: Array"
-        default = "math.inf" if p.default == math.inf else repr(p.default)
+        default = (
+            repr(p.default).replace("inf", "math.inf")
+            if p.python_type == "float"
+            else repr(p.default)
+        )
         ending = "" if op.before_a_required_one(p) else f" = {default}"
         return f"{p.name}: {p.python_type}{ending}"
 

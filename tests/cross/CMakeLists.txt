@@ -13,12 +13,13 @@ include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ features.h AUTOKERNEL_GLIBC)
 
 # The fork tests are left out: qemu-user aborts when a forked child starts a thread.
-add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/opencl*:*/cuda*:*/metal*"
+add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/cpu_amx:*/opencl*:*/cuda*:*/metal*"
   THOROUGH ".*(PassTheSelfCheck|ConvIsRightOnBothSides|EveryHeightOfTile|AcrossSeveralTasks|PastAGrids).*"
   SOURCES
   ../ops/add_test.cpp ../ops/bad_input_test.cpp ../ops/gemm_test.cpp ../ops/lut_test.cpp
   ../ops/attention_test.cpp ../ops/reductions_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp
   ../ops/indices_test.cpp ../ops/programs_test.cpp ../ops/long_sums_test.cpp ../ops/sharpen_test.cpp
+  ../ops/blocks_test.cpp ../ops/bytes_test.cpp ../ops/quantized_test.cpp
   ../runtime/api_test.cpp ../runtime/context_test.cpp ../runtime/cpu_test.cpp ../runtime/lending_test.cpp
   ../runtime/threads_test.cpp)
 target_include_directories(cpu_tests PRIVATE

@@ -23,8 +23,9 @@ class Gemm : public OnTarget {
     const int64_t k = random_.one_in(15) ? 0 : extent(random_.one_in(6) ? 530 : 40);
 
     // f16 weights may meet f32 data, or give f32 sums.
-    const bool is_mixed = same_type(type, AK_F16) && random_.one_in(2);
-    const DLDataType a_type = is_mixed && random_.one_in(2) ? AK_F32 : type,
+    const bool is_mixed = type.bits == 16 && random_.one_in(same_type(type, AK_F16) ? 2 : 3);
+    const DLDataType a_type = is_mixed && (same_type(type, AK_BF16) || random_.one_in(2)) ? AK_F32
+                                                                                          : type,
                      c_type = is_mixed ? AK_F32 : type;
     const auto operand = [&](DLDataType own, Shape shape, int64_t rows, int64_t columns,
                              bool transposed = false) {

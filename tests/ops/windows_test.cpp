@@ -1,66 +1,27 @@
 // Convolution, pooling and resizing.
-#include "tests/ops/layer_test.h"
+#include "tests/ops/window_test.h"
 
 namespace autokernel::testing {
 namespace {
-
-struct Side {
-  int64_t extent = 1, size = 1, stride = 1, dilation = 1, before = 0, after = 0;
-
-  int64_t source(int64_t output, int64_t tap) const {
-    return output * stride + tap * dilation - before;
-  }
-  bool holds(int64_t place) const { return place >= 0 && place < extent; }
-
-  int64_t outputs(bool round_up = false) const {
-    int64_t count = 0;
-    while (source(count, size - 1) < extent + after) ++count;
-    const bool is_ragged = source(count - 1, size - 1) < extent + after - 1;
-    if (round_up && is_ragged) ++count;
-    return round_up && source(count - 1, 0) >= extent ? count - 1 : count;
-  }
-};
-
-std::vector<ak_attribute> attributes_of(const Side& y, const Side& x) {
-  return {int_attribute("stride_y", y.stride),     int_attribute("stride_x", x.stride),
-          int_attribute("dilation_y", y.dilation), int_attribute("dilation_x", x.dilation),
-          int_attribute("pad_top", y.before),      int_attribute("pad_left", x.before),
-          int_attribute("pad_bottom", y.after),    int_attribute("pad_right", x.after)};
-}
 
 struct Convolution {
   int64_t images = 1, groups = 1, channels = 1, filters = 1;  // The last two are of a group.
   Side y{}, x{};
   bool tf32 = false, winograd = false, f16 = false;
   std::function<void(const Operand&)> spoil{};  // Changes the random input.
+  bool bf16 = false;
+  DLDataType stored = AK_F32;  // The weights' type.
 };
 
-class Windows : public LayerTest {
+class Windows : public WindowTest {
  protected:
-  Side any_side(bool pads) {
-    Side side{1, random_.pick({1, 1, 2, 3, 3, 5}), random_.pick({1, 1, 2, 3}),
-              random_.pick({1, 1, 1, 2})};
-    if (pads)
-      std::tie(side.before, side.after) = std::pair(random_.between(0, 3), random_.between(0, 3));
-    side.extent =
-        std::max<int64_t>((side.size - 1) * side.dilation + 1 - side.before - side.after, 1) +
-        random_.between(0, 8);
-    return side;
-  }
-
-  // (batch, channel, height, width), which in memory mostly has its channels last.
-  Operand images(const Shape& shape) {
-    if (!channels_last_ || random_.one_in(10)) return blank(AK_F32, shape);
-    const Operand stored(AK_F32, {shape[0], shape[2], shape[3], shape[1]}, layout_, random_);
-    return stored.with_view(stored.view.transposed(1, 3).transposed(2, 3));
-  }
-
   void check_conv(const Convolution& c) {
     const Shape shape{c.images, c.groups * c.filters, c.y.outputs(), c.x.outputs()};
     const Operand input =
         images({c.images, c.groups * c.channels, c.y.extent, c.x.extent}).fill(random_);
     if (c.spoil) c.spoil(input);
-    const Operand weights = images({shape[1], c.channels, c.y.size, c.x.size}).fill(random_);
+    const Operand weights =
+        images({shape[1], c.channels, c.y.size, c.x.size}, c.stored).fill(random_);
     const Operand output = images(shape);
     std::optional<Operand> bias, residual;
     if (!c.spoil && !random_.one_in(3)) bias = filled({shape[1]});
@@ -80,12 +41,12 @@ class Windows : public LayerTest {
               {input, weights, bias, residual, scales, slopes},
               output,
               attributes_of(c.y, c.x),
-              c.winograd || random_.one_in(2)};
+              c.winograd || c.bf16 || !random_.one_in(c.stored.bits == 32 ? 2 : 5)};
     call.attributes.insert(
         call.attributes.end(),
         {int_attribute("groups", c.groups), string_attribute("activation", activation.c_str()),
          float_attribute("clamp_max", 1.5), int_attribute("allow_tf32", c.tf32 ? 1 : 0),
-         int_attribute("allow_f16", c.f16 ? 1 : 0),
+         int_attribute("allow_f16", c.f16 ? 1 : 0), int_attribute("allow_bf16", c.bf16 ? 1 : 0),
          int_attribute("allow_winograd", c.winograd ? 1 : 0)});
     const Index taps{c.channels, c.y.size, c.x.size};
     check_call(call, [&](const Index& at) {
@@ -107,13 +68,14 @@ class Windows : public LayerTest {
       // Inputs and weights are within 1 of zero.
       const double error = c.winograd && on_cpu()
                                ? 16 * depth * kUnit + 32 * kUnit * size
-                               : ((depth + 8) * kUnit + (c.tf32 || c.f16 ? 0x1p-9 : 0)) * size;
+                               : ((depth + 8) * kUnit + (c.bf16            ? 0x1p-7
+                                                         : c.tf32 || c.f16 ? 0x1p-9
+                                                                           : 0)) *
+                                     size;
       if (activation == "clamp") return Expected{std::clamp(sum, 0.0, 1.5), error};
       return activated(activation, {sum, error}, slopes ? slopes->at({at[1]}) : 0.01F);
     });
   }
-
-  bool channels_last_ = true;
 };
 
 TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
@@ -130,6 +92,7 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
     if (random_.one_in(4))
       std::tie(c.groups, c.channels, c.filters) =
           std::tuple(random_.pick({1, 7, 16, 35, 64}), 1, 1);
+    if (random_.one_in(6)) c.stored = random_.pick({AK_F16, AK_BF16});
     c.tf32 = GetParam().backend == AK_BACKEND_CUDA && random_.one_in(2);
     check_conv(c);
   });
@@ -153,6 +116,24 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
   if (on_cpu()) check_conv({1, 1, 330, 300, {3, 3, 1, 1, 1, 1}, {5, 3}, false, true});
   expect_every_kernel_ran(ak_conv_op());
 }
+
+class Bf16Windows : public Windows {};
+
+TEST_P(Bf16Windows, ConvRoundsOnlyItsFactorsForAnyWindowGroupsAndLayout) {
+  repeat(40, [&] {
+    channels_last_ = !random_.one_in(4);
+    const bool pads = !random_.one_in(3);
+    Convolution c{
+        random_.between(1, 2),         random_.pick({1, 1, 2}), random_.pick({2, 3, 5, 33}),
+        random_.pick({1, 17, 40, 70}), any_side(pads),          any_side(pads)};
+    c.bf16 = true;
+    check_conv(c);
+  });
+  expect_every_kernel_ran(ak_conv_op(), "", "bf16");
+}
+
+INSTANTIATE_TEST_SUITE_P(, Bf16Windows, ::testing::ValuesIn(kBf16Targets),
+                         ::testing::PrintToStringParamName());
 
 TEST_P(Windows, ConvIsRightOnBothSidesOfEachTileAndTask) {
   for (const int64_t filters : {15, 16, 63, 64, 68, 132}) {
@@ -242,7 +223,7 @@ TEST_P(Windows, PoolMatchesTheReferenceForAnyWindowAndLayout) {
                       : Expected{result, kTiny};
     });
   });
-  expect_every_kernel_ran(ak_pool_op());
+  expect_every_kernel_ran(ak_pool_op(), "f32");
 }
 
 TEST_P(Windows, ResampleMatchesTheReferenceForAnyTablesAndLayout) {
@@ -279,7 +260,7 @@ TEST_P(Windows, ResampleMatchesTheReferenceForAnyTablesAndLayout) {
                  return Expected{sum, 40 * kUnit};
                });
   });
-  expect_every_kernel_ran(ak_resample_op());
+  expect_every_kernel_ran(ak_resample_op(), "f32");
 }
 
 TEST_P(Windows, ResizeInterpolatesBetweenPixelCentresOrCopiesExactly) {

@@ -18,6 +18,11 @@ PROMISED = """
     Greater GreaterOrEqual Softmax LayerNormalization BatchNormalization ReduceMean ReduceSum MatMul
     Gemm Transpose Concat Split Slice Gather Expand Reshape Shape Sin Cos IsNaN PRelu Abs Floor Ceil
 """
+# The same on a CPU, for the cases whose integers are bytes or sums.
+QUANTIZED = """
+    QuantizeLinear DequantizeLinear DynamicQuantizeLinear QLinearConv QLinearMatMul MatMulInteger
+    ConvInteger
+"""
 WHOLE_BYTES = {
     getattr(TensorProto, name)
     for kind in (
@@ -90,8 +95,11 @@ def is_excused(node, feeds):
     )
 
 
-def must_be_claimed(model, feeds):
+def must_be_claimed(model, feeds, backend):
     node, types = model.graph.node[0], types_of(model)
+    if len(model.graph.node) == 1 and node.op_type in QUANTIZED.split():
+        wider = {TensorProto.INT16, TensorProto.UINT16}
+        return backend.startswith("cpu") and set(types) <= WHOLE_BYTES - wider
     data = types[1:] if node.op_type == "Where" else types if node.op_type == "Cast" else types[:1]
     is_f32 = TensorProto.FLOAT in data and set(types) <= WHOLE_BYTES
     is_promised = len(model.graph.node) == 1 and node.op_type in PROMISED.split()
@@ -162,7 +170,7 @@ def test_claimed_cases_pass_and_promised_ones_are_claimed(backend, constants, ca
             counts["not loadable, or not of tensors"] += 1
             continue
         feeds = feeds_of(case)
-        required = must_be_claimed(model, feeds)
+        required = must_be_claimed(model, feeds, backend)
         if constants and feeds:
             model, feeds = with_constants(model, feeds)
             if not suits_onnx_runtime(model):

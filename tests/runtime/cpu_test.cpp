@@ -13,14 +13,29 @@ namespace {
 using namespace runtime;
 
 TEST(CpuLevel, NeedsTheOperatingSystemAsWellAsCpuid) {
-  X86Registers all{~0U, ~0U, ~0U, 0xe7};
+  X86Registers all{~0U, ~0U, ~0U, 0x600e7, ~0U, ~0U};
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AMX);
+  all.enabled_state = 0xe7;
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX512_BF16);
+  all.leaf7_1_eax = 0;
   EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX512_VBMI);
+  all.leaf7_ecx = 1U << 11;
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX512_VNNI);
   all.leaf7_ecx = 0;
   EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX512);
   all.enabled_state = 0x7;
   EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX2);
+  all.leaf7_1_eax = ~0U;
+  EXPECT_EQ(best_level(x86_features(all)), AK_CPU_AVX_VNNI);
   all.enabled_state = 0x3;
   EXPECT_EQ(best_level(x86_features(all)), AK_CPU_BASELINE);
+}
+
+TEST(CpuLevel, KeepsItsNameInTuningTablesWhateverItsDotProducts) {
+  EXPECT_STREQ(architecture_of(AK_CPU_AMX), "avx512vbmi");
+  EXPECT_STREQ(architecture_of(AK_CPU_AVX512_VNNI), "avx512");
+  EXPECT_STREQ(architecture_of(AK_CPU_AVX_VNNI), "avx2");
+  EXPECT_STREQ(architecture_of(AK_CPU_I8MM), "baseline");
 }
 
 TEST(CpuLevel, CanBeLoweredFromTheEnvironment) {

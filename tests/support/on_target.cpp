@@ -2,6 +2,12 @@
 
 #include <map>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#elif defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace autokernel::testing {
 namespace {
 
@@ -9,7 +15,8 @@ std::vector<const ak_kernel*> kernels_for(const ak_op* op, const Target& target)
   std::vector<const ak_kernel*> kernels;
   std::copy_if(op->kernels->kernels, op->kernels->kernels + op->kernels->count,
                std::back_inserter(kernels), [&](const ak_kernel* kernel) {
-                 return kernel->backend == target.backend && kernel->cpu_level <= target.level;
+                 return kernel->backend == target.backend &&
+                        level_includes(target.level, kernel->cpu_level);
                });
   return kernels;
 }
@@ -20,6 +27,14 @@ constexpr bool kIsNarrowed = true;
 constexpr bool kIsNarrowed = false;
 #endif
 
+#ifdef __x86_64__
+bool leaf7_has(unsigned part, int word, int bit) {
+  std::array<unsigned, 4> words{};
+  __get_cpuid_count(7, part, words.data(), &words[1], &words[2], &words[3]);
+  return ((words[word] >> bit) & 1) != 0;
+}
+#endif
+
 // The compiler's opinion, so that a fault in the library's cannot hide a level from the tests.
 bool processor_has(ak_cpu_level level) {
 #ifdef __x86_64__
@@ -28,7 +43,20 @@ bool processor_has(ak_cpu_level level) {
       avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
   if (level == AK_CPU_AVX2) return avx2;
   if (level == AK_CPU_AVX512) return avx512;
-  if (level == AK_CPU_AVX512_VBMI) return avx512 && __builtin_cpu_supports("avx512vbmi");
+  const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni"),
+             vbmi = vnni && __builtin_cpu_supports("avx512vbmi");
+  const bool bf16 = vbmi && __builtin_cpu_supports("avx512bf16");
+  if (level == AK_CPU_AVX512_VNNI) return vnni;
+  if (level == AK_CPU_AVX512_VBMI) return vbmi;
+  if (level == AK_CPU_AVX512_BF16) return bf16;
+  // Not every compiler knows these two.
+  if (level == AK_CPU_AVX_VNNI) return avx2 && leaf7_has(1, 0, 4);
+  if (level == AK_CPU_AMX) return bf16 && leaf7_has(0, 3, 25);
+#elif defined(__linux__)
+  if (level == AK_CPU_DOTPROD) return (getauxval(AT_HWCAP) & (1U << 20)) != 0;
+  if (level == AK_CPU_I8MM) return (getauxval(AT_HWCAP2) & (1U << 13)) != 0;
+#else
+  if (level >= AK_CPU_DOTPROD) return ak_cpu_supports(level) != 0;
 #endif
   return level == AK_CPU_BASELINE;
 }
@@ -135,6 +163,16 @@ std::string first_wrong_element(const Operand& output, const std::vector<Expecte
 
 }  // namespace
 
+std::vector<Target> quantized_targets(bool on_gpus_too) {
+  std::vector<Target> targets(std::begin(kDotTargets), std::end(kDotTargets));
+  std::copy_if(std::begin(kTargets), std::end(kTargets), std::back_inserter(targets),
+               [&](const Target& target) {
+                 return target.backend == AK_BACKEND_CPU ? target.level != AK_CPU_AVX512_VBMI
+                                                         : on_gpus_too;
+               });
+  return targets;
+}
+
 bool is_required(const char* name) {
   const char* required = std::getenv("AUTOKERNEL_TEST_REQUIRE");
   return required != nullptr && lists(required, name);
@@ -208,9 +246,10 @@ void OnTarget::check_call(const Call& call, const Reference& reference) {
     Arguments arguments = snapshot.arguments(on_device);
     std::unique_ptr<PackedWeights> packed;
     if (call.pack_weights) {
-      packed = std::make_unique<PackedWeights>(context(), call.op, arguments.inputs[1].value(),
-                                               call.attributes);
-      arguments.inputs[1] = packed->tensor();
+      packed = std::make_unique<PackedWeights>(context(), call.op, arguments);
+      packed->replace_weights(arguments);
+      if (const ak_kernel* packer = ak_packed_kernel(packed->get()))
+        packed_types_.insert(packer->types);
     }
     if (!variant.empty()) {
       arguments.variant = variant.c_str();
@@ -229,16 +268,20 @@ void OnTarget::check_call(const Call& call, const Reference& reference) {
   }
 }
 
-void OnTarget::expect_every_kernel_ran(const ak_op* op) const {
+void OnTarget::expect_every_kernel_ran(const ak_op* op, std::string_view types,
+                                       std::string_view word) const {
   // Where a variant is built for several levels, the highest must be the one that ran.
   std::map<std::string, const ak_kernel*> best;
   for (const ak_kernel* kernel : kernels_for(op, GetParam())) {
+    if ((!types.empty() && types != kernel->types) ||
+        std::string_view(kernel->variant).find(word) == std::string_view::npos)
+      continue;
     const int capability = context().device().capability;
     if (capability < kernel->lowest_capability ||
         (kernel->highest_capability > 0 && capability > kernel->highest_capability))
       continue;
     const ak_kernel*& entry = best[concat(kernel->types, ".", kernel->variant)];
-    if (entry == nullptr || kernel->cpu_level > entry->cpu_level) entry = kernel;
+    if (entry == nullptr || level_includes(kernel->cpu_level, entry->cpu_level)) entry = kernel;
   }
   ASSERT_FALSE(best.empty() && !kIsNarrowed);
   for (const auto& [key, kernel] : best) {

@@ -40,6 +40,22 @@ inline constexpr Target kTargets[] = {
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(kTargets), \
                            ::testing::PrintToStringParamName())
 
+// The levels that only some ops have kernels for.
+inline constexpr Target kDotTargets[] = {{"cpu_avxvnni", AK_BACKEND_CPU, AK_CPU_AVX_VNNI},
+                                         {"cpu_avx512vnni", AK_BACKEND_CPU, AK_CPU_AVX512_VNNI},
+                                         {"cpu_amx", AK_BACKEND_CPU, AK_CPU_AMX},
+                                         {"cpu_dotprod", AK_BACKEND_CPU, AK_CPU_DOTPROD},
+                                         {"cpu_i8mm", AK_BACKEND_CPU, AK_CPU_I8MM}};
+inline constexpr Target kBf16Targets[] = {{"cpu_avx512bf16", AK_BACKEND_CPU, AK_CPU_AVX512_BF16},
+                                          {"cpu_amx", AK_BACKEND_CPU, AK_CPU_AMX}};
+
+// Those of kTargets and kDotTargets for which a quantised op has kernels of its own.
+std::vector<Target> quantized_targets(bool on_gpus_too);
+
+#define ON_QUANTIZED_TARGETS(suite, on_gpus_too)                                         \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::ValuesIn(quantized_targets(on_gpus_too)), \
+                           ::testing::PrintToStringParamName())
+
 struct Expected {
   double value;
   double tolerance = 0;  // At 0, the sign of a zero counts too.
@@ -50,7 +66,7 @@ struct Call {
   std::vector<std::optional<Operand>> inputs;
   Operand output;
   std::vector<ak_attribute> attributes{};
-  bool pack_weights = false;  // Input 1.
+  bool pack_weights = false;
 };
 
 using Reference = std::function<Expected(const Index&)>;
@@ -84,8 +100,10 @@ class OnTarget : public ::testing::TestWithParam<Target> {
   // build has left out all of its calls.
   void check_call(const Call& call, const Reference& reference);
 
-  // Fails unless check_call() has run each of the op's kernels for this target.
-  void expect_every_kernel_ran(const ak_op* op) const;
+  // Fails unless check_call() has run each of the op's kernels for this target: those of
+  // `types`, if it is given, whose variants have `word` in their names.
+  void expect_every_kernel_ran(const ak_op* op, std::string_view types = "",
+                               std::string_view word = "") const;
 
  private:
   std::string device_index_;

@@ -5,6 +5,12 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
+#else
+#include <sys/auxv.h>
 #endif
 
 namespace autokernel::runtime {
@@ -23,12 +29,17 @@ uint64_t x86_features(const X86Registers& registers) {
   if (has_bits(registers.leaf1_ecx, 12, 22, 27, 28, 29) && has_bits(registers.leaf7_ebx, 3, 5, 8) &&
       has_bits(registers.enabled_state, 1, 2))
     features |= AK_FEATURE_AVX2;
+  if (has_bits(registers.leaf7_1_eax, 4)) features |= AK_FEATURE_AVX_VNNI;
   // The mask and ZMM state.
   if (!has_bits(registers.enabled_state, 5, 6, 7)) return features;
   if (has_bits(registers.leaf7_ebx, 16, 17, 28, 30, 31)) features |= AK_FEATURE_AVX512;
   // With IFMA, which LLVM assumes along with it.
   if (has_bits(registers.leaf7_ebx, 21) && has_bits(registers.leaf7_ecx, 1))
     features |= AK_FEATURE_VBMI;
+  if (has_bits(registers.leaf7_ecx, 11)) features |= AK_FEATURE_AVX512_VNNI;
+  if (has_bits(registers.leaf7_1_eax, 5)) features |= AK_FEATURE_AVX512_BF16;
+  if (has_bits(registers.leaf7_edx, 22, 24, 25) && has_bits(registers.enabled_state, 17, 18))
+    features |= AK_FEATURE_AMX;
   return features;
 }
 
@@ -36,15 +47,16 @@ uint64_t x86_features(const X86Registers& registers) {
 
 namespace {
 
-std::array<uint32_t, 4> cpuid(uint32_t leaf) {
+std::array<uint32_t, 4> cpuid(uint32_t leaf, uint32_t part = 0) {
   std::array<uint32_t, 4> words{};
-  __get_cpuid_count(leaf, 0, words.data(), &words[1], &words[2], &words[3]);
+  __get_cpuid_count(leaf, part, words.data(), &words[1], &words[2], &words[3]);
   return words;
 }
 
 X86Registers read_registers() {
   const std::array<uint32_t, 4> leaf7 = cpuid(7);
-  X86Registers registers{cpuid(1)[2], leaf7[1], leaf7[2], 0};
+  X86Registers registers{cpuid(1)[2], leaf7[1], leaf7[2],
+                         0,           leaf7[3], leaf7[0] >= 1 ? cpuid(7, 1)[0] : 0};
   if (has_bits(registers.leaf1_ecx, 27)) {
     uint32_t low = 0;
     uint32_t high = 0;
@@ -59,6 +71,17 @@ X86Registers read_registers() {
 uint64_t cpu_features() {
   static const uint64_t features = x86_features(read_registers());
   return features;
+}
+
+bool enable_level([[maybe_unused]] ak_cpu_level level) {
+#ifdef __linux__
+  if (level == AK_CPU_AMX) {
+    constexpr int kRequestPermission = 0x1023, kTileData = 18;
+    static const bool is_granted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+    return is_granted;
+  }
+#endif
+  return true;
 }
 
 const char* cpu_architecture() { return "x86-64"; }
@@ -90,7 +113,24 @@ const char* cpu_name() {
 
 #else
 
-uint64_t cpu_features() { return 0; }
+uint64_t cpu_features() {
+#ifdef __APPLE__
+  const auto has = [](const char* name) {
+    int value = 0;
+    size_t size = sizeof value;
+    return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0;
+  };
+  static const bool has_dotprod = has("hw.optional.arm.FEAT_DotProd"),
+                    has_i8mm = has("hw.optional.arm.FEAT_I8MM");
+#else
+  // Older C libraries have no names for these bits.
+  const bool has_dotprod = has_bits(getauxval(AT_HWCAP), 20),
+             has_i8mm = has_bits(getauxval(AT_HWCAP2), 13);
+#endif
+  return (has_dotprod ? AK_FEATURE_DOTPROD : 0) | (has_i8mm ? AK_FEATURE_I8MM : 0);
+}
+
+bool enable_level(ak_cpu_level /*level*/) { return true; }
 const char* cpu_architecture() { return "AArch64"; }
 const char* cpu_name() { return "CPU"; }
 

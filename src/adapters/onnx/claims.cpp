@@ -95,14 +95,7 @@ void decline_slow_nodes(const Model& model, bool on_gpu, std::vector<std::string
   std::vector<bool> claimed;
   bool host_multiplies = false;
   for (const Node& node : model.nodes) {
-    std::string& refusal = refusals[claimed.size()];
-    const auto is_quantised = [&](int value) {
-      return value != kAbsent && writers[value] != kAbsent &&
-             model.nodes[writers[value]].op == "DequantizeLinear";
-    };
-    if (refusal.empty() && multiplies(node) &&
-        std::any_of(node.inputs.begin(), node.inputs.end(), is_quantised))
-      refusal = "it would be slower: its operands are quantised, and we would multiply them in f32";
+    const std::string& refusal = refusals[claimed.size()];
     claimed.push_back(refusal.empty());
     host_multiplies |= !refusal.empty() && multiplies(node);
   }
@@ -110,9 +103,11 @@ void decline_slow_nodes(const Model& model, bool on_gpu, std::vector<std::string
   const bool must_repay = host_multiplies || (on_gpu && is_split);
   const auto repays = [&](int index) {
     const Node& node = model.nodes[index];
-    return node.own != nullptr ||
-           (has_weights(node) &&
-            (!host_multiplies || (node.has_input(1) && model.values[node.inputs[1]].is_constant)));
+    if (!has_weights(node) || !node.has_input(weights_input(node))) return node.own != nullptr;
+    int weights = node.inputs[weights_input(node)];
+    if (writers[weights] != kAbsent && model.nodes[writers[weights]].op == "DequantizeLinear")
+      weights = model.nodes[writers[weights]].inputs[0];
+    return !host_multiplies || model.values[weights].is_constant;
   };
   std::vector<std::vector<int>> kept;
   for (const std::vector<int>& partition : partitions_of(model, claimed)) {

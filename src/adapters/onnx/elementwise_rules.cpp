@@ -26,8 +26,8 @@ void clip(Site& site) {
 }
 
 void power(Site& site) {
-  const bool is_f32 = same_type(*site.input(1).type, AK_F32);
-  site.give("power", {site.in(0), is_f32 ? site.in(1) : site.step("cast", {site.in(1)})});
+  const bool is_float = is_real(*site.input(1).type) && site.input(1).type->bits <= 32;
+  site.give("power", {site.in(0), is_float ? site.in(1) : site.step("cast", {site.in(1)})});
 }
 
 void check_cast(const Candidate& candidate) {
@@ -55,7 +55,7 @@ void takes_numbers_or_bools(const Candidate& candidate) {
 
 void check_where(const Candidate& candidate) {
   const DLDataType type = *candidate.input(1).type;
-  if (type.bits < 32 && !same_type(type, AK_BOOL))
+  if (type.bits < 32 && !same_type(type, AK_BOOL) && !is_real(type))
     decline("there is no kernel that chooses between elements of ", type_name(type));
 }
 

@@ -20,28 +20,18 @@ void gemm(Site& site) {
   site.give("add", {sums, times(site.in(2), "beta")});
 }
 
-Attributes window_of(const Node& node) {
-  const Shape strides = node.get("strides", Shape{1, 1}),
-              dilations = node.get("dilations", Shape{1, 1});
-  const std::string padding = node.text("auto_pad", "NOTSET");
-  const Shape pads = padding == "NOTSET" || padding.empty() ? node.get("pads", Shape(4)) : Shape(4);
-  if (strides.size() != 2 || dilations.size() != 2 || pads.size() != 4)
-    decline("it is not known to be 2-D");
-  return {int_attribute("stride_y", strides[0]),
-          int_attribute("stride_x", strides[1]),
-          int_attribute("dilation_y", dilations[0]),
-          int_attribute("dilation_x", dilations[1]),
-          int_attribute("pad_top", pads[0]),
-          int_attribute("pad_left", pads[1]),
-          int_attribute("pad_bottom", pads[2]),
-          int_attribute("pad_right", pads[3]),
-          string_attribute("padding", padding == "SAME_UPPER"   ? "same"
-                                      : padding == "SAME_LOWER" ? "same_lower"
-                                                                : "explicit")};
+// A CPU can also pick from bytes.
+bool picks_bytes(const Candidate& candidate) {
+  const Node& node = candidate.node;
+  const bool picks = node.op == "MaxPool" ||
+                     (node.op == "Resize" && node.text("mode", "nearest") == "nearest" &&
+                      node.text("coordinate_transformation_mode", "") != "tf_crop_and_resize");
+  const DLDataType type = *candidate.input(0).type;
+  return picks && !candidate.model.is_for_gpu && (same_type(type, AK_U8) || same_type(type, AK_I8));
 }
 
 void check_window(const Candidate& candidate) {
-  takes_f32(candidate);
+  if (!picks_bytes(candidate)) takes_f32(candidate);
   const size_t axes = candidate.node.get("kernel_shape", Shape{}).size();
   const bool has_planes =
       candidate.input(0).rank == 4 || (candidate.node.has_input(1) && candidate.input(1).rank == 4);
@@ -51,25 +41,8 @@ void check_window(const Candidate& candidate) {
   window_of(candidate.node);
 }
 
-void conv(Site& site) {
-  Attributes attributes = window_of(site.node);
-  attributes.push_back(int_attribute("groups", site.node.integer("group", 1)));
-  site.give("conv", site.inputs(), attributes);
-}
-
-void pool(Site& site) {
-  const Node& node = site.node;
-  const Shape size = node.get("kernel_shape", Shape{});
-  Attributes attributes = window_of(node);
-  // ONNX Runtime lets a window overhang a short input. From opset 19 on, that part is no padding.
-  attributes.insert(attributes.end(),
-                    {string_attribute("function", node.op == "MaxPool" ? "max" : "average"),
-                     int_attribute("size_y", size[0]), int_attribute("size_x", size[1]),
-                     int_attribute("round_up", node.integer("ceil_mode", 0)),
-                     int_attribute("count_padding", node.integer("count_include_pad", 0)),
-                     string_attribute("overhang", node.version < 19 ? "pad" : "skip")});
-  site.give("pool", site.inputs(), attributes);
-}
+void conv(Site& site) { site.give("conv", site.inputs(), filter_window_of(site.node)); }
+void pool(Site& site) { site.give("pool", site.inputs(), pooling_of(site.node)); }
 
 Attributes reduction_from(const char* function, int64_t axis) {
   return {string_attribute("function", function), int_attribute("from_axis", axis)};
@@ -113,6 +86,9 @@ void layer_norm(Site& site) {
 void check_layer_norm(const Candidate& candidate) {
   takes_f32(candidate);
   if (candidate.node.integer("stash_type", 1) != 1) decline("its statistics are not f32");
+  if (candidate.input(0).type->bits == 16 &&
+      (candidate.node.has_output(1) || candidate.node.has_output(2)))
+    decline("it gives the statistics of narrower floats");
 }
 
 void check_batch_norm(const Candidate& candidate) {
@@ -123,7 +99,7 @@ void check_batch_norm(const Candidate& candidate) {
 }
 
 void check_resize(const Candidate& candidate) {
-  takes_f32_first(candidate);
+  if (!picks_bytes(candidate)) takes_f32_first(candidate);
   const std::string mode = candidate.node.text("mode", "nearest");
   if (mode != "nearest" && mode != "linear")
     decline("its mode is ", mode, "; expected nearest or linear");
@@ -147,6 +123,45 @@ void resize(Site& site) {
 }
 
 }  // namespace
+
+Attributes window_of(const Node& node) {
+  const Shape strides = node.get("strides", Shape{1, 1}),
+              dilations = node.get("dilations", Shape{1, 1});
+  const std::string padding = node.text("auto_pad", "NOTSET");
+  const Shape pads = padding == "NOTSET" || padding.empty() ? node.get("pads", Shape(4)) : Shape(4);
+  if (strides.size() != 2 || dilations.size() != 2 || pads.size() != 4)
+    decline("it is not known to be 2-D");
+  return {int_attribute("stride_y", strides[0]),
+          int_attribute("stride_x", strides[1]),
+          int_attribute("dilation_y", dilations[0]),
+          int_attribute("dilation_x", dilations[1]),
+          int_attribute("pad_top", pads[0]),
+          int_attribute("pad_left", pads[1]),
+          int_attribute("pad_bottom", pads[2]),
+          int_attribute("pad_right", pads[3]),
+          string_attribute("padding", padding == "SAME_UPPER"   ? "same"
+                                      : padding == "SAME_LOWER" ? "same_lower"
+                                                                : "explicit")};
+}
+
+Attributes filter_window_of(const Node& node) {
+  Attributes attributes = window_of(node);
+  attributes.push_back(int_attribute("groups", node.integer("group", 1)));
+  return attributes;
+}
+
+Attributes pooling_of(const Node& node) {
+  const Shape size = node.get("kernel_shape", Shape{});
+  Attributes attributes = window_of(node);
+  // ONNX Runtime lets a window overhang a short input. From opset 19 on, that part is no padding.
+  attributes.insert(attributes.end(),
+                    {string_attribute("function", node.op == "MaxPool" ? "max" : "average"),
+                     int_attribute("size_y", size[0]), int_attribute("size_x", size[1]),
+                     int_attribute("round_up", node.integer("ceil_mode", 0)),
+                     int_attribute("count_padding", node.integer("count_include_pad", 0)),
+                     string_attribute("overhang", node.version < 19 ? "pad" : "skip")});
+  return attributes;
+}
 
 const Rules& layer_rules() {
   static const Rules rules{

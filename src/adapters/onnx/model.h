@@ -25,6 +25,7 @@ struct Value {
   bool is_constant = false;
   Shape shape{};          // As declared, if its rank is known. An extent that is not is negative.
   int64_t elements = -1;  // If their number is known.
+  bool holds_nibbles = false;  // A constant of 4-bit integers, which a graph is given as bytes.
 };
 
 struct Node {
@@ -56,16 +57,26 @@ struct Node {
   std::map<std::string, Attribute> attributes{};
 };
 
-// Input 1 of these is their weights.
-inline bool has_weights(const Node& node) {
-  return node.op == "Conv" || node.op == "Gemm" || node.op == "MatMul";
+// Which input holds the weights of a matmul or a convolution of ours; 0 for other nodes.
+inline size_t weights_input(const Node& node) {
+  for (const char* op :
+       {"Conv", "Gemm", "MatMul", "ConvInteger", "MatMulInteger", "com.microsoft::MatMulNBits",
+        "com.microsoft::DynamicQuantizeMatMul", "com.microsoft::MatMulIntegerToFloat"}) {
+    if (node.op == op) return 1;
+  }
+  return node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "com.microsoft::QGemm"
+             ? 3
+             : 0;
 }
+
+inline bool has_weights(const Node& node) { return weights_input(node) > 0; }
 
 struct Model {
   std::vector<Value> values;
   std::vector<Node> nodes;  // Each comes after those that it reads.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  bool is_for_gpu = false;
 };
 
 }  // namespace autokernel::onnx

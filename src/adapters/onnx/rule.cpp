@@ -27,11 +27,14 @@ void call_own_op(Site& site) {
   site.add({"", site.inputs(), site.outputs(), attributes, "", site.node.own, types});
 }
 
-void check_values(const Model& model, const std::vector<int>& values) {
+void check_values(const Model& model, const Node& node, const std::vector<int>& values) {
   for (const int index : values) {
     if (index == kAbsent) continue;
     const Value& value = model.values[index];
-    if (!value.type) decline(value.name, " is not a tensor of a type that we have");
+    const bool reads_nibbles = node.op.find("DequantizeLinear") != std::string::npos ||
+                               node.op == "com.microsoft::GatherBlockQuantized";
+    if (!value.type || (value.holds_nibbles && !reads_nibbles))
+      decline(value.name, " is not a tensor of a type that we have");
     if (value.rank > AK_MAX_RANK)
       decline(value.name, " has ", value.rank, " axes; the limit is ", AK_MAX_RANK);
   }
@@ -40,8 +43,11 @@ void check_values(const Model& model, const std::vector<int>& values) {
 }  // namespace
 
 void Candidate::require_input(size_t index, std::initializer_list<DLDataType> types) const {
-  if (node.has_input(index))
-    require_type(input(index).name.c_str(), Tensor(nullptr, *input(index).type, {}), types);
+  if (!node.has_input(index)) return;
+  const DLDataType type = *input(index).type;
+  const bool takes_floats = std::any_of(types.begin(), types.end(), is_real);
+  if (takes_floats && is_real(type) && type.bits == 16) return;
+  require_type(input(index).name.c_str(), Tensor(nullptr, type, {}), types);
 }
 
 void Candidate::require_inputs(std::initializer_list<DLDataType> types) const {
@@ -78,6 +84,14 @@ void Site::give(const char* op, Graph::Names sources, Attributes attributes, siz
   add({op, std::move(sources), {out(index)}, std::move(attributes)});
 }
 
+void Site::give_as_declared(const char* op, Graph::Names sources, Attributes attributes,
+                            DLDataType type) {
+  if (same_type(type, *output(0).type)) return give(op, std::move(sources), std::move(attributes));
+  const std::string to = type_name(*output(0).type);
+  give("cast", {step(op, std::move(sources), std::move(attributes))},
+       {string_attribute("to", to.c_str())});
+}
+
 void Site::add(Graph::Node added) {
   added.name = node.name;
   added.kind = node.op.c_str();
@@ -93,15 +107,16 @@ const Rule& rule_for(const Model& model, const Node& node) {
   static const Rule own{"", 1, takes_any_type, call_own_op};
   if (node.own != nullptr) return own;
   std::optional<Error> refusal;
-  for (const auto rules : {elementwise_rules, movement_rules, layer_rules}) {
+  for (const auto rules :
+       {elementwise_rules, movement_rules, layer_rules, quantized_rules, block_rules}) {
     for (const Rule& rule : rules()) {
       if (node.op != rule.op) continue;
       if (node.version < rule.oldest_version || node.version > kNewestVersion) {
         decline("it is of opset ", node.version, "; expected ", rule.oldest_version, " to ",
                 kNewestVersion);
       }
-      check_values(model, node.inputs);
-      check_values(model, node.outputs);
+      check_values(model, node, node.inputs);
+      check_values(model, node, node.outputs);
       try {
         rule.check({model, node});
         return rule;

@@ -11,6 +11,7 @@ struct Candidate {
   const Value& input(size_t index) const { return model.values[node.inputs.at(index)]; }
   const Value& output(size_t index) const { return model.values[node.outputs.at(index)]; }
 
+  // f16 and bf16 pass for f32, in which the graph computes them.
   void require_input(size_t index, std::initializer_list<DLDataType> types) const;
   void require_inputs(std::initializer_list<DLDataType> types) const;
 
@@ -44,6 +45,9 @@ struct Site : Candidate {
   // These add a node: one that gives a new value, and one that gives an output of ONNX's node.
   std::string step(const char* op, Graph::Names sources, Attributes attributes = {});
   void give(const char* op, Graph::Names sources, Attributes attributes = {}, size_t index = 0);
+  // The same for a node whose result has `type`, which may need a cast.
+  void give_as_declared(const char* op, Graph::Names sources, Attributes attributes,
+                        DLDataType type);
   void add(Graph::Node added);
 
   Graph& graph;
@@ -62,9 +66,16 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
+const Rules& block_rules();
 const Rules& elementwise_rules();
 const Rules& layer_rules();
 const Rules& movement_rules();
+const Rules& quantized_rules();
+
+// The attributes of a graph's conv and pool. They decline a window that is not 2-D.
+Attributes window_of(const Node& node);
+Attributes filter_window_of(const Node& node);
+Attributes pooling_of(const Node& node);
 
 // Throws why there is none.
 const Rule& rule_for(const Model& model, const Node& node);

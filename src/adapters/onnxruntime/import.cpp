@@ -22,6 +22,11 @@ std::array<std::pair<ONNXTensorElementDataType, DLDataType>, 13> all_types() {
            {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64, dtype_of<uint64_t>()}}};
 }
 
+std::optional<DLDataType> byte_for_nibble(ONNXTensorElementDataType type) {
+  if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4) return AK_I8;
+  return type == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4 ? std::optional(AK_U8) : std::nullopt;
+}
+
 template <class T>
 T single(const Ort::ConstOpAttr& attribute) {
   T value{};
@@ -109,6 +114,9 @@ class Importer {
         has_type.IsOK() && raw != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR) {
       const auto tensor = type.GetTensorTypeAndShapeInfo();
       value.type = type_from(tensor.GetElementType());
+      value.holds_nibbles =
+          info.IsConstantInitializer() && byte_for_nibble(tensor.GetElementType());
+      if (value.holds_nibbles) value.type = byte_for_nibble(tensor.GetElementType());
       if (tensor.HasShape()) {
         value.shape = tensor.GetShape();
         value.rank = static_cast<int>(value.shape.size());
@@ -145,6 +153,23 @@ ONNXTensorElementDataType onnx_type_of(DLDataType type) {
 Tensor tensor_from(const Ort::ConstValue& value) {
   const auto info = value.GetTensorTypeAndShapeInfo();
   return {value.GetTensorRawData(), type_from(info.GetElementType()).value(), info.GetShape()};
+}
+
+ONNXTensorElementDataType onnx_type_of(const Value& value) {
+  if (!value.holds_nibbles) return onnx_type_of(value.type.value());
+  return value.type->code == kDLInt ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4
+                                    : ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4;
+}
+
+void add_nibbles(Graph& graph, const Value& value, const Ort::ConstValue& data) {
+  const auto* pairs = static_cast<const uint8_t*>(data.GetTensorRawData());
+  const auto info = data.GetTensorTypeAndShapeInfo();
+  auto bytes = std::make_unique<std::vector<int8_t>>(info.GetElementCount());
+  const int sign = value.type->code == kDLInt ? 8 : 0;
+  for (size_t i = 0; i < bytes->size(); ++i)
+    (*bytes)[i] = static_cast<int8_t>((((pairs[i / 2] >> (i % 2 * 4)) & 15) ^ sign) - sign);
+  const Tensor view(bytes->data(), *value.type, info.GetShape());
+  graph.lend(value.name, view, std::move(bytes));
 }
 
 Imported import_graph(const Ort::ConstGraph& source, const std::vector<const ak_op*>& user_ops,

@@ -1,6 +1,7 @@
 // From ONNX Runtime's graphs and tensors to ours.
 #pragma once
 
+#include "autokernel/graph.hpp"
 #include "src/adapters/onnx/model.h"
 #include "src/adapters/onnxruntime/ort.h"
 
@@ -10,6 +11,10 @@ std::optional<DLDataType> type_from(ONNXTensorElementDataType type);
 
 // Undefined if ONNX has no such type.
 ONNXTensorElementDataType onnx_type_of(DLDataType type);
+ONNXTensorElementDataType onnx_type_of(const Value& value);
+
+// Adds a constant of 4-bit integers, with a byte for each.
+void add_nibbles(Graph& graph, const Value& value, const Ort::ConstValue& data);
 
 // A view of a host tensor.
 Tensor tensor_from(const Ort::ConstValue& value);

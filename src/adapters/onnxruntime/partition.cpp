@@ -88,6 +88,8 @@ Partition::Partition(const Provider& provider, const OrtGraph* source, const Ort
   };
   if (is_given_constants_) {
     compile([&](Graph& graph, int value) {
+      if (model_.values[value].holds_nibbles)
+        return add_nibbles(graph, model_.values[value], data_of(value));
       graph.constant(tensor_from(data_of(value)), AK_LENT, model_.values[value].name);
     });
     return;
@@ -101,6 +103,9 @@ Partition::Partition(const Provider& provider, const OrtGraph* source, const Ort
 void Partition::compile_taken_weights() {
   if (taken_.empty()) return;
   compile([&](Graph& graph, int value) {
+    if (model_.values[value].holds_nibbles)
+      return add_nibbles(graph, model_.values[value],
+                         Ort::Value(taken_[value].release()).GetConst());
     const Tensor data = tensor_from(taken_[value].GetConst());
     graph.lend(model_.values[value].name, data,
                std::unique_ptr<OrtValue, TrimmingRelease>(taken_[value].release()));
@@ -207,6 +212,8 @@ const Network& Partition::network_for(const Ort::KernelContext& run) {
     std::vector<size_t> places(model_.values.size());
     for (size_t i = 0; i < model_.inputs.size(); ++i) places[model_.inputs[i]] = i;
     compile([&](Graph& graph, int value) {
+      if (model_.values[value].holds_nibbles)
+        return add_nibbles(graph, model_.values[value], run.GetInput(places[value]));
       graph.constant(input_of(run, places[value]), AK_BORROWED, model_.values[value].name);
     });
   }

@@ -73,7 +73,8 @@ Provider::Provider(const OrtSessionOptions* options, const OrtLogger* logger, Cu
 
 void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) {
   if (is_yet_to_be_expanded(Ort::ConstGraph(source))) return;
-  const auto [model, nodes, values] = import_graph(Ort::ConstGraph(source), settings_.user_ops);
+  auto [model, nodes, values] = import_graph(Ort::ConstGraph(source), settings_.user_ops);
+  model.is_for_gpu = devices_.gpu.has_value();
   const bool is_main = Ort::ConstGraph(source).GetParentNode() == nullptr;
   for (const Ort::ConstValueInfo& input : Ort::ConstGraph(source).GetInputs())
     checked_inputs_.emplace(input.GetName(), true).first->second &= is_main;
@@ -138,6 +139,7 @@ Network Provider::compile(const Graph& graph) const {
   NetworkOptions options;
   options.allow_tf32 = settings_.allow_tf32 ? 1 : 0;
   options.allow_f16 = settings_.allow_f16 ? 1 : 0;
+  options.allow_bf16 = settings_.allow_bf16 ? 1 : 0;
   options.forbid_winograd = settings_.allow_winograd ? 0 : 1;
   options.empties_graph = 1;
   options.fallback = settings_.fallback ? devices_.cpu.get() : nullptr;

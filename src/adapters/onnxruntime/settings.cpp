@@ -29,9 +29,10 @@ std::vector<const ak_op*> ops_in(const std::string& paths) {
 
 Settings::Settings(const OrtSessionOptions* options) {
   const std::map<std::string, bool*> flags{
-      {"fallback", &fallback},      {"profile", &profile},     {"decline_slow", &decline_slow},
-      {"allow_tf32", &allow_tf32},  {"allow_f16", &allow_f16}, {"allow_winograd", &allow_winograd},
-      {"saves_model", &saves_model}};
+      {"fallback", &fallback},         {"profile", &profile},
+      {"decline_slow", &decline_slow}, {"allow_tf32", &allow_tf32},
+      {"allow_f16", &allow_f16},       {"allow_winograd", &allow_winograd},
+      {"allow_bf16", &allow_bf16},     {"saves_model", &saves_model}};
   bool makes_context_model = false;
   OrtKeyValuePairs* raw = nullptr;
   Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(options, &raw));
@@ -59,7 +60,7 @@ Settings::Settings(const OrtSessionOptions* options) {
       reject(
           "there is no option \"", key,
           "\"; expected backend, threads, fallback, profile, decline_slow, allow_tf32, allow_f16, "
-          "allow_winograd, saves_model, stream, op_libraries, on_event or "
+          "allow_bf16, allow_winograd, saves_model, stream, op_libraries, on_event or "
           "on_event_user");
     }
   }

@@ -19,6 +19,7 @@ struct Settings {
   bool saves_model = false;
   bool allow_tf32 = false;
   bool allow_f16 = false;  // For convolutions.
+  bool allow_bf16 = false;
   bool allow_winograd = true;
   void* stream = nullptr;
   std::vector<const ak_op*> user_ops;

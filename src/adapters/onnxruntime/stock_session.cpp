@@ -27,7 +27,7 @@ std::vector<Ort::ValueInfo> described(const Model& model, const std::vector<int>
     OrtTensorTypeAndShapeInfo* raw = nullptr;
     Ort::ThrowOnError(Ort::GetApi().CreateTensorTypeAndShapeInfo(&raw));
     const Ort::TensorTypeAndShapeInfo tensor(raw);
-    Ort::ThrowOnError(Ort::GetApi().SetTensorElementType(raw, onnx_type_of(value.type.value())));
+    Ort::ThrowOnError(Ort::GetApi().SetTensorElementType(raw, onnx_type_of(value)));
     infos.emplace_back(value.name, Ort::TypeInfo::CreateTensorInfo(tensor.GetConst()).GetConst());
   }
   return infos;
@@ -44,7 +44,9 @@ Ort::OpAttr stock_attribute(const char* name, const Attribute& value) {
 }
 
 void add_stock_node(Ort::Graph& stock, const Model& model, const Node& node) {
-  std::string op = node.op;
+  const size_t colons = node.op.find("::");
+  const std::string domain = colons != std::string::npos ? node.op.substr(0, colons) : "";
+  std::string op = node.op.substr(domain.empty() ? 0 : colons + 2);
   std::vector<std::string> inputs = names_of(model, node.inputs);
   const std::vector<std::string> outputs = names_of(model, node.outputs);
   std::vector<Ort::OpAttr> attributes;
@@ -62,7 +64,7 @@ void add_stock_node(Ort::Graph& stock, const Model& model, const Node& node) {
     std::memcpy(scalar.GetTensorMutableRawData(), &filler->bits, filler->type.bits / 8);
     stock.AddInitializer(inputs[0], scalar, false);
   }
-  Ort::Node added(op, "", "", inputs, outputs, attributes);
+  Ort::Node added(op, domain, "", inputs, outputs, attributes);
   stock.AddNode(added);
 }
 
@@ -76,7 +78,7 @@ StockSession::StockSession(const Model& model, int opset, int threads)
   stock.SetInputs(inputs);
   stock.SetOutputs(outputs);
   for (const Node& node : model.nodes) add_stock_node(stock, model, node);
-  Ort::Model whole({{"", opset}});
+  Ort::Model whole({{"", opset}, {"com.microsoft", 1}});
   whole.AddGraph(stock);
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(threads).SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);

@@ -35,9 +35,10 @@ void add_node(const Graph& graph, const std::string& op, std::optional<OpHandle>
 
 // It keeps the GIL, so that no other thread changes the graph.
 Network compile(const Graph& graph, const Context& context, const std::optional<Context>& fallback,
-                bool allow_tf32, bool allow_f16, bool allow_winograd) {
+                bool allow_tf32, bool allow_f16, bool allow_bf16, bool allow_winograd) {
   NetworkOptions options;
   options.allow_tf32 = allow_tf32 ? 1 : 0;
+  options.allow_bf16 = allow_bf16 ? 1 : 0;
   options.allow_f16 = allow_f16 ? 1 : 0;
   options.forbid_winograd = allow_winograd ? 0 : 1;
   options.fallback = fallback ? fallback->get() : nullptr;

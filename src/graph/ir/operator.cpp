@@ -44,7 +44,8 @@ const Operator& operator_named(std::string_view name) {
   for (const auto operators :
        {view_operators, elementwise_operators, movement_operators, matmul_operators,
         window_operators, reduction_operators, integer_operators, resize_operators,
-        attention_operators, kernel_operators}) {
+        attention_operators, kernel_operators, byte_operators, quantized_operators,
+        block_operators}) {
     for (const Operator& op : operators()) {
       if (op.is(name)) return op;
     }
@@ -55,6 +56,13 @@ const Operator& operator_named(std::string_view name) {
 Node node_of(std::string_view op, std::vector<int> inputs, std::vector<int> outputs, int source) {
   const Operator& found = operator_named(op);
   return {&found, std::move(inputs), std::move(outputs), found.attributes, nullptr, source};
+}
+
+std::vector<ak_attribute> attributes_of(const ak_op* op) {
+  std::vector<ak_attribute> attributes(op->attribute_count);
+  std::transform(op->attributes, op->attributes + op->attribute_count, attributes.begin(),
+                 [](const ak_attribute_schema& each) { return each.default_value; });
+  return attributes;
 }
 
 void set_attribute(Node& node, const ak_attribute& given) {

@@ -63,11 +63,14 @@ struct Operator {
 using Operators = std::vector<Operator>;
 
 const Operators& attention_operators();
+const Operators& block_operators();
+const Operators& byte_operators();
 const Operators& elementwise_operators();
 const Operators& integer_operators();
 const Operators& kernel_operators();
 const Operators& matmul_operators();
 const Operators& movement_operators();
+const Operators& quantized_operators();
 const Operators& reduction_operators();
 const Operators& resize_operators();
 const Operators& view_operators();
@@ -81,6 +84,9 @@ Node node_of(std::string_view op, std::vector<int> inputs, std::vector<int> outp
 
 // It must be one of the op's.
 void set_attribute(Node& node, const ak_attribute& given);
+
+// A kernel op's attributes, with their defaults.
+std::vector<ak_attribute> attributes_of(const ak_op* op);
 
 inline bool is_write(const Node& node) { return node.op->is("write"); }
 

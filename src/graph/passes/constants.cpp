@@ -1,5 +1,6 @@
 #include "src/graph/passes/links.h"
 #include "src/graph/passes/passes.h"
+#include "src/graph/plan/ops/quantized.h"
 #include "src/graph/plan/ops/windows.h"
 
 namespace autokernel::graph {
@@ -21,10 +22,13 @@ class Packer {
     if (weights == nullptr || weights->rank != (is_conv ? 4 : 2) || is_empty(*weights) ||
         repeats(*weights))
       return;
-    const bool is_matmul = !is_conv || is_pointwise(node, Dims(*weights));
+    // conv has the kernels for bf16, and takes a matmul as a window of one pixel.
+    const bool is_matmul =
+        !target_.multiplies_bf16() && (!is_conv || is_pointwise(node, Dims(*weights)));
     const std::vector<ak_attribute> attributes =
         is_matmul ? std::vector{int_attribute("allow_tf32", target_.options.allow_tf32)}
-                  : packing_attributes(node, target_.options);
+        : is_conv ? packing_attributes(node, Dims(*weights), target_)
+                  : std::vector{int_attribute("allow_bf16", 1)};
     Shape key{index, is_matmul ? 1 : 0};
     for (const ak_attribute& attribute : attributes) key.push_back(attribute.integer);
     std::shared_ptr<const PackedWeights>& packed = packed_[key];
@@ -34,12 +38,44 @@ class Packer {
       Tensor view = source;
       if (is_conv && is_matmul)
         view = permuted(*restrided(source, {source.shape[0], source.shape[1]}), {1, 0});
+      if (!is_conv && !is_matmul)
+        view = *restrided(permuted(source, {1, 0}), {source.shape[1], source.shape[0], 1, 1});
       packed = std::make_shared<PackedWeights>(
           target_.context, is_matmul ? ak_gemm_op() : ak_conv_op(), view, attributes);
       if (is_alone && !graph_.values[index].is_known) graph_.values[index].data.reset();
     }
     node.packed = packed;
     if (!node.parts.empty()) node.parts[0].packed = packed;
+  }
+
+  void pack_quantized(Node& node) {
+    const ak_op* op = kernel_op_of(node);
+    Arguments arguments{std::vector<std::optional<Tensor>>(op->input_count), {}, {}};
+    Shape key{static_cast<int64_t>(reinterpret_cast<intptr_t>(op))};
+    std::vector<int> values;
+    for (int i = 0; i < op->input_count; ++i) {
+      if (!is_packable(node, i) || !node.has_input(i)) continue;
+      values.push_back(node.inputs[i]);
+      key.push_back(node.inputs[i]);
+      const Array* data = graph_.values[node.inputs[i]].host_data();
+      if (data == nullptr || is_empty(*data) || (i == kWeights && repeats(*data))) return;
+      arguments.inputs[i] = *data;
+    }
+    if (op == ak_quantized_matmul_op() && arguments.inputs[kWeights]->rank != 2) return;
+    for (const ak_attribute& attribute : node.attributes) {
+      const std::string_view name = attribute.name;
+      if (name != "groups" && name != "dilation_x" && name != "bits") continue;
+      arguments.attributes.push_back(attribute);
+      key.push_back(attribute.integer);
+    }
+    std::shared_ptr<const PackedWeights>& packed = packed_[key];
+    if (!packed) packed = std::make_shared<PackedWeights>(target_.context, op, arguments);
+    node.packed = packed;
+    if (!node.parts.empty()) node.parts[0].packed = packed;
+    for (const int value : values) {
+      if (links_.only_reader(value) != kAbsent && !graph_.values[value].is_known)
+        graph_.values[value].data.reset();
+    }
   }
 
  private:
@@ -65,7 +101,7 @@ class Packer {
 
 void mark_reads(const Node& node, std::vector<bool>& is_read) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.has_input(i) && !node.op->takes_list(i) && !(node.packed && i == kWeights))
+    if (node.has_input(i) && !node.op->takes_list(i) && !(node.packed && is_packable(node, i)))
       is_read[node.inputs[i]] = true;
   }
   for (const Node& part : node.parts) mark_reads(part, is_read);
@@ -111,6 +147,8 @@ void pack_weights(Program& program) {
   Packer packer(program);
   for (Node& node : program.graph.nodes) {
     if (has_weights(node)) program.graph.naming(node.source, [&] { packer.pack(node); });
+    if (has_quantized_weights(node))
+      program.graph.naming(node.source, [&] { packer.pack_quantized(node); });
   }
 }
 

@@ -10,14 +10,22 @@ std::unique_ptr<Program> compile(Graph graph, Target target);
 // Puts each node after those that it reads, and each write to a state after that state's readers.
 void sort_nodes(Graph& graph);
 
-// Checks each node. Those that follow from constants and extents become constants and terms.
+// Checks each node, and has those on f16 or bf16 compute in f32. Those that follow from constants
+// and extents become constants and terms.
 void simplify(Program& program);
 
 // Keeps the first of the nodes that do the same, as each layer may to one mask.
 void merge_repeats(Program& program);
 
+// Has matmuls and gathers read block-quantised constants as they are. On a CPU, keeps what lies
+// between a dequantize and a quantize in bytes.
+void lower_quantized(Program& program);
+
 // Drops the nodes that nothing needs, and gives binding those that decide shapes.
 void divide_work(Program& program);
+
+// Dequantises the constants that are still wanted in f32, and folds what follows from them.
+void fold_dequantized(Program& program);
 
 // Activations, norms and attention, as exporters leave them.
 void recognise_pieces(Program& program);
@@ -27,6 +35,9 @@ void absorb_constants(Program& program);
 
 // The same for other addends, and an activation.
 void fuse_epilogues(Program& program);
+
+// The same for matmuls and convolutions of bytes or of blocks.
+void fuse_quantized_epilogues(Program& program);
 
 void fuse_chains(Program& program);
 

@@ -1,3 +1,5 @@
+#include "src/graph/passes/halves.h"
+#include "src/graph/passes/links.h"
 #include "src/graph/passes/passes.h"
 #include "src/graph/plan/builder.h"
 #include "src/graph/plan/ops/integers.h"
@@ -15,14 +17,30 @@ class Simplifier {
 
   // Whether the node has gone. What cannot be worked out now is left for a run to refuse.
   bool replaces(Node& node) {
+    shapes_.admit_new_values();
     node.earlier_terms = static_cast<int>(terms_.all().size());
     try {
       if (node.op->has(Operator::kReadsOnlyShape)) return lists_extents(node);
+      // Its readers may take the bytes as they are.
+      if (node.op->is("dequantize") && graph_.values[node.inputs[0]].shape.count() > 1)
+        return false;
       return folds(node) ||
              (node.op->has(Operator::kMovesElements) ? moves_terms(node) : computes_terms(node));
     } catch (const Error&) {
       return false;
     }
+  }
+
+  bool folds(const Node& node) {
+    if (node.inputs.empty() || !std::all_of(node.inputs.begin(), node.inputs.end(),
+                                            [&](int value) { return is_constant(value); }))
+      return false;
+    Node known = node;
+    known.is_known = true;
+    shapes_.infer(known);
+    for (const int output : node.outputs)
+      make_constant(graph_.values[output], shapes_.take_known(output));
+    return true;
   }
 
   const std::vector<Term>& terms() const { return terms_.all(); }
@@ -61,18 +79,6 @@ class Simplifier {
     value.terms.assign(terms.begin(), terms.end());
     if (numbers.size() == terms.size())
       make_constant(value, Array::of_integers(numbers, shape, value.type));
-  }
-
-  bool folds(const Node& node) {
-    if (node.inputs.empty() || !std::all_of(node.inputs.begin(), node.inputs.end(),
-                                            [&](int value) { return is_constant(value); }))
-      return false;
-    Node known = node;
-    known.is_known = true;
-    shapes_.infer(known);
-    for (const int output : node.outputs)
-      make_constant(graph_.values[output], shapes_.take_known(output));
-    return true;
   }
 
   bool lists_extents(const Node& node) {
@@ -173,15 +179,29 @@ void simplify(Program& program) {
   Graph& graph = program.graph;
   Simplifier simplifier(program);
   std::vector<Node> kept;
-  for (Node& node : graph.nodes) {
+  Halves halves(graph, program.target, [&](Node node) {
     graph.naming(node.source, [&] {
       Outline outline{graph, node};
       node.op->check(outline);
     });
     if (!simplifier.replaces(node)) kept.push_back(std::move(node));
-  }
+  });
+  for (Node& node : graph.nodes) halves.add(std::move(node));
   graph.nodes = std::move(kept);
   program.terms = simplifier.terms();
+}
+
+void fold_dequantized(Program& program) {
+  Graph& graph = program.graph;
+  Simplifier simplifier(program);
+  for (Node& node : graph.nodes) {
+    try {
+      if (simplifier.folds(node)) node = {};
+    } catch (const Error&) {
+      continue;  // A run will refuse it.
+    }
+  }
+  drop_empty_nodes(graph);
 }
 
 }  // namespace autokernel::graph

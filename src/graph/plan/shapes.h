@@ -9,6 +9,11 @@ namespace autokernel::graph {
 struct Target {
   bool on_cpu() const { return context.device().backend == AK_BACKEND_CPU; }
 
+  bool has(uint64_t cpu_feature) const {
+    return on_cpu() && (ak_cpu_level_features(context.device().cpu_level) & cpu_feature) != 0;
+  }
+  bool multiplies_bf16() const { return options.allow_bf16 != 0 && has(AK_FEATURE_AVX512_BF16); }
+
   Context context;
   Context host;  // The same on a CPU.
   ak_network_options options;
@@ -21,6 +26,8 @@ class Shapes {
 
   const Graph& graph() const { return graph_; }
   const Target& target() const { return target_; }
+
+  void admit_new_values() { shapes_.resize(graph_.values.size()); }
 
   // Starts on other inputs. What is known stays until it is set again.
   void restart() { ++epoch_; }

@@ -1,5 +1,6 @@
 #include "schemas/attention.h"
 #include "src/ops/attention/reference.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -112,7 +113,7 @@ struct Attention : schema::attention::Declaration {
   }
 };
 
-constexpr ak_op kAttention = define_op<Attention>(ak_attention_kernels);
+constexpr ak_op kAttention = define_op<WithHalves<Attention>>(ak_attention_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

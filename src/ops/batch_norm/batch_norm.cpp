@@ -1,5 +1,6 @@
 #include "schemas/batch_norm.h"
 #include "src/ops/batch_norm/reference.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -45,7 +46,7 @@ struct BatchNorm : schema::batch_norm::Declaration {
   }
 };
 
-constexpr ak_op kBatchNorm = define_op<BatchNorm>(ak_batch_norm_kernels);
+constexpr ak_op kBatchNorm = define_op<WithHalves<BatchNorm>>(ak_batch_norm_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

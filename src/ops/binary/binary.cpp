@@ -2,6 +2,7 @@
 #include "schedules/contract.h"
 #include "src/ops/binary/reference.h"
 #include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -36,7 +37,7 @@ struct Binary : schema::binary::Declaration {
   }
 };
 
-constexpr ak_op kBinary = define_op<Binary>(ak_binary_kernels);
+constexpr ak_op kBinary = define_op<WithHalves<Binary>>(ak_binary_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

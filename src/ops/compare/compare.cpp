@@ -1,6 +1,7 @@
 #include "schemas/compare.h"
 #include "src/ops/compare/reference.h"
 #include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -42,7 +43,7 @@ struct Compare : schema::compare::Declaration {
   }
 };
 
-constexpr ak_op kCompare = define_op<Compare>(ak_compare_kernels);
+constexpr ak_op kCompare = define_op<WithHalves<Compare>>(ak_compare_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -3,33 +3,36 @@ add_tensor_variants(nt f32 mma_large mma_small wgmma_medium wgmma_small wgmma_sl
 set(wgmma_large ak.rate=2700 kind=wgmma tile_rows=128 tile_columns=128 slots=3)  # The copy engine cannot gather.
 add_tensor_variants(nt f32 wgmma_large)
 foreach(family IN ITEMS mma_small wgmma_large wgmma_medium wgmma_small wgmma_sliced)
-  list(APPEND tensor_variants VARIANT ${family}_nt_f16 ON cuda PARAMS wide=nt factors=f16 ${${family}})
+  list(APPEND tensor_variants VARIANT ${family}_nt_f16 ON cuda TYPES f32 PARAMS wide=nt factors=f16 ${${family}})
 endforeach()
 set(cpu_tiles TUNE tile_rows=4,5,7)
 
 add_builtin_op(
-  GENERATORS conv_pack depthwise strided_pack winograd winograd_pack
-  SCHEDULES conv reduction gemm panel
-  TYPES f32
-  VARIANT padded ON cpu ${cpu_tiles}
+  GENERATORS conv_bf16 conv_pack depthwise strided_pack winograd winograd_pack
+  SCHEDULES conv dots reduction gemm panel
+  TYPES f32 f32_f16 f32_bf16
+  VARIANT padded ON cpu TYPES f32 ${cpu_tiles}
   VARIANT padded_packed ON cpu PARAMS packed=true ${cpu_tiles}
-  VARIANT narrow_packed ON vbmi PARAMS packed=true tile_columns=32
-  VARIANT direct_packed ON cpu PARAMS packed=true direct=a ${cpu_tiles}
+  VARIANT narrow_packed ON vbmi TYPES f32 PARAMS packed=true tile_columns=32
+  VARIANT direct_packed ON cpu TYPES f32 PARAMS packed=true direct=a ${cpu_tiles}
   VARIANT pack ON cpu GENERATOR conv_pack
-  VARIANT depthwise ON cpu gpu GENERATOR depthwise
-  VARIANT dense_depthwise ON fma GENERATOR depthwise PARAMS dense=true
-  VARIANT winograd2 ON cpu GENERATOR winograd PARAMS side=2
-  VARIANT winograd4 ON cpu GENERATOR winograd PARAMS side=4
-  VARIANT pack_winograd2 ON cpu GENERATOR winograd_pack PARAMS side=2
-  VARIANT pack_winograd4 ON cpu GENERATOR winograd_pack PARAMS side=4
-  VARIANT pack ON gpu GENERATOR strided_pack PARAMS op=conv
-  VARIANT small ON gpu PARAMS ${small_tile}
-  VARIANT deep ON gpu PARAMS ${deep_tile}
-  VARIANT deep ON cpu PARAMS deep=true
-  VARIANT deep_packed ON cpu PARAMS deep=true packed=true
-  VARIANT small_nt ON gpu PARAMS wide=nt ${small_tile}
-  VARIANT medium ON cuda PARAMS ${medium_tile}
-  VARIANT medium_nt ON gpu PARAMS wide=nt ${medium_tile}
-  VARIANT large_nt ON opencl cuda PARAMS wide=nt ${large_tile}
-  VARIANT sliced_nt ON opencl cuda PARAMS wide=nt sliced=true ${large_tile}
+  VARIANT depthwise ON cpu gpu TYPES f32 GENERATOR depthwise
+  VARIANT dense_depthwise ON fma TYPES f32 GENERATOR depthwise PARAMS dense=true
+  VARIANT winograd2 ON cpu TYPES f32 GENERATOR winograd PARAMS side=2
+  VARIANT winograd4 ON cpu TYPES f32 GENERATOR winograd PARAMS side=4
+  VARIANT pack_winograd2 ON cpu TYPES f32 GENERATOR winograd_pack PARAMS side=2
+  VARIANT pack_winograd4 ON cpu TYPES f32 GENERATOR winograd_pack PARAMS side=4
+  VARIANT bf16 ON bf16 TYPES f32 GENERATOR conv_bf16
+  VARIANT bf16_tiles ON amx TYPES f32 GENERATOR conv_bf16
+  VARIANT pack_bf16 ON bf16 TYPES f32 GENERATOR conv_bf16_pack
+  VARIANT pack ON gpu TYPES f32 GENERATOR strided_pack PARAMS op=conv
+  VARIANT small ON gpu TYPES f32 PARAMS ${small_tile}
+  VARIANT deep ON gpu TYPES f32 PARAMS ${deep_tile}
+  VARIANT deep ON cpu TYPES f32 PARAMS deep=true
+  VARIANT deep_packed ON cpu TYPES f32 PARAMS deep=true packed=true
+  VARIANT small_nt ON gpu TYPES f32 PARAMS wide=nt ${small_tile}
+  VARIANT medium ON cuda TYPES f32 PARAMS ${medium_tile}
+  VARIANT medium_nt ON gpu TYPES f32 PARAMS wide=nt ${medium_tile}
+  VARIANT large_nt ON opencl cuda TYPES f32 PARAMS wide=nt ${large_tile}
+  VARIANT sliced_nt ON opencl cuda TYPES f32 PARAMS wide=nt sliced=true ${large_tile}
   ${tensor_variants})

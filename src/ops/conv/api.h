@@ -22,6 +22,7 @@ typedef struct ak_conv_options {
   const ak_tensor* scales;   /* Multiplies each filter's sum; may be null. */
   const ak_tensor* slopes;   /* The leaky ReLU's, for each filter; may be null. */
   float slope;               /* Serves where `slopes` is null. */
+  int32_t allow_bf16;        /* Nonzero if the weights were packed with this attribute. */
 } ak_conv_options;
 
 /* One group, strides and dilations of 1, clamp bounds 0 and infinity, slope 0.01, and nothing else.

@@ -2,6 +2,7 @@
 #include "src/ops/conv/problem.h"
 #include "src/ops/conv/reference.h"
 #include "src/ops/shared/epilogue.h"
+#include "src/ops/shared/halves.h"
 
 namespace autokernel::ops {
 namespace {
@@ -34,6 +35,8 @@ struct Conv : schema::conv::Declaration {
       samples.add({last(1, 64, 4, 4), dense({64, 1, 3, 3}), dense({64})}, last(1, 64, 2, 2),
                   {int_attribute("groups", 64), string_attribute("activation", activation)});
     }
+    samples.add({last(1, 13, 6, 7), dense({70, 13, 3, 2}), dense({70})}, last(1, 70, 4, 7),
+                {int_attribute("pad_left", 1), int_attribute("allow_bf16", 1)});
     const auto padded = int_attribute("pad_left", 1), winograd = int_attribute("allow_winograd", 1);
     samples.add({last(1, 12, 7, 6), dense({20, 12, 3, 3})}, last(1, 20, 5, 5), {padded, winograd});
     samples.add({last(1, 316, 4, 2), dense({316, 316, 3, 3})}, last(1, 316, 2, 1),
@@ -44,7 +47,7 @@ struct Conv : schema::conv::Declaration {
   }
 };
 
-constexpr ak_op kConv = define_op<Conv>(ak_conv_kernels);
+constexpr ak_op kConv = define_op<WithHalves<Conv>>(ak_conv_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops
@@ -65,7 +68,8 @@ ak_conv_options ak_conv_defaults() {
           0,
           nullptr,
           nullptr,
-          0.01F};
+          0.01F,
+          0};
 }
 
 ak_status ak_conv(ak_context* context, const ak_tensor* input, const ak_tensor* weights,
@@ -85,6 +89,6 @@ ak_status ak_conv(ak_context* context, const ak_tensor* input, const ak_tensor* 
         float_attribute("clamp_max", given.clamp_max),
         int_attribute("allow_tf32", given.allow_tf32), int_attribute("allow_f16", given.allow_f16),
         int_attribute("allow_winograd", given.allow_winograd),
-        float_attribute("slope", given.slope)));
+        float_attribute("slope", given.slope), int_attribute("allow_bf16", given.allow_bf16)));
   });
 }

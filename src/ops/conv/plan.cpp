@@ -15,20 +15,16 @@ constexpr double kTaskInputFloats = 32768;
 
 bool is_in_panels(const Filters& filters) { return filters.weights.layout >= kPanels; }
 
-// (channel, x, y, filter, group), for `groups` groups.
-View filter_view(const Tensor& weights, int64_t groups) {
-  const int64_t count = weights.shape[0] / groups;
-  View view(kWeights);
-  for (const int axis : {1, 3, 2}) view.dimension(weights.shape[axis], weights.strides[axis]);
-  return view.dimension(count, weights.strides[0]).dimension(groups, count * weights.strides[0]);
-}
-
 // Depthwise weights are one panel of all the filters.
 Tensor panels_for(const Filters& filters) {
   if (filters.is_depthwise()) return {nullptr, AK_F32, {1, 1, filters.depth, filters.groups}};
   return {nullptr,
-          AK_F32,
+          filters.weights.dtype,
           {filters.groups, divide_up(filters.count, kPanelWidth), filters.depth, kPanelWidth}};
+}
+
+std::string types_for(const Filters& filters) {
+  return filters.weights.dtype.bits == 32 ? "f32" : "f32_" + type_name(filters.weights.dtype);
 }
 
 class Plan {
@@ -53,7 +49,7 @@ class Plan {
 
  private:
   Launch with_window(double work_per_thread) const {
-    Launch launch{"f32", {}, {}, planner_.threads_for(work_, work_per_thread)};
+    Launch launch{types_for(filters_), {}, {}, planner_.threads_for(work_, work_per_thread)};
     describe_window(launch, problem_.across, problem_.down);
     return launch;
   }
@@ -222,6 +218,13 @@ class Plan {
 
 }  // namespace
 
+View filter_view(const Tensor& weights, int64_t groups) {
+  const int64_t count = weights.shape[0] / groups;
+  View view(kWeights);
+  for (const int axis : {1, 3, 2}) view.dimension(weights.shape[axis], weights.strides[axis]);
+  return view.dimension(count, weights.strides[0]).dimension(groups, count * weights.strides[0]);
+}
+
 View packed_view(int32_t place, const Tensor& packed) {
   if (element_count(packed) > AK_MAX_ELEMENTS) {
     fail(AK_TOO_LARGE, "weights, padded to whole panels, is past the limit of ", AK_MAX_ELEMENTS,
@@ -233,10 +236,18 @@ View packed_view(int32_t place, const Tensor& packed) {
   return view;
 }
 
-void plan(const ak_op_call& call, Planner& planner) { Plan(call, planner).launch(); }
+void plan(const ak_op_call& call, Planner& planner) {
+  if (Filters(call).is_in_bf16()) return launch_in_bf16(call, Problem(call), planner);
+  Plan(call, planner).launch();
+}
 
 Tensor pack(const ak_op_call& call, Planner& planner) {
   const Filters filters(call);
+  const bool is_narrow = filters.weights.dtype.bits == 16;
+  // Only the usual tiles read narrow weights. For other kernels, each call widens them.
+  if (is_narrow &&
+      (!planner.on_cpu() || filters.is_depthwise() || filters.depth > deepest_plain_sum()))
+    return filters.weights;
   if (!planner.on_cpu()) {
     // Tiles read them along the depth, and the depthwise kernel along the channels.
     const bool is_tf32 = call.attributes[kAllowTf32].integer != 0 && planner.capability() > 0;
@@ -244,12 +255,13 @@ Tensor pack(const ak_op_call& call, Planner& planner) {
                         filters.channels == 1 ? std::vector{1, 2, 3, 0} : std::vector{0, 2, 3, 1},
                         is_tf32 && filters.channels > 1);
   }
-  if (suits_winograd(call, filters)) return pack_for_winograd(filters, planner);
+  if (!is_narrow && suits_winograd(call, filters)) return pack_for_winograd(filters, planner);
+  if (const std::optional<Tensor> rounded = pack_in_bf16(call, filters, planner)) return *rounded;
   Tensor panels = panels_for(filters);
   panels.layout = kPanels + filters.groups;
   if (is_empty(filters.weights)) return panels;
   planner.launch({"pack"},
-                 {"f32",
+                 {types_for(filters),
                   {filter_view(filters.weights, panels.shape[0]), packed_view(kOutput, panels)},
                   {},
                   planner.threads_for(static_cast<double>(element_count(panels)), 64e3)});

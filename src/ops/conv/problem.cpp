@@ -4,7 +4,7 @@ namespace autokernel::ops::convolution {
 namespace {
 
 Tensor images(const char* name, const ak_tensor& tensor) {
-  require_images(name, tensor);
+  require_images(name, tensor, {AK_F32, AK_F16, AK_BF16});
   return tensor;
 }
 
@@ -15,7 +15,8 @@ Filters::Filters(const ak_op_call& call)
       groups(count_of(call.attributes[kGroups], 1)),
       channels(weights.shape[1]),
       count(weights.shape[0] / groups),
-      depth(channels * weights.shape[2] * weights.shape[3]) {
+      depth(channels * weights.shape[2] * weights.shape[3]),
+      bf16_layout(WordPanels::layout_for(weights, groups, call.attributes[kDilationX].integer)) {
   if (channels == 0 || weights.shape[0] % groups != 0) {
     reject("weights has shape ", shape_text(weights),
            "; expected at least one channel, and filters for ", groups, " equal groups");
@@ -24,6 +25,8 @@ Filters::Filters(const ak_op_call& call)
     if (!suits_winograd(call, *this))
       reject(
           "weights was packed for allow_winograd = 1, one group, and strides and dilations of 1");
+  } else if (is_in_bf16()) {
+    if (call.attributes[kAllowBf16].integer == 0) reject("weights was packed for allow_bf16 = 1");
   } else if (weights.layout >= AK_LAYOUT_FIRST_OP_DEFINED && weights.layout != kPanels + groups) {
     reject("weights was not packed by conv with groups = ", groups);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schemas/conv.h"
+#include "src/ops/shared/dots.h"
 #include "src/ops/shared/epilogue.h"
 #include "src/ops/shared/tiles.h"
 #include "src/ops/shared/window.h"
@@ -22,12 +23,14 @@ struct Filters {
 
   bool is_depthwise() const { return channels == 1 && count == 1; }
   bool is_transformed() const { return weights.layout > kTransformed && weights.layout < kPanels; }
+  bool is_in_bf16() const { return weights.layout == bf16_layout; }
 
   Tensor weights;
   int32_t groups;
   int64_t channels = 0;  // In each group, as is the count.
   int64_t count = 0;
   int64_t depth = 0;  // Of a patch.
+  uint32_t bf16_layout;
 };
 
 // A call, checked.
@@ -52,6 +55,14 @@ Tensor pack_for_winograd(const Filters& filters, Planner& planner);
 // `launch` has all but the weights, and sees the tensors as images.
 void launch_winograd(const Problem& problem, const ak_tensor& output, Launch launch,
                      Planner& planner);
+
+// (channel, x, y, filter, group), for `groups` groups.
+View filter_view(const Tensor& weights, int64_t groups);
+
+// Null if the processor has no bf16 dot products, or they would not pay.
+std::optional<Tensor> pack_in_bf16(const ak_op_call& call, const Filters& filters,
+                                   Planner& planner);
+void launch_in_bf16(const ak_op_call& call, const Problem& problem, Planner& planner);
 
 void plan(const ak_op_call& call, Planner& planner);
 Tensor pack(const ak_op_call& call, Planner& planner);

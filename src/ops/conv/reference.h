@@ -20,7 +20,9 @@ inline void conv(const ak_op_call& call, double* values, double* bounds) {
                 filters = weights.shape[0] / attribute(call, "groups").integer;
   const auto depth = static_cast<double>(channels * weights.shape[2] * weights.shape[3]);
   const bool in_f16 = attribute(call, "allow_f16").integer != 0;
-  const double cut = in_f16 || attribute(call, "allow_tf32").integer != 0 ? 0x1p-9 : 0;
+  const double cut = attribute(call, "allow_bf16").integer != 0             ? 0x1.01p-7
+                     : in_f16 || attribute(call, "allow_tf32").integer != 0 ? 0x1p-9
+                                                                            : 0;
   const std::vector<double> gains = winograd_gains(call);
   for_each_index(output, [&](const Index& at) {
     const double scale = of_channel(call.inputs[4], at[1], 1);
@@ -49,7 +51,7 @@ inline void conv(const ak_op_call& call, double* values, double* bounds) {
     *bounds += ((matmul_roundings(depth, cut > 0) + 8) * kRoundoff + cut) * magnitude +
                (depth + 8) * kSmallestNormal;
     if (gains[at[1]] > 0) *bounds += 1024 * kRoundoff * largest * gains[at[1]] * std::fabs(scale);
-    activate(call, at[1], *values++, *bounds++);
+    activate(call, call.inputs[5], at[1], *values++, *bounds++);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "src/ops/elementwise/reference.h"
 #include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -72,7 +73,7 @@ struct Elementwise : schema::elementwise::Declaration {
   }
 };
 
-constexpr ak_op kElementwise = define_op<Elementwise>(ak_elementwise_kernels);
+constexpr ak_op kElementwise = define_op<WithHalves<Elementwise>>(ak_elementwise_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

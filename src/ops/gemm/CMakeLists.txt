@@ -15,19 +15,19 @@ add_tensor_variants(xx "f32;f16;bf16" ${larger})
 add_builtin_op(
   GENERATORS gemm_pack strided_pack
   SCHEDULES gemm panel
-  TYPES ${alike} f32_f16_f32 f16_f16_f32
+  TYPES ${alike} f32_f16_f32 f32_bf16_f32 f16_f16_f32
   VARIANT blocked ON cpu TUNE ${cpu_blocks}
   VARIANT blocked_packed ON cpu PARAMS packed=true TUNE ${cpu_blocks}
   VARIANT direct ON fma TYPES f32 PARAMS direct=a TUNE ${cpu_blocks}
-  VARIANT direct_packed ON fma TYPES f32 PARAMS direct=a packed=true TUNE ${cpu_blocks}
-  VARIANT narrow_packed ON vbmi TYPES f32 PARAMS direct=a packed=true tile_columns=32
-  VARIANT tall_packed ON vbmi TYPES f32
+  VARIANT direct_packed ON fma TYPES f32 f32_f16_f32 PARAMS direct=a packed=true TUNE ${cpu_blocks}
+  VARIANT narrow_packed ON vbmi TYPES f32 f32_f16_f32 PARAMS direct=a packed=true tile_columns=32
+  VARIANT tall_packed ON vbmi TYPES f32 f32_f16_f32
           PARAMS packed=true tile_rows=16 tile_columns=16 tile_depth=2048 block_columns=1024
   VARIANT unpacked ON fma TYPES f32 PARAMS direct=ab TUNE ${cpu_blocks}
   VARIANT unpacked8 ON fma TYPES f32 PARAMS ${few_rows}
   VARIANT sliced ON fma TYPES f32 PARAMS direct=a sliced=true TUNE ${cpu_blocks}
   VARIANT sliced8 ON fma TYPES f32 PARAMS sliced=true ${few_rows}
-  VARIANT row_packed ON cpu TYPES f32 f32_f16_f32
+  VARIANT row_packed ON cpu TYPES f32 f32_f16_f32 f32_bf16_f32
           PARAMS direct=a packed=true tile_rows=1 tile_columns=64 tile_depth=4096
   VARIANT pack ON cpu TYPES ${alike} GENERATOR gemm_pack
   VARIANT pack ON cuda TYPES f32 GENERATOR strided_pack PARAMS op=gemm

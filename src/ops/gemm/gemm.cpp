@@ -49,6 +49,7 @@ struct Gemm : schema::gemm::Declaration {
       const Tensor slopes = Samples::dense(AK_F32, {37});
       samples.add({Samples::dense(AK_F32, {m, 70}), b, {}, {}, {}, slopes}, c,
                   {string_attribute("activation", "leaky_relu")});
+      samples.add({Samples::dense(AK_F32, {m, 70}), Samples::dense(AK_BF16, {70, 37})}, c);
       samples.add({Samples::dense(AK_F16, {m, 70}), b}, c, {string_attribute("c_type", "f32")});
     }
   }

@@ -20,7 +20,7 @@ Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
 
 Tensor result_of(const ak_op_call& call, const Tensor& a, const Tensor& b) {
   require_type("a", a, {AK_F32, AK_F16, AK_BF16});
-  if (!same_type(a.dtype, AK_F32) || !same_type(b.dtype, AK_F16)) require_type("b", b, {a.dtype});
+  if (!same_type(a.dtype, AK_F32) || b.dtype.bits != 16) require_type("b", b, {a.dtype});
   const std::string_view wanted = call.attributes[kCType].string;
   const DLDataType type = wanted.empty() ? a.dtype : type_named(wanted);
   if (!same_type(type, a.dtype) && !(same_type(type, AK_F32) && same_type(a.dtype, AK_F16)))

@@ -71,7 +71,7 @@ inline void gemm(const ak_op_call& call, double* values, double* bounds) {
     double bound = (matmul_roundings(k, tf32 || a.dtype.bits == 16) + 8) * kRoundoff * magnitude +
                    (k + 8) * kSmallestNormal;
     if (tf32) bound += 0x1p-9 * std::fabs(gain) * *bounds;  // Both factors are cut to 11 bits.
-    activate(call, column, value, bound);
+    activate(call, call.inputs[5], column, value, bound);
     if (c.dtype.bits == 16) {
       const TypeLimits limits = limits_of(c.dtype);  // Subnormals start at about 4 / largest.
       bound += std::ldexp(std::fabs(value) + bound + 4 / limits.largest, -limits.digits);

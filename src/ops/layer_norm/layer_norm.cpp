@@ -1,5 +1,6 @@
 #include "schemas/layer_norm.h"
 #include "src/ops/layer_norm/reference.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -39,7 +40,7 @@ struct LayerNorm : schema::layer_norm::Declaration {
   }
 };
 
-constexpr ak_op kLayerNorm = define_op<LayerNorm>(ak_layer_norm_kernels);
+constexpr ak_op kLayerNorm = define_op<WithHalves<LayerNorm>>(ak_layer_norm_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

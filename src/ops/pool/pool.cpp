@@ -1,5 +1,8 @@
 #include "schemas/pool.h"
 #include "src/ops/pool/reference.h"
+#include "src/ops/shared/bytes.h"
+#include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/window.h"
 
 namespace autokernel::ops {
@@ -19,12 +22,22 @@ struct Pool : schema::pool::Declaration {
     return choice_of(call.attributes[kFunction], {"max", "average"}) == 0;
   }
 
+  static Launch scaled(const ak_op_call& call, Launch launch) {
+    const DLDataType type = call.inputs[0]->dtype;
+    const ByteScale from(&call.attributes[kInputScale], type),
+        to(&call.attributes[kOutputScale], type);
+    from.describe_input(launch, {"input_flip", "input_zero", "input_ratio"}, from.scale / to.scale);
+    to.describe_output(launch);
+    return launch;
+  }
+
   static Tensor infer(const ak_op_call& call) {
     const ak_tensor& input = *call.inputs[0];
-    require_images("input", input);
+    require_images("input", input, {AK_F32, AK_U8, AK_I8});
+    scaled(call, {});
     takes_maximum(call);
     return {nullptr,
-            AK_F32,
+            input.dtype,
             {input.shape[0], input.shape[1], slide(call, 0).outputs, slide(call, 1).outputs}};
   }
 
@@ -32,7 +45,7 @@ struct Pool : schema::pool::Declaration {
     const Slide down = slide(call, 0), across = slide(call, 1);
     const double work =
         static_cast<double>(element_count(*call.outputs[0])) * down.size * across.size;
-    Launch launch{"f32",
+    Launch launch{is_real(call.inputs[0]->dtype) ? "f32" : "u8",
                   {image_view(0, *call.inputs[0]), image_view(1, *call.outputs[0])},
                   {},
                   planner.threads_for(work, 48e3)};
@@ -42,7 +55,7 @@ struct Pool : schema::pool::Declaration {
     launch.set("left", -padding * across.before)
         .set("right", across.inputs + padding * across.after);
     launch.set("top", -padding * down.before).set("bottom", down.inputs + padding * down.after);
-    planner.launch({"dense_channels", "channels"}, launch);
+    planner.launch({"dense_channels", "channels"}, scaled(call, launch));
   }
 
   static void samples(Samples& samples) {
@@ -54,11 +67,15 @@ struct Pool : schema::pool::Declaration {
                    int_attribute("stride_y", 2), int_attribute("stride_x", 2),
                    int_attribute("pad_top", 1), int_attribute("pad_left", 1),
                    int_attribute("round_up", 1), int_attribute("count_padding", 1)});
+      samples.add({retyped(channels_last(1, 37, 4, 5), AK_I8)},
+                  retyped(channels_last(1, 37, 3, 4), AK_I8),
+                  {string_attribute("function", function), float_attribute("input_scale", 0.7),
+                   int_attribute("output_zero_point", -9)});
     }
   }
 };
 
-constexpr ak_op kPool = define_op<Pool>(ak_pool_kernels);
+constexpr ak_op kPool = define_op<WithHalves<Pool>>(ak_pool_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

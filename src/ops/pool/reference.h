@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/ops/shared/reference_quantized.h"
 #include "src/ops/shared/reference_windows.h"
 
 namespace autokernel::reference {
@@ -13,7 +14,8 @@ inline void pool(const ak_op_call& call, double* values, double* bounds) {
     for_each_tap(call, at, integer("size_y"), integer("size_x"),
                  [&](int64_t, int64_t, int64_t y, int64_t x) {
                    if (is_inside(input, y, x)) {
-                     const double value = read_element(input, {at[0], at[1], y, x});
+                     double value = read_element(input, {at[0], at[1], y, x});
+                     if (!is_real(input.dtype)) value = real_value(call, "input", value);
                      sum += value;
                      magnitude += std::fabs(value);
                      if (largest < value || std::isnan(value)) largest = value;
@@ -24,7 +26,11 @@ inline void pool(const ak_op_call& call, double* values, double* bounds) {
                      ++count;
                    }
                  });
-    *values++ = averages ? sum / std::max(count, 1.0) : largest;
+    const double result = averages ? sum / std::max(count, 1.0) : largest;
+    if (!is_real(input.dtype))
+      return write_quantized(call, Interval::around(result, 8 * kRoundoff * std::fabs(result)),
+                             values, bounds);
+    *values++ = result;
     *bounds++ =
         (averages ? (reduction_roundings(count) + 8) * kRoundoff * magnitude / std::max(count, 1.0)
                   : 0) +

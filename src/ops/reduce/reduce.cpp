@@ -1,5 +1,6 @@
 #include "schemas/reduce.h"
 #include "src/ops/reduce/reference.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -77,7 +78,7 @@ struct Reduce : schema::reduce::Declaration {
   }
 };
 
-constexpr ak_op kReduce = define_op<Reduce>(ak_reduce_kernels);
+constexpr ak_op kReduce = define_op<WithHalves<Reduce>>(ak_reduce_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

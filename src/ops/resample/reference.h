@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/ops/shared/reference.h"
+#include "src/ops/shared/reference_quantized.h"
 
 namespace autokernel::reference {
 
@@ -22,6 +22,10 @@ inline void resample(const ak_op_call& call, double* values, double* bounds) {
       *bounds += (reduction_roundings(static_cast<double>(taps[0] * taps[1])) + 2) *
                  (kRoundoff * std::fabs(term) + kSmallestNormal);
     });
+    if (!is_real(input.dtype))
+      return Interval::around(*values, *bounds)
+          .in_steps(1, 0, input.dtype)
+          .write(0, values, bounds);
     ++values;
     ++bounds;
   });

@@ -1,5 +1,8 @@
 #include "schemas/resample.h"
 #include "src/ops/resample/reference.h"
+#include "src/ops/shared/bytes.h"
+#include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/window.h"
 
 namespace autokernel::ops {
@@ -9,7 +12,7 @@ struct Resample : schema::resample::Declaration {
   static constexpr auto reference = reference::resample;
 
   static Tensor infer(const ak_op_call& call) {
-    require_images("input", *call.inputs[0]);
+    require_images("input", *call.inputs[0], {AK_F32, AK_U8, AK_I8});
     Shape shape = shape_of(*call.inputs[0]);
     for (const int i : {1, 3}) {
       const ak_tensor &sources = *call.inputs[i], &weights = *call.inputs[i + 1];
@@ -22,7 +25,7 @@ struct Resample : schema::resample::Declaration {
       }
       shape[2 + i / 2] = sources.shape[0];
     }
-    return {nullptr, AK_F32, shape};
+    return {nullptr, call.inputs[0]->dtype, shape};
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
@@ -30,7 +33,11 @@ struct Resample : schema::resample::Declaration {
       require_indices(planner, i, *call.inputs[i], call.inputs[0]->shape[2 + i / 2], "f32");
     const double work = static_cast<double>(element_count(*call.outputs[0])) *
                         static_cast<double>(call.inputs[1]->shape[1] * call.inputs[3]->shape[1]);
-    Launch launch{"f32", {image_view(0, *call.inputs[0])}, {}, planner.threads_for(work, 32e3)};
+    const DLDataType type = call.inputs[0]->dtype;
+    Launch launch{is_real(type) ? "f32" : "u8",
+                  {image_view(0, *call.inputs[0])},
+                  {scalar(flip_of(type))},
+                  planner.threads_for(work, 32e3)};
     for (int i = 1; i < 5; ++i) {
       const ak_tensor& table = *call.inputs[i];
       launch.views.push_back(View(i)
@@ -43,15 +50,16 @@ struct Resample : schema::resample::Declaration {
 
   static void samples(Samples& samples) {
     const auto dense = Samples::dense;
-    for (const Tensor& image : {dense(AK_F32, {2, 19, 5, 6}), channels_last(2, 19, 5, 6)}) {
+    for (const Tensor& image : {dense(AK_F32, {2, 19, 5, 6}), channels_last(2, 19, 5, 6),
+                                retyped(channels_last(2, 19, 5, 6), AK_I8)}) {
       samples.add({image, dense(AK_I32, {7, 2}), dense(AK_F32, {7, 2}), dense(AK_I32, {4, 3}),
                    dense(AK_F32, {4, 3})},
-                  channels_last(2, 19, 7, 4));
+                  retyped(channels_last(2, 19, 7, 4), image.dtype));
     }
   }
 };
 
-constexpr ak_op kResample = define_op<Resample>(ak_resample_kernels);
+constexpr ak_op kResample = define_op<WithHalves<Resample>>(ak_resample_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -44,12 +44,13 @@ inline double of_channel(const ak_tensor* vector, int64_t channel, double otherw
 }
 
 // Applies the activation that the call's attributes name.
-inline void activate(const ak_op_call& call, int64_t channel, double& value, double& bound) {
+inline void activate(const ak_op_call& call, const ak_tensor* slopes, int64_t channel,
+                     double& value, double& bound) {
   const std::string_view activation = attribute(call, "activation").string;
   if (activation == "clamp") {
     value = std::clamp(value, number(call, "clamp_min"), number(call, "clamp_max"));
   } else if (activation == "leaky_relu") {
-    const double slope = of_channel(call.inputs[5], channel, number(call, "slope"));
+    const double slope = of_channel(slopes, channel, number(call, "slope"));
     if (value < 0) value *= slope;
     bound = std::max(std::fabs(slope), 1.0) * bound + kRoundoff * std::fabs(value);
   } else if (activation != "none") {

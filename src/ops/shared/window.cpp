@@ -30,8 +30,9 @@ void describe_window(Launch& launch, const Slide& across, const Slide& down) {
   launch.set("dilation_y", down.dilation).set("pad_y", down.before);
 }
 
-void require_images(const char* name, const ak_tensor& tensor) {
-  require_type(name, tensor, {AK_F32});
+void require_images(const char* name, const ak_tensor& tensor,
+                    std::initializer_list<DLDataType> types) {
+  require_type(name, tensor, types);
   if (tensor.rank != 4 || tensor.shape[2] == 0 || tensor.shape[3] == 0) {
     reject(name, " has shape ", shape_text(tensor),
            "; expected 4 axes, with a height and a width of at least 1");

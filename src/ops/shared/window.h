@@ -16,8 +16,9 @@ struct Slide {
 // As generators/window.h takes them.
 void describe_window(Launch& launch, const Slide& across, const Slide& down);
 
-// Rejects an operand that is not an f32 image, or a batch of them with no pixels.
-void require_images(const char* name, const ak_tensor& tensor);
+// Rejects an operand that is not a batch of images, or whose images have no pixels.
+void require_images(const char* name, const ak_tensor& tensor,
+                    std::initializer_list<DLDataType> types = {AK_F32});
 
 // (channel, x, y, image).
 View image_view(int32_t place, const ak_tensor& images);

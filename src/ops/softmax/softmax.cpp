@@ -1,4 +1,5 @@
 #include "schemas/softmax.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 #include "src/ops/softmax/reference.h"
 
@@ -27,7 +28,7 @@ struct Softmax : schema::softmax::Declaration {
   }
 };
 
-constexpr ak_op kSoftmax = define_op<Softmax>(ak_softmax_kernels);
+constexpr ak_op kSoftmax = define_op<WithHalves<Softmax>>(ak_softmax_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

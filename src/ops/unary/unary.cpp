@@ -1,6 +1,7 @@
 #include "schemas/unary.h"
 #include "schedules/contract.h"
 #include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
 #include "src/ops/unary/reference.h"
 
@@ -41,7 +42,7 @@ struct Unary : schema::unary::Declaration {
   }
 };
 
-constexpr ak_op kUnary = define_op<Unary>(ak_unary_kernels);
+constexpr ak_op kUnary = define_op<WithHalves<Unary>>(ak_unary_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -101,6 +101,7 @@ class Graph:
         threads: int = 0,
         allow_tf32: bool = False,
         allow_f16: bool = False,
+        allow_bf16: bool = False,
         allow_winograd: bool = True,
     ) -> "Network":
         """Checks the graph, fuses its nodes and packs its weights."""
@@ -109,7 +110,9 @@ class Graph:
         if cuda_device is not None:  # Arrays are exported on the default stream.
             context = cuda_context(cuda_device, 0)
         cpu = context_for("cpu", False, threads) if fallback else None
-        compiled = self._graph.compile(context, cpu, allow_tf32, allow_f16, allow_winograd)
+        compiled = self._graph.compile(
+            context, cpu, allow_tf32, allow_f16, allow_bf16, allow_winograd
+        )
         return Network(compiled, context, self._is_state, self._borrowed)
 
     def _new_name(self, stem: str) -> str:

@@ -60,6 +60,7 @@ class Graph:
         fallback: Context | None,
         allow_tf32: bool,
         allow_f16: bool,
+        allow_bf16: bool,
         allow_winograd: bool,
         /,
     ) -> Network: ...

@@ -49,12 +49,16 @@ Call Epilogue::call(const ak_op* op, const Ref& data, const Ref& weights, const 
   const auto given = [](const std::optional<Ref>& vector) { return vector ? &*vector : nullptr; };
   Call call(op, {&data, &weights, given(bias), addend, given(scales), given(slopes)}, result);
   if (allows_tf32) call.set(int_attribute("allow_tf32", 1));
-  if (std::strcmp(activation.name, "none") == 0) return call;
+  set_activation(call, activation);
+  return call;
+}
+
+void set_activation(Call& call, const Activation& activation) {
+  if (std::strcmp(activation.name, "none") == 0) return;
   call.set(string_attribute("activation", activation.name));
   call.set(float_attribute("clamp_min", activation.low));
   call.set(float_attribute("clamp_max", activation.high));
   call.set(float_attribute("slope", activation.slope));
-  return call;
 }
 
 }  // namespace autokernel::graph

@@ -12,6 +12,8 @@ bool runs_along(const Dims& shape, const Dims& whole, int axis);
 // `axis`.
 bool epilogue_suits(const Query& query, int axis);
 
+void set_activation(Call& call, const Activation& activation);
+
 struct Epilogue {
   Epilogue(Site& site, int axis);
 

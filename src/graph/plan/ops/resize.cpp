@@ -128,7 +128,7 @@ class Resizing {
     };
     shape[axis] = axes_[axis].outputs;
     check_size(shape);
-    const Ref result = build.temporary(AK_F32, shape);
+    const Ref result = build.temporary(x.dtype, shape);
     resample(build, as_columns(x), axes_[axis], unchanged(1), as_columns(result));
     return result;
   }
@@ -154,11 +154,13 @@ class Resizing {
 };
 
 void check_resize(Outline& outline) {
-  outline.require_type(kImage, {AK_F32});
+  outline.require_type(kImage, {AK_F32, AK_U8, AK_I8});
+  if (outline.node.text("coordinates") == "tf_crop_and_resize")
+    outline.require_type(kImage, {AK_F32});
   for (const size_t list : {kSizeList, kAxisList}) outline.length_of(list);
   choice_of(outline.node.attribute("mode"), {"nearest", "linear"});
   choice_of(outline.node.attribute("aspect"), {"stretch", "not_larger", "not_smaller"});
-  outline.give(AK_F32, outline.input(kImage).rank);
+  outline.give(outline.input(kImage).type, outline.input(kImage).rank);
 }
 
 }  // namespace

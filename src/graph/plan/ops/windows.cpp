@@ -53,12 +53,10 @@ void check_count(const ak_attribute& attribute, int64_t least) {
 }
 
 void check_window(Outline& outline) {
-  outline.require_f32();
   outline.require_rank(0, 4, 4);
   for (int i = 0; i < kWindowCount; ++i)
     check_count(outline.node.attributes[i], i < kPadBefore ? 1 : 0);
   choice_of(outline.node.attribute("padding"), {"explicit", "same", "same_lower"});
-  outline.give(AK_F32, 4);
 }
 
 const Dims& images(const Query& query, size_t input) {
@@ -68,32 +66,11 @@ const Dims& images(const Query& query, size_t input) {
   return query.shape(input);
 }
 
-// Vectors run along the channels, so with enough of them a copy pays.
-Ref for_windows(const Site& site) {
-  const Ref& x = site.input(0);
-  return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
-}
-
 void check_conv(Outline& outline) {
-  check_window(outline);
-  outline.require_rank(kWeights, 4, 4);
+  for (const size_t input : {kData, kBias}) outline.require_type(input, {AK_F32});
+  outline.require_type(kWeights, {AK_F32, AK_F16, AK_BF16});
+  check_filters(outline, AK_F32);
   outline.require_rank(kBias, 1, 1);
-  check_count(outline.node.attribute("groups"), 1);
-}
-
-void infer_conv(Query& query) {
-  const Dims &x = images(query, kData), &weights = images(query, kWeights);
-  const int64_t groups = query.node.integer("groups");
-  if (x[1] != weights[1] * groups) {
-    reject("the input has shape ", x.text(), "; expected ", weights[1] * groups,
-           " channels for weights of shape ", weights.text(), " and groups = ", groups);
-  }
-  Dims& shape = query.result_shape() = {x[0], weights[0]};
-  for (int axis = 0; axis < 2; ++axis) {
-    const Slide slide(query, axis, weights[2 + axis]);
-    if (slide.room() < 0) reject("the window is larger than the padded input, of ", x.text());
-    shape.push_back(slide.room() / slide.stride + 1);
-  }
 }
 
 // gemm's kernels are the tuned ones.
@@ -121,7 +98,7 @@ void emit_conv(Site& site) {
                            site.build.temporary(AK_F32, {0, shape[1]}), epilogue);
   }
   Ref weights = site.node.packed ? Ref(site.node.packed->tensor(), kAbsent) : site.input(kWeights);
-  if (is_pointwise(site.node, size)) {
+  if (is_pointwise(site.node, size) && !(site.node.packed && weights.rank == 4)) {
     if (!site.node.packed)
       weights = site.build.reshaped(weights, {size[0], size[1]}).with_axes({1, 0});
     return convolve_points(site, site.input(kData), weights, epilogue);
@@ -130,14 +107,16 @@ void emit_conv(Site& site) {
   Call call =
       epilogue.call(ak_conv_op(), x, weights, epilogue.residual ? &*epilogue.residual : nullptr,
                     site.result(channels_last()));
-  set_window(call, site.node, {Slide(site, 0, size[2]), Slide(site, 1, size[3])});
-  call.set(site.node.attribute("groups"));
+  set_filter_window(call, site);
   call.set(int_attribute("allow_f16", site.allowed().allow_f16));
   call.set(int_attribute("allow_winograd", site.allowed().forbid_winograd == 0 ? 1 : 0));
+  if (site.allowed().allow_bf16 != 0) call.set(int_attribute("allow_bf16", 1));
   site.build.call(call);
 }
 
 void check_pool(Outline& outline) {
+  outline.require_type(0, {AK_F32, AK_U8, AK_I8});
+  outline.give(outline.input(0).type, 4);
   check_window(outline);
   for (const char* size : {"size_y", "size_x"}) check_count(outline.node.attribute(size), 1);
   choice_of(outline.node.attribute("function"), {"max", "average"});
@@ -185,23 +164,64 @@ void emit_pool(Site& site) {
   set_window(call, node, slides);
   for (const char* name : {"function", "size_y", "size_x", "round_up", "count_padding"})
     call.set(node.attribute(name));
-  site.build.call(call);
-  if (counted_share == 1 || node.text("function") == "max" || node.integer("count_padding") == 0 ||
+  if (node.text("function") == "max" || node.integer("count_padding") == 0 ||
       node.text("overhang") != "skip")
-    return;
+    counted_share = 1;
+  if (!is_real(x.dtype)) {
+    call.set(float_attribute("input_scale", node.real("input_scale") / counted_share));
+    for (const char* name : {"input_zero_point", "output_scale", "output_zero_point"})
+      call.set(node.attribute(name));
+  }
+  site.build.call(call);
+  if (counted_share == 1 || !is_real(x.dtype)) return;
   const Ref share = site.build.number(static_cast<float>(counted_share));
   site.build.call({ak_binary_op(), {&result, &share}, result, {function_attribute("divide")}});
 }
 
-// The first `count` of a kernel op's, and then the graph's own.
-std::vector<ak_attribute> attributes_like(const ak_op* op, int count,
-                                          std::vector<ak_attribute> own) {
-  for (int i = count - 1; i >= 0; --i) own.insert(own.begin(), op->attributes[i].default_value);
-  own.push_back(string_attribute("padding", "explicit"));
-  return own;
+}  // namespace
+
+// Vectors run along the channels, so with enough of them a copy pays.
+Ref for_windows(const Site& site) {
+  const Ref& x = site.input(0);
+  return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
 }
 
-}  // namespace
+void infer_conv(Query& query) {
+  const Dims &x = images(query, kData), &weights = images(query, kWeights);
+  const int64_t groups = query.node.integer("groups");
+  if (x[1] != weights[1] * groups) {
+    reject("the input has shape ", x.text(), "; expected ", weights[1] * groups,
+           " channels for weights of shape ", weights.text(), " and groups = ", groups);
+  }
+  Dims& shape = query.result_shape() = {x[0], weights[0]};
+  for (int axis = 0; axis < 2; ++axis) {
+    const Slide slide(query, axis, weights[2 + axis]);
+    if (slide.room() < 0) reject("the window is larger than the padded input, of ", x.text());
+    shape.push_back(slide.room() / slide.stride + 1);
+  }
+}
+
+void check_filters(Outline& outline, DLDataType result) {
+  check_window(outline);
+  outline.require_rank(kWeights, 4, 4);
+  check_count(outline.node.attribute("groups"), 1);
+  outline.give(result, 4);
+}
+
+void set_filter_window(Call& call, const Query& query) {
+  const Dims& size = query.shape(kWeights);
+  set_window(call, query.node, {Slide(query, 0, size[2]), Slide(query, 1, size[3])});
+  call.set(query.node.attribute("groups"));
+}
+
+std::vector<ak_attribute> window_attributes(const ak_op* op, int count,
+                                            const std::vector<ak_attribute>& own) {
+  std::vector<ak_attribute> attributes = attributes_of(op);
+  attributes.resize(count);
+  attributes.insert(attributes.end(), own.begin(), own.end());
+  attributes.push_back(string_attribute("padding", "explicit"));
+  return attributes;
+}
 
 bool is_pointwise(const Node& node, const Dims& weights) {
   const auto all_are = [&](int first, int last, int64_t value) {
@@ -212,21 +232,36 @@ bool is_pointwise(const Node& node, const Dims& weights) {
          all_are(kStride, kDilation, 1) && all_are(kPadBefore, kWindowCount, 0);
 }
 
-std::vector<ak_attribute> packing_attributes(const Node& node, const ak_network_options& options) {
+bool gains_much_from_winograd(const Node& node, const Dims& weights, const Target& target) {
+  // Wider layers have small images, and the method makes their weights larger.
+  constexpr int64_t kMostPairs = 96 << 10;
+  const auto is_one = [](const ak_attribute& each) { return each.integer == 1; };
+  return target.options.forbid_winograd == 0 && weights.size() == 4 && weights[2] == 3 &&
+         weights[3] == 3 && weights.count(0, 2) <= kMostPairs && node.integer("groups") == 1 &&
+         std::all_of(node.attributes.data(), &node.attributes[kPadBefore], is_one);
+}
+
+std::vector<ak_attribute> packing_attributes(const Node& node, const Dims& weights,
+                                             const Target& target) {
+  const bool in_bf16 = target.multiplies_bf16();
+  const bool may_transform =
+      in_bf16 ? !target.has(AK_FEATURE_AMX) && gains_much_from_winograd(node, weights, target)
+              : target.options.forbid_winograd == 0;
   std::vector<ak_attribute> attributes(node.attributes.data(), &node.attributes[kPadBefore]);
-  attributes.insert(attributes.end(),
-                    {node.attribute("groups"), int_attribute("allow_tf32", options.allow_tf32),
-                     int_attribute("allow_winograd", options.forbid_winograd == 0 ? 1 : 0)});
+  attributes.insert(attributes.end(), {node.attribute("groups"),
+                                       int_attribute("allow_tf32", target.options.allow_tf32),
+                                       int_attribute("allow_winograd", may_transform ? 1 : 0),
+                                       int_attribute("allow_bf16", in_bf16 ? 1 : 0)});
   return attributes;
 }
 
 const Operators& window_operators() {
   static const Operators all{{"conv", 2, 3, check_conv, infer_conv, emit_conv, 0, 0,
-                              attributes_like(ak_conv_op(), kWindowCount + 1, {}),
+                              window_attributes(ak_conv_op(), kWindowCount + 1, {}),
                               [](const Query& q) { return epilogue_suits(q, 1); }},
                              {"pool", 1, 1, check_pool, infer_pool, emit_pool, 0, 0,
-                              attributes_like(ak_pool_op(), ak_pool_op()->attribute_count,
-                                              {string_attribute("overhang", "refuse")})}};
+                              window_attributes(ak_pool_op(), ak_pool_op()->attribute_count,
+                                                {string_attribute("overhang", "refuse")})}};
   return all;
 }
 

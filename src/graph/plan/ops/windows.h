@@ -1,13 +1,28 @@
 #pragma once
 
-#include "src/graph/ir/operator.h"
+#include "src/graph/plan/builder.h"
 
 namespace autokernel::graph {
+
+// The first `count` of a kernel op's attributes, and then the graph's own.
+std::vector<ak_attribute> window_attributes(const ak_op* op, int count,
+                                            const std::vector<ak_attribute>& own);
+
+// For a convolution of any types.
+void check_filters(Outline& outline, DLDataType result);
+void infer_conv(Query& query);
+void set_filter_window(Call& call, const Query& query);
+
+Ref for_windows(const Site& site);
 
 // Whether a conv node with such weights is a matmul of its pixels, whatever the image's size.
 bool is_pointwise(const Node& node, const Dims& weights);
 
 // Those of conv's attributes that its packed weights depend on.
-std::vector<ak_attribute> packing_attributes(const Node& node, const ak_network_options& options);
+std::vector<ak_attribute> packing_attributes(const Node& node, const Dims& weights,
+                                             const Target& target);
+
+// More than from weights of 16 bits.
+bool gains_much_from_winograd(const Node& node, const Dims& weights, const Target& target);
 
 }  // namespace autokernel::graph

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "generators/functions.h"
+#include "schedules/contract.h"
+#include "schedules/elements.h"
+
+namespace autokernel::generators {
+
+// The last step of an epilogue. These are some of its generator's inputs.
+struct Activation {
+  Expr activate(const Expr& value, const Expr& leak) const {
+    // Named, so that strict_float() applies to the comparisons and not to the sum that they
+    // compare.
+    const Expr x = Halide::Internal::Variable::make(value.type(), "activation_input");
+    return Halide::Internal::Let::make("activation_input", value, activated(x, leak));
+  }
+
+  Halide::GeneratorInput<int> activation{"activation"};
+  Halide::GeneratorInput<float> clamp_min{"clamp_min"}, clamp_max{"clamp_max"}, slope{"slope"};
+
+ private:
+  // In this form, each is one instruction on x86, and NaN stays NaN.
+  static Expr at_least(const Expr& x, const Expr& low) {
+    return strict_float(select(x < low, low, x));
+  }
+  static Expr at_most(const Expr& x, const Expr& high) {
+    return strict_float(select(high < x, high, x));
+  }
+
+  Expr activated(const Expr& x, const Expr& leak) const {
+    // The normal distribution is the sigmoid of this, to within 3e-8.
+    const Expr near = clamp(x, -8.0F, 8.0F);
+    const Expr logit =
+        near * polynomial(near * near, {1.59576988F, 0.0726661691F, -6.51899252e-5F, -1.106124e-4F,
+                                        7.92949134e-6F, -2.64526897e-7F, 3.51234805e-9F});
+    // Far below zero it divides by infinity, so minus infinity gives NaN, as in the unary op.
+    const Expr smooth = ieee::div(
+        x, one_plus_falling(clamp(branch(activation == contract::kGelu, logit, x), -89.0F, 80.0F)));
+    const Expr gate =
+        branch(activation == contract::kHardSwish, clamp(x * (1 / 6.0F) + 0.5F, 0.0F, 1.0F),
+               choose(bits_of(x) < 0, leak, 1.0F));
+    return branch(activation == contract::kClamp, at_most(at_least(x, clamp_min), clamp_max),
+                  branch(activation <= contract::kSilu, smooth, ieee::mul(x, gate)));
+  }
+
+  // 1 + exp(-t), for t from -89, where it overflows, to 80. The power of two is halved and the
+  // curve doubled, so that both stay finite: on Arm, LLVM multiplies out their product.
+  static Expr one_plus_falling(const Expr& t) {
+    constexpr float kRounder = kExponentRounder - 1;
+    const Expr rounded = ieee::add(t * -1.44269504F, kRounder);
+    const Expr rest = t * -1.44269504F - ieee::sub(rounded, kRounder);
+    const Expr curve = polynomial(
+        rest, {2, 1.386293712F, 0.480444758F, 0.1110178612F, 0.01934341446F, 0.00264373546F});
+    return curve * float_of(Halide::reinterpret<uint32_t>(rounded) << 23) + 1;
+  }
+};
+
+}  // namespace autokernel::generators

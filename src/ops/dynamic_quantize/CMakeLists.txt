@@ -1,0 +1,6 @@
+add_builtin_op(
+  GENERATORS range
+  SCHEDULES quantized
+  TYPES f32_u8
+  VARIANT rows ON cpu
+  VARIANT range ON cpu GENERATOR range)

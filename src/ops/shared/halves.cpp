@@ -1,0 +1,172 @@
+#include "src/ops/shared/halves.h"
+
+#include <numeric>
+
+#include "src/ops/shared/elementwise.h"
+
+namespace autokernel::ops {
+namespace {
+
+bool is_narrow(const ak_tensor* tensor) {
+  return tensor != nullptr && is_real(tensor->dtype) && tensor->dtype.bits == 16 &&
+         tensor->layout < AK_LAYOUT_FIRST_OP_DEFINED;
+}
+
+// With no gaps, and the axes in the same order. What is broadcast stays so.
+Tensor compact_f32(const ak_tensor& tensor) {
+  Tensor copy(nullptr, AK_F32, shape_of(tensor));
+  copy.device = tensor.device;
+  std::vector<int> axes(tensor.rank);
+  std::iota(axes.rbegin(), axes.rend(), 0);
+  std::stable_sort(axes.begin(), axes.end(), [&](int a, int b) {
+    return std::abs(tensor.strides[a]) < std::abs(tensor.strides[b]);
+  });
+  int64_t stride = 1;
+  for (const int axis : axes)
+    copy.strides[axis] =
+        tensor.strides[axis] == 0 ? 0 : std::exchange(stride, stride * tensor.shape[axis]);
+  return copy;
+}
+
+Tensor without_repeats(Tensor tensor) {
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    if (tensor.strides[axis] == 0) tensor.shape[axis] = 1;
+  }
+  return tensor;
+}
+
+// Passes launches on, with each operand in another place.
+struct Redirection : ak_planner {
+  struct Place {
+    int32_t operand;
+    int64_t start;
+  };
+
+  Redirection(ak_planner& to, const ak_op* kernels_of, std::vector<Place> moved)
+      : ak_planner(to), target(to), helper(kernels_of), places(std::move(moved)) {
+    try_launch = [](ak_planner* planner, const ak_launch* given) {
+      const auto& self = *static_cast<Redirection*>(planner);
+      std::vector<ak_view> views(given->views, given->views + given->view_count);
+      for (ak_view& view : views) {
+        if (view.operand < 0) continue;
+        view.offset += self.places[view.operand].start;
+        view.operand = self.places[view.operand].operand;
+      }
+      ak_launch launch = *given;
+      launch.views = views.data();
+      launch.op = self.helper;
+      launch.prepares |= self.helper != nullptr ? 1 : 0;
+      return self.target.try_launch(&self.target, &launch);
+    };
+    require_indices = [](ak_planner* planner, int32_t operand, int64_t extent) {
+      ak_planner& inner = static_cast<Redirection*>(planner)->target;
+      return inner.require_indices(&inner, operand, extent);
+    };
+  }
+
+  ak_planner& target;
+  const ak_op* helper;
+  std::vector<Place> places;
+};
+
+void plan_cast(Planner& planner, const Tensor& from, Redirection::Place source, const Tensor& to,
+               Redirection::Place destination) {
+  if (is_empty(from)) return;
+  const Tensor input = without_repeats(from), output = without_repeats(to);
+  const std::array<const ak_tensor*, 2> operands{&input, &output};
+  const std::string type = type_name(to.dtype);
+  const std::array attributes{string_attribute("to", type.c_str()),
+                              string_attribute("nan", "zero")};
+  std::array<char, AK_MESSAGE_SIZE> message{};
+  const ak_op_call call{operands.data(), &operands[1], attributes.data(), message.data()};
+  Redirection redirected(planner.get(), ak_cast_op(), {source, destination});
+  if (const ak_status status = ak_cast_op()->plan(&call, &redirected); status != AK_OK)
+    fail(status, message.data());
+}
+
+}  // namespace
+
+bool WidenedCall::is_needed(const ak_op_call& call, int32_t inputs) {
+  return std::any_of(call.inputs, call.inputs + inputs, is_narrow);
+}
+
+WidenedCall::WidenedCall(const ak_op_call& call, int32_t inputs)
+    : given_(call),
+      inputs_(inputs),
+      widened_{operands_.data(), &operands_[inputs], call.attributes, call.message} {
+  // A GPU's widest access needs whole vectors of these.
+  constexpr int64_t kAlignment = 64;
+  int64_t end = 0;
+  for (int32_t i = 0; i < inputs + (call.outputs != nullptr ? 1 : 0); ++i) {
+    operands_[i] = i < inputs ? call.inputs[i] : call.outputs[0];
+    starts_[i] = -1;
+    if (!is_narrow(operands_[i])) continue;
+    operands_[i] = &(copies_[i] = compact_f32(*operands_[i]));
+    starts_[i] = std::exchange(
+        end, end + divide_up(element_count(without_repeats(copies_[i])), kAlignment) * kAlignment);
+  }
+  if (end > AK_MAX_ELEMENTS)
+    fail(AK_TOO_LARGE, "together, the f16 and bf16 tensors are past the limit of ", AK_MAX_ELEMENTS,
+         " elements");
+}
+
+Tensor WidenedCall::narrowed(Tensor result) const {
+  if (same_type(result.dtype, AK_F32) && is_narrow(given_.inputs[0]))
+    result.dtype = given_.inputs[0]->dtype;
+  return result;
+}
+
+void WidenedCall::plan(Planner& planner, void (*plan)(const ak_op_call&, Planner&)) const {
+  std::vector<Redirection::Place> places;
+  for (int32_t i = 0; i <= inputs_; ++i) {
+    places.push_back(starts_[i] < 0 ? Redirection::Place{i, 0}
+                                    : Redirection::Place{AK_VIEW_TEMPORARY, starts_[i]});
+    if (starts_[i] >= 0 && i < inputs_)
+      plan_cast(planner, *given_.inputs[i], {i, 0}, copies_[i], places[i]);
+  }
+  Redirection redirected(planner.get(), nullptr, places);
+  Planner inner(redirected);
+  plan(widened_, inner);
+  if (starts_[inputs_] >= 0)
+    plan_cast(planner, copies_[inputs_], places[inputs_], *given_.outputs[0], {inputs_, 0});
+}
+
+void allow_for_rounding(const ak_tensor& output, const double* values, double* bounds) {
+  if (!is_narrow(&output)) return;
+  const double unit = std::ldexp(1.0, -limits_of(output.dtype).digits),
+               smallest = same_type(output.dtype, AK_F16) ? 0x1p-25 : 0x1p-126;
+  for (int64_t i = 0; i < element_count(output); ++i)
+    bounds[i] += unit * (std::fabs(values[i]) + bounds[i]) + smallest;
+}
+
+void add_samples_with_halves(Samples& samples, void (*list)(Samples&)) {
+  struct Narrowing : ak_sample_sink {
+    Samples* samples;
+    bool is_done;
+  } sink{{nullptr}, &samples, false};
+  sink.add = [](ak_sample_sink* raw, const ak_arguments* arguments) {
+    auto& self = *static_cast<Narrowing*>(raw);
+    self.samples->add(*arguments);
+    if (arguments->inputs[0] == nullptr || !same_type(arguments->inputs[0]->dtype, AK_F32) ||
+        std::exchange(self.is_done, true))
+      return;
+    for (const DLDataType type : {AK_F16, AK_BF16}) {
+      std::vector<const ak_tensor*> operands(arguments->inputs,
+                                             arguments->inputs + arguments->input_count);
+      operands.push_back(arguments->outputs[0]);
+      std::vector<Tensor> narrow(operands.size());
+      for (size_t i = 0; i < operands.size(); ++i) {
+        if (operands[i] != nullptr && same_type(operands[i]->dtype, AK_F32))
+          operands[i] = &(narrow[i] = retyped(*operands[i], type));
+      }
+      ak_arguments changed = *arguments;
+      changed.inputs = operands.data();
+      changed.outputs = &operands.back();
+      self.samples->add(changed);
+    }
+  };
+  Samples narrowing(sink);
+  list(narrowing);
+}
+
+}  // namespace autokernel::ops

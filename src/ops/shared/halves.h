@@ -1,0 +1,65 @@
+// Gives an op of f32 the types f16 and bf16 too. Its kernels then work on f32 copies.
+#pragma once
+
+#include "src/ops/shared/loops.h"
+
+namespace autokernel::ops {
+
+// A call with f32 in place of each narrower float, but for weights that the op itself has packed.
+class WidenedCall {
+ public:
+  WidenedCall(const ak_op_call& call, int32_t inputs);
+  WidenedCall(const WidenedCall&) = delete;
+  WidenedCall& operator=(const WidenedCall&) = delete;
+  ~WidenedCall() = default;
+
+  static bool is_needed(const ak_op_call& call, int32_t inputs);
+
+  const ak_op_call& call() const { return widened_; }
+
+  // An f32 result has the type of a narrow first input.
+  Tensor narrowed(Tensor result) const;
+
+  // Casts, then `plan`'s launches, then a cast back.
+  void plan(Planner& planner, void (*plan)(const ak_op_call&, Planner&)) const;
+
+ private:
+  const ak_op_call& given_;
+  int32_t inputs_;
+  std::array<Tensor, AK_MAX_OPERANDS> copies_;
+  std::array<const ak_tensor*, AK_MAX_OPERANDS> operands_{};
+  std::array<int64_t, AK_MAX_OPERANDS> starts_{};  // In the temporary; -1 for no copy.
+  ak_op_call widened_;
+};
+
+void allow_for_rounding(const ak_tensor& output, const double* values, double* bounds);
+
+// Lists `list`'s samples, and then the first of f32 in both narrower types.
+void add_samples_with_halves(Samples& samples, void (*list)(Samples&));
+
+// For an op with one output.
+template <class Op>
+struct WithHalves : Op {
+  static constexpr int32_t kInputs = std::size(Op::inputs);
+
+  static Tensor infer(const ak_op_call& call) {
+    if (!WidenedCall::is_needed(call, kInputs)) return Op::infer(call);
+    const ak_op_call inputs{call.inputs, nullptr, call.attributes, call.message};
+    const WidenedCall widened(inputs, kInputs);
+    return widened.narrowed(Op::infer(widened.call()));
+  }
+
+  static void plan(const ak_op_call& call, Planner& planner) {
+    if (!WidenedCall::is_needed(call, kInputs)) return Op::plan(call, planner);
+    WidenedCall(call, kInputs).plan(planner, Op::plan);
+  }
+
+  static void reference(const ak_op_call& call, double* values, double* bounds) {
+    Op::reference(call, values, bounds);
+    allow_for_rounding(*call.outputs[0], values, bounds);
+  }
+
+  static void samples(Samples& samples) { add_samples_with_halves(samples, Op::samples); }
+};
+
+}  // namespace autokernel::ops
