@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import statistics
 import time
 from collections.abc import Callable
@@ -40,7 +41,7 @@ class Results:
         self._notes[key] = value
 
     def hold(self, group: str, name: str, runs: dict[str, Run]) -> None:
-        """Ours comes first, and then its peer."""
+        """Ours comes first, and then its peers."""
         counts = {
             who: math.ceil(self._turn_seconds / _seconds_per_run(run, 3))
             for who, run in runs.items()
@@ -51,9 +52,8 @@ class Results:
                 _wait_for_idle_threads()
                 _seconds_per_run(run, counts[who] // 4 + 1)  # Caches, clocks and sleeping threads.
                 times[who].append(_seconds_per_run(run, counts[who]))
-        ratio = statistics.median(
-            theirs / ours for ours, theirs in zip(*times.values(), strict=True)
-        )
+        ours, *peers = times.values()
+        ratio = min(statistics.median(map(operator.truediv, theirs, ours)) for theirs in peers)
         self.record(
             group,
             name,
@@ -73,7 +73,7 @@ class Results:
 
     def finish(self, path: Path | None) -> None:
         groups = {}
-        print("\nOur speed over the peer's".ljust(53), "  mean  least   most")
+        print("\nOur speed over the fastest peer's".ljust(53), "  mean  least   most")
         for name in dict.fromkeys(result["group"] for result in self._results):
             ratios = [result["ratio"] for result in self._results if result["group"] == name]
             summary = {

@@ -36,7 +36,7 @@ double fma_loop([[maybe_unused]] ak_cpu_level level) {
   float sum = 0;
   int lanes = 4;
 #ifdef __x86_64__
-  if (level >= AK_CPU_AVX2) lanes = level >= AK_CPU_AVX512 ? 16 : 8;
+  if (level_includes(level, AK_CPU_AVX2)) lanes = level_includes(level, AK_CPU_AVX512) ? 16 : 8;
   if (lanes > 4) (lanes == 16 ? fma_16_lanes : fma_8_lanes)(scale, &sum);
 #endif
   if (lanes == 4) fma_chains<float __attribute__((vector_size(16)))>(scale, &sum);
@@ -47,6 +47,24 @@ double fma_loop([[maybe_unused]] ak_cpu_level level) {
 EVERY_LEVEL void add_row(const float* x, const float* y, float* z, int64_t count) {
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) z[i] = x[i] + y[i];
+}
+
+EVERY_LEVEL uint64_t read_words(const uint64_t* words, int64_t count) {
+  uint64_t mixed = 0;
+#pragma omp simd reduction(^ : mixed)
+  for (int64_t i = 0; i < count; ++i) mixed ^= words[i];
+  return mixed;
+}
+
+// The first result of a row times blocks of 32 weights, which have no zero points.
+double first_result(const Data& row, const Data& weights, const Data& scales, int bits) {
+  double sum = 0;
+  for (int64_t k = 0; k < row.host.shape[1]; ++k) {
+    const int byte = weights.on_host<uint8_t>()[k * bits / 8];
+    const int weight = bits == 8 ? byte - 128 : (byte >> k % 2 * 4 & 15) - 8;
+    sum += double{row.on_host<float>()[k]} * weight * scales.on_host<float>()[k / 32];
+  }
+  return sum;
 }
 
 class Cpu {
@@ -107,6 +125,39 @@ class Cpu {
     compete_with_row_by_row(prefix_, context_);
   }
 
+  // Generating a token: weights far larger than any cache, beside a loop that only reads them.
+  void block_rows() const {
+    constexpr int64_t kDepth = 4096, kBlocks = kDepth / 32;
+    const std::string group = prefix_ + " one row of block matmul vs a plain read";
+    for (const int bits : {4, 8}) {
+      for (const bool int8 : {false, true}) {
+        const std::string name = concat(bits, " bits, ", int8 ? "int8" : "f32");
+        if (!wanted(group, name)) continue;
+        const int64_t columns = (1 << 20) / bits;
+        const Data row(context_, AK_F32, {1, kDepth}, 1),
+            weights(context_, AK_U8, {columns, kBlocks, int64_t{4} * bits}, 2),
+            scales(context_, AK_F32, {columns, kBlocks}, 3);
+        Data result(context_, AK_F32, {1, columns}, 4);
+        Arguments arguments{{row.device, weights.device, scales.device, {}, {}, {}},
+                            {result.device},
+                            {int_attribute("bits", bits), int_attribute("allow_int8", int8 ? 1 : 0)}};
+        const PackedWeights packed(context_, ak_block_matmul_op(), arguments);
+        packed.replace_weights(arguments);
+        const Ours ours(context_, ak_block_matmul_op(), arguments);
+        result.fetch_result_of(ours.contender());
+        const double error = result.on_host<float>()[0] - first_result(row, weights, scales, bits);
+        if (!(std::abs(error) < (int8 ? 0.1 : 1e-3) * (1 << bits))) reject(name, ": wrong result");
+        const int64_t bytes = columns * kBlocks * (4 * bits + 4);
+        hold({group,
+              name,
+              "GB/s",
+              static_cast<double>(bytes),
+              {ours.contender(), read(packed.tensor().data, bytes)},
+              ours.kernel()});
+      }
+    }
+  }
+
   void sums() const {
     for (const bool broadcast : {false, true}) {
       const std::string group = prefix_ + (broadcast ? " broadcast add" : " add");
@@ -152,6 +203,17 @@ class Cpu {
   }
 
  private:
+  Contender read(const void* from, int64_t bytes) const {
+    const int64_t share = bytes / 8 / threads_;
+    return {"read", [=] {
+#pragma omp parallel for
+              for (int64_t thread = 0; thread < threads_; ++thread) {
+                [[maybe_unused]] const volatile uint64_t kept =
+                    read_words(static_cast<const uint64_t*>(from) + thread * share, share);
+              }
+            }};
+  }
+
   Contender copy(const void* from, void* to, int64_t bytes) const {
     const int64_t share = (bytes + threads_ - 1) / threads_;
     return {"copy", [=] {
@@ -180,6 +242,7 @@ void run_benchmarks(const Settings& settings) {
     const Cpu cpu(Context{options}, settings);
     cpu.ceilings();
     cpu.products();
+    cpu.block_rows();
     cpu.sums();
     cpu.pictures();
     cpu.overhead();

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,22 @@ import numpy as np
 import onnxruntime as ort
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+MATMULS = ((1536, 576), (2048, 5632))  # Columns and depth.
 
 
 @dataclass
 class Case:
     name: str
     find: Callable[[], Path]
-    extent: int = 1  # Of a batch of images, or of a sentence.
-    kind: str = "models"  # Or "partly claimed models", "chat" or "your models".
+    extent: int = 1  # Of a batch of images, a sentence, or a matmul's rows.
+    kind: str = "models"  # Its group's name.
+    form: str = "f32"
+    source: "Case | None" = None  # The f32 model of another form.
 
     @property
     def whole(self) -> bool:
         """Whether the provider must take every node."""
-        return self.kind in ("models", "chat")
+        return not self.kind.startswith("your")
 
     @functools.cached_property
     def path(self) -> Path:
@@ -31,6 +35,11 @@ class Case:
     @functools.cached_property
     def feeds(self) -> dict[str, Any]:
         random = np.random.default_rng(0)
+        if self.source:
+            return self.source.feeds
+        if self.kind == "matmul":
+            depth = inputs_of(self.path)[0].shape[1]
+            return {"rows": random.standard_normal((self.extent, depth), np.float32)}
         if self.kind == "your models":
             return _feeds_for(self.path, random)
         if self.kind == "chat":
@@ -87,6 +96,8 @@ def _network(folder: Path, kind: str, batch: int = 1) -> Case:
         import networks
 
         weights = networks.seeded(1)
+        if kind == "mobilenet_v2":
+            return networks.mobilenet_v2(weights)
         return (
             networks.mobilenet_v1(weights, swish=kind.endswith("swish"))
             if kind.startswith("mobilenet_v1")
@@ -96,16 +107,43 @@ def _network(folder: Path, kind: str, batch: int = 1) -> Case:
     return Case(kind, _kept(folder, kind, make), batch)
 
 
-def _minilm(folder: Path, tokens: int, file: str = "model") -> Case:
+def _downloaded(folder: Path, name: str, file: str) -> Callable[[], Path]:
     def make() -> bytes:
         from huggingface_hub import hf_hub_download
 
         return Path(hf_hub_download(MINILM, f"onnx/{file}.onnx")).read_bytes()
 
-    name, kind = (
-        ("minilm", "models") if file == "model" else ("minilm_int8", "partly claimed models")
-    )
-    return Case(f"{name}_{tokens}", _kept(folder, name, make), tokens, kind)
+    return _kept(folder, name, make)
+
+
+def _minilm(folder: Path, tokens: int) -> Case:
+    return Case(f"minilm_{tokens}", _downloaded(folder, "minilm", "model"), tokens)
+
+
+def _in_form(folder: Path, source: Case, form: str, kind: str) -> Case:
+    def find() -> Path:
+        def make() -> bytes:
+            import forms
+
+            return forms.converted(source.path, form, source.feeds)
+
+        return source.path if form == "bf16" else _kept(folder, f"{source.path.stem}_{form}", make)()
+
+    return Case(f"{source.name} {form}", find, source.extent, kind, form, source)
+
+
+def _matmul(folder: Path, rows: int, columns: int, depth: int) -> Case:
+    def make() -> bytes:
+        import forms
+
+        return forms.one_matmul(columns, depth)
+
+    find = _kept(folder, f"matmul_{columns}x{depth}", make)
+    return Case(f"{rows}x{columns}x{depth}", find, rows, "matmul")
+
+
+def _yours(path: Path) -> Case:
+    return Case(path.stem, path.resolve, kind="your models")
 
 
 def cpu_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
@@ -113,9 +151,26 @@ def cpu_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
         _network(folder, kind)
         for kind in ("resnet18", "resnet50", "mobilenet_v1", "mobilenet_v1_swish")
     )
-    for file in ("model", "model_quantized"):
-        yield from (_minilm(folder, tokens, file) for tokens in (16, 128))
-    yield from (Case(path.stem, path.resolve, kind="your models") for path in others)
+    yield from (_minilm(folder, tokens) for tokens in (16, 128))
+    yield from map(_yours, others)
+
+
+def narrow_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
+    """Quantised, in f16, and with bf16 allowed."""
+    images = [_network(folder, kind) for kind in ("resnet50", "mobilenet_v2")]
+    text, kind = _minilm(folder, 128), "quantised models"
+    yield from (_in_form(folder, each, "qdq", kind) for each in images)
+    int8 = _downloaded(folder, "minilm_int8", "model_quantized")
+    yield Case(f"{text.name} int8", int8, text.extent, kind, "int8", text)
+    yield from (_in_form(folder, text, form, kind) for form in ("q4", "q4_int8"))
+    for form in ("f16", "bf16"):
+        yield from (_in_form(folder, each, form, f"{form} models") for each in (*images, text))
+    for form, rows, shape in product(("q4", "q4_int8"), (32, 128, 512), MATMULS):
+        yield _in_form(folder, _matmul(folder, rows, *shape), form, f"{form} matmul")
+    for each in map(_yours, others):
+        is_image = any(array.ndim == 4 for array in each.feeds.values())
+        for form in ("qdq",) if is_image else ("int8", "q4_int8"):
+            yield _in_form(folder, each, form, "your quantised models")
 
 
 def chat_case(export: Path) -> Case:

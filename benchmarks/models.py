@@ -1,8 +1,10 @@
-"""Runs whole models on the provider, beside ONNX Runtime's CPU provider and PyTorch on CUDA."""
+"""Runs whole models on the provider, beside ONNX Runtime, OpenVINO and, on CUDA, PyTorch."""
 
 import argparse
+import importlib.metadata
 import json
 import math
+import os
 import pickle
 import re
 import subprocess
@@ -20,7 +22,7 @@ import numpy as np
 import onnxruntime as ort
 from chat import continuation
 from contest import Results, Run
-from model_zoo import Case, chat_case, cpu_cases, cuda_cases
+from model_zoo import Case, chat_case, cpu_cases, cuda_cases, narrow_cases
 
 import autokernel as ak
 import autokernel.onnxruntime as provider
@@ -28,6 +30,7 @@ import autokernel.onnxruntime as provider
 
 def open_session(who: str, case: Case, threads: int, **keywords: Any) -> Any:
     if who == "ours":
+        keywords["allow_bf16"] = case.form == "bf16"
         return provider.session(case.path, threads=threads, fallback=not case.whole, **keywords)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
@@ -40,13 +43,41 @@ def check(case: Case, result: Any, expected: Any, tolerance: float = 1e-4) -> No
         sys.exit(f"{case.name}: the error is {error:.2g}; expected at most {tolerance}")
 
 
-def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> None:
-    def runner(who: str) -> Run:
-        session = open_session(who, case, threads)
-        return lambda: session.run(None, case.feeds)[0]
+def runner(who: str, case: Case, threads: int) -> Run:
+    if who == "OpenVINO":
+        import openvino_peer
 
-    runs = {who: runner(who) for who in ("ours", "ONNX Runtime")}
+        return openvino_peer.runner(case, threads)
+    if who == "our f32" and case.source:
+        return runner("ours", case.source, threads)
+    session = open_session(who, case, threads)
+    return lambda: session.run(None, case.feeds)[0]
+
+
+def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> None:
+    runs = {who: runner(who, case, threads) for who in ("ours", "ONNX Runtime")}
     check(case, runs["ours"](), runs["ONNX Runtime"]())
+    results.hold(group, case.name, runs)
+
+
+def peers_of(case: Case) -> list[str]:
+    if case.form == "f16":
+        return ["our f32"]
+    # ONNX Runtime has no bf16, and cannot be held to a level.
+    is_left_out = case.form == "bf16" or "AUTOKERNEL_CPU_LEVEL" in os.environ
+    return ["OpenVINO"] if is_left_out else ["ONNX Runtime", "OpenVINO"]
+
+
+def compete_narrow(results: Results, group: str, case: Case, threads: int) -> None:
+    """Rounding moves results a long way, so ours is held to the peers' distance from f32's."""
+    assert case.source is not None
+    runs = {who: runner(who, case, threads) for who in ("ours", *peers_of(case))}
+    exact = runner("ONNX Runtime", case.source, threads)()
+    ours, *theirs = (np.linalg.norm(run() - exact) / np.linalg.norm(exact) for run in runs.values())
+    if not ours <= 1.25 * max(*theirs, 5e-3):
+        sys.exit(f"{case.name}: our error is {ours:.2g}, and the peers' at most {max(theirs):.2g}")
+    if "OpenVINO" in runs:
+        results.note("OpenVINO", importlib.metadata.version("openvino"))
     results.hold(group, case.name, runs)
 
 
@@ -178,11 +209,19 @@ def contests(
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
                 yield group, case, partial(print_peers_layers, case, threads)
+        for case in narrow_cases(arguments.models, arguments.model):
+            group = f"cpu x{threads} {case.kind} vs {' and '.join(peers_of(case))}"
+            yield group, case, partial(compete_narrow, results, group, case, threads)
+            if arguments.layers:
+                yield group, case, partial(print_layers, case, threads)
         for case in map(chat_case, arguments.chat):
             group = f"cpu x{threads} chat vs ONNX Runtime"
             yield group, case, partial(compete_in_chat, results, group, case, threads)
     for case in [*cpu_cases(arguments.models, arguments.model), *map(chat_case, arguments.chat)]:
         yield "start", case, partial(compare_starts, results, case)
+    for case in narrow_cases(arguments.models):
+        if case.kind in ("quantised models", "f16 models"):
+            yield "start", case, partial(compare_starts, results, case)
     gpus = [each for each in ak.devices() if each.backend == "cuda" and each.available]
     for case, batch, precision in cuda_cases(arguments.models) if gpus else ():
         results.note("cuda", gpus[0].name)

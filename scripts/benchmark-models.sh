@@ -11,9 +11,12 @@ if [ ! -e "$build/lib/libautokernel_onnxruntime.so" ]; then
 fi
 python="$build/classify/bin/python"
 "$checkout/cmake/python-tools.sh" "$build/classify" "$checkout/examples/classify/requirements.txt" --quiet
+"$python" -m pip --disable-pip-version-check install --quiet onnx-ir sympy
+"$python" -m pip --disable-pip-version-check install --quiet --no-deps openvino  # Without its telemetry.
 if nvidia-smi -L >/dev/null 2>&1; then
   "$python" -m pip --disable-pip-version-check install --quiet torch torchvision transformers
 fi
 "$checkout/scripts/install-wheel.sh" "$python" "$build"
+if [ "${AUTOKERNEL_CPU_LEVEL:-}" = avx2 ]; then export ONEDNN_MAX_CPU_ISA=AVX2; fi
 ORT_DISABLE_TELEMETRY=1 PYTHONPATH="$checkout/examples:$checkout/examples/classify" \
   exec "$python" -B "$checkout/benchmarks/models.py" --models "$build/models" "$@"

@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 # Groups that are not ratios to the fastest peer.
-LEFT_OUT = (" vs our ", " vs a copy", " vs Halide's", " eager", "prepared", "start: ")
+LEFT_OUT = (" vs our ", " vs a ", " vs Halide's", " eager", "prepared", "start: ")
 
 
 def main() -> None:

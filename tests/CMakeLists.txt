@@ -235,6 +235,10 @@ if(AUTOKERNEL_SANITIZE OR AUTOKERNEL_HOST_BUILD)
   return()  # What follows tests the build, not code that a sanitizer could watch.
 endif()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  include(cross/Levels.cmake)
+  add_level_checks(x86 objdump as avx512vnni avx512 vpdpbusd)
+endif()
 add_subdirectory(cuda)
 add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES
   schedules/passes_test.cpp schedules/tensor_core_test.cpp)

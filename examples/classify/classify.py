@@ -1,4 +1,4 @@
-"""Labels a photograph with a pretrained ResNet, and shows where each node ran and for how long."""
+"""Labels a photograph with a pretrained ResNet in int8, and shows where each node ran and for how long."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import networks
 import numpy as np
 from huggingface_hub import hf_hub_download
 from PIL import Image, ImageOps
+from quantize import quantized
 from safetensors.numpy import load_file
 
 import autokernel
@@ -17,6 +18,11 @@ import autokernel.onnxruntime as provider
 def pretrained(kind: str) -> bytes:
     weights = load_file(hf_hub_download(f"timm/{kind}.a1_in1k", "model.safetensors"))
     return networks.resnet(kind, networks.stored(weights))
+
+
+def examples_from(image: networks.Floats) -> list[dict[str, networks.Floats]]:
+    """They set the activations' ranges. A product would use a few hundred images like its users'."""
+    return [{"image": each.copy()} for each in (image, image[..., ::-1], image[..., ::-1, :])]
 
 
 def pixels_of(path: Path) -> networks.Floats:
@@ -33,18 +39,23 @@ def pixels_of(path: Path) -> networks.Floats:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photograph", type=Path)
-    parser.add_argument("--model", choices=networks.RESNETS, default="resnet18")
-    parser.add_argument("--backend", default="auto", help="cpu, opencl, cuda, metal or auto")
+    parser.add_argument("--model", choices=networks.RESNETS, default="resnet50")
+    parser.add_argument("--precision", choices=("int8", "f32"), default="int8")
+    parser.add_argument("--backend", help="cpu, opencl, cuda, metal or auto; int8's default is cpu")
     arguments = parser.parse_args()
     try:
         feeds = {"image": pixels_of(arguments.photograph)}
     except (OSError, Image.DecompressionBombError) as error:
         parser.error(str(error))
 
+    model, backend = pretrained(arguments.model), arguments.backend
+    if arguments.precision == "int8":
+        print("Quantising the model")
+        model, backend = quantized(model, examples_from(feeds["image"])), backend or "cpu"
     events: list[provider.Event] = []
     session = provider.session(
-        pretrained(arguments.model),
-        backend=arguments.backend,
+        model,
+        backend=backend or "auto",
         fallback=False,
         on_event=events.append,
         profile=True,

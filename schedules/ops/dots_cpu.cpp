@@ -131,9 +131,11 @@ Func DotSchedule::sum_over(const Runs& runs, const Patch& patch, bool gathers) {
     a = patch(terms_ * k_.y + k_.x, k_.z, k_.w);
     word = (k_.w * runs.runs + k_.z) * words + k_.y;
   }
-  const Expr panel = min(at_[0] / kPanelWidth, weights_.dim(3).extent() - 1);
-  const Expr b = weights_(k_.x, at_[0] % kPanelWidth, within(word, weights_.dim(2).extent()), panel,
-                          at_.back());
+  // Written so that Halide sees that a narrow tile lies within one panel.
+  const int width = std::min(shape_.columns, kPanelWidth), shares = kPanelWidth / width;
+  const Expr share = at_[0] / width, panel = min(share / shares, weights_.dim(3).extent() - 1);
+  const Expr b = weights_(k_.x, share % shares * width + at_[0] % width,
+                          within(word, weights_.dim(2).extent()), panel, at_.back());
   const auto widened = [&](const Expr& factor) {
     return terms_ == 2 ? Halide::cast<float>(reinterpret(Halide::BFloat(16), factor))
                        : Halide::cast<int>(factor);

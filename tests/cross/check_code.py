@@ -1,4 +1,4 @@
-"""Usage: check_code.py x18|gemm OBJDUMP OBJECT...
+"""Usage: check_code.py x18|gemm|sdot|smmla OBJDUMP OBJECT...
 
 Checks the AArch64 machine code of kernels.
 """
@@ -7,9 +7,11 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 # With fewer independent sums, four FMA pipes of four cycles each would wait.
 LEAST_TILE_VECTORS = 16
+LEAST_DOT_VECTORS = 8
 
 BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\s.*?\b([0-9a-f]+) <")
 VECTOR_FMA = re.compile(r"fmla\s+(v\d+)\.4s")
@@ -66,9 +68,22 @@ def gemm_faults(objdump: str, path: str) -> Iterator[str]:
             yield f"has only {len(fmas(loop))} FMAs in a loop of {len(loop)} instructions"
 
 
+def dot_faults(instruction: str, objdump: str, path: str) -> Iterator[str]:
+    def dots(loop: list[str]) -> list[str]:
+        return re.findall(rf"^{instruction}\s+(v\d+)", "\n".join(loop), re.MULTILINE)
+
+    loops = [loop for code in sections(objdump, path) for loop in inner_loops(code)]
+    tile = max(loops, key=lambda loop: len(dots(loop)), default=[])
+    if len(set(dots(tile))) < LEAST_DOT_VECTORS:
+        yield f"its widest loop has {instruction} on {len(set(dots(tile)))} vectors"
+    if 3 * len(dots(tile)) < len(tile):
+        yield f"has only {len(dots(tile))} {instruction} in a loop of {len(tile)} instructions"
+    yield from (f"spills: {text}" for text in tile if "[sp" in text and VECTOR_OPERAND.match(text))
+
+
 def main() -> int:
     check, objdump, *paths = sys.argv[1:]
-    faults_in = {"x18": x18_faults, "gemm": gemm_faults}[check]
+    faults_in = {"x18": x18_faults, "gemm": gemm_faults}.get(check, partial(dot_faults, check))
     faults = [f"{path} {fault}" for path in paths for fault in faults_in(objdump, path)]
     print(*faults[:40], f"{len(faults)} faults in {len(paths)} objects", sep="\n")
     return 1 if faults or not paths else 0

@@ -69,6 +69,36 @@ def test_windows_match_numpy(run):
     close(run(ak.resize, X, (5, 3)), (X[..., ::2] + X[..., 1::2]) / 2)
 
 
+def test_bytes_match_numpy():
+    x, scale, zero = ak.dynamic_quantize(X)
+    assert_array_equal(x, ak.quantize(X, scale, zero))
+    assert np.abs(ak.dequantize(x, scale, zero) - X).max() <= 0.501 * scale
+    weights = np.random.default_rng(1).integers(-128, 128, (3, 4, 3, 3), np.int8)
+    centred = x.astype(np.int32) - zero
+    windows = sliding_window_view(np.pad(centred, [(0, 0)] * 2 + [(1, 1)] * 2), (3, 3), (2, 3))
+    sums = ak.quantized_conv(x, weights, None, zero, stride=2, padding=1, to="i32")
+    assert_array_equal(sums, np.einsum("ncyxij,fcij->nfyx", windows[:, :, ::2, ::2], weights))
+    matrix = weights.reshape(6, -1)
+    close(ak.quantized_matmul(x, matrix, scale, zero), centred @ matrix * scale)
+
+
+def test_block_weights_match_numpy(run):
+    random = np.random.default_rng(1)
+    pairs = random.integers(0, 256, (5, 3, 8), np.uint8)
+    scales = random.random((5, 3), np.float32) / 8
+    nibbles = np.stack([pairs & 15, pairs >> 4], -1).reshape(5, 3, 16)
+    weights = ((nibbles - 8.0) * scales[..., None]).reshape(5, 48)
+    x = X.reshape(5, 48)
+    close(run(ak.block_matmul, x, pairs, scales), x @ weights.T)
+    close(run(ak.block_gather, pairs, scales, indices=np.int64([3, -1])), weights[[3, -1]])
+
+
+def test_halves_are_summed_in_f32(run):
+    ones = np.ones(5000, np.float16)
+    total = run(ak.reduce, "sum", ones)
+    assert (total.dtype, total.item()) == (np.float16, 5000)
+
+
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="axis is 4"):
         ak.reduce("sum", X, 4)

@@ -205,24 +205,14 @@ def test_winograd_runs_unless_it_is_forbidden_and_keeps_its_weights_for_any_size
     assert any("winograd" in kernel for kernel in ours.kernels()) == allowed
 
 
-def test_nodes_between_quantised_products_are_declined():
+def test_nodes_between_declined_matmuls_are_declined():
     add = Writer()
     x = "x"
     for _ in range(2):
-        whole, scale, zero = add("DynamicQuantizeLinear", x, outputs=3)
-        product = add("MatMulInteger", whole, RANDOM.integers(-9, 9, (12, 12), np.int8), zero)
-        x = add("Tanh", add("Mul", add("Cast", product, to=TensorProto.FLOAT), scale))
+        wide = add("Cast", x, to=TensorProto.DOUBLE)
+        product = add("MatMul", wide, RANDOM.standard_normal((12, 12)))
+        x = add("Tanh", add("Mul", add("Cast", product, to=TensorProto.FLOAT), 0.1))
     model = add.model(ROWS, [add("MatMul", add("Atan", x), floats(RANDOM, 12, 3))])
     ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True)
     assert [each.op for each in ours.events] == ["MatMul"]
     assert sum("would be slower" in reason for reason in ours.declined.values()) == 6
-
-
-def test_a_product_of_dequantised_weights_is_declined():
-    add = Writer()
-    weights = add("DequantizeLinear", RANDOM.integers(-9, 9, (12, 12), np.int8), 0.1)
-    model = add.model(
-        ROWS, [add("MatMul", add("Atan", add("MatMul", "x", weights)), floats(RANDOM, 12, 3))]
-    )
-    ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True, tolerance=2e-2)
-    assert "operands are quantised" in ours.declined["v1"]

@@ -1,20 +1,17 @@
 """Quantised and half-precision models, in the forms that ONNX Runtime's tools give them."""
 
-import sys
 from pathlib import Path
 
+import networks
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx_models import Ours, Writer, error_of, floats, theirs
 from onnxruntime import quantization
+from quantize import quantized
 
 import autokernel.onnxruntime as provider
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "examples/classify"))
-import networks
-from quantize import quantized
 
 MICROSOFT = {"domain": "com.microsoft"}
 U8, I8 = quantization.QuantType.QUInt8, quantization.QuantType.QInt8
@@ -281,7 +278,7 @@ def test_bf16_dot_products_are_used_only_if_allowed(random):
     model = networks.resnet("resnet18", networks.seeded(1), width=8, classes=50)
     feeds = {"image": floats(random, 2, 3, 32, 32)}
     (exact,) = theirs(model).run(None, feeds)
-    has_bf16 = any(level in autokernel_level() for level in ("bf16", "amx"))
+    has_bf16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
     for allowed in (False, True):
         ours = Ours(model, "cpu", allow_bf16=allowed)
         error = error_of(ours.run(feeds)[0], exact)

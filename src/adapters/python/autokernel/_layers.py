@@ -109,6 +109,27 @@ def conv(
     )
 
 
+def quantized_conv(
+    x: Array,
+    weights: Array,
+    input_scale: Array | None = None,
+    input_zero_point: Array | None = None,
+    weight_scales: Array | None = None,
+    weight_zero_points: Array | None = None,
+    bias: Array | None = None,
+    *,
+    residual: Array | None = None,
+    stride: Pair = 1,
+    dilation: Pair = 1,
+    padding: Pair = 0,
+    **options: Any,
+) -> Any:
+    """`conv` for uint8 and int8. It takes `groups` and the attributes of `quantized_matmul`."""
+    terms = (input_scale, input_zero_point, weight_scales, weight_zero_points, bias, residual)
+    window = _window(stride, dilation, padding)
+    return BUILTINS["quantized_conv"](x, weights, *terms, **window, **options)
+
+
 def pool(
     function: Literal["max", "average"],
     x: Array,

@@ -14,6 +14,10 @@ def broadcast(*arguments: object) -> Tensor:
     return tensors[-1].new_empty(torch.broadcast_shapes(*(each.shape for each in tensors)))
 
 
+def binary(function: str, x: Tensor, y: Tensor) -> Tensor:
+    return broadcast(y, x)
+
+
 def compare(*arguments: object) -> Tensor:
     return broadcast(*arguments).bool()
 
@@ -53,12 +57,13 @@ def gemm(
 
 
 RULES: dict[str, Callable[..., Tensor]] = {
-    **dict.fromkeys(["add", "binary", "where"], broadcast),
+    **dict.fromkeys(["add", "where"], broadcast),
     **dict.fromkeys(
         ["batch_norm", "layer_norm", "sharpen", "sharpen_lut", "softmax", "strided_copy", "unary"],
         like_first,
     ),
     "attention": attention,
+    "binary": binary,
     "compare": compare,
     "gemm": gemm,
     "lut": lut,
