@@ -25,13 +25,13 @@ struct StoredBlocks {
       return Element::named(type).widened(narrow_scales(block, row), target);
     };
     return branch(scale_format == kSingle, scales(block, row),
-                  branch(scale_format == kHalf, widened("f16"), widened("bf16")));
+                  select(scale_format == kHalf, widened("f16"), widened("bf16")));
   }
 
   Expr value(const Expr& k, const Expr& row, const Halide::Target& target) const {
-    const Expr block =
-        unsafe_promise_clamped(k >> count_trailing_zeros(Halide::cast<uint32_t>(block_size())), 0,
-                               weights.dim(1).extent() - 1);
+    // Halide cannot count trailing zeros for OpenCL or Metal, so this is the size's exponent.
+    const Expr shift = (bits_of(Halide::cast<float>(block_size())) >> 23) - 127;
+    const Expr block = unsafe_promise_clamped(k >> shift, 0, weights.dim(1).extent() - 1);
     return ieee::mul(
         Halide::cast<float>(weight(k & (block_size() - 1), block, row) - zero_point(block, row)),
         scale(block, row, target));

@@ -43,8 +43,22 @@ needs_only_the_system() {
   fi
 }
 needs_only_the_system "$work/consumer"
-strip "$work/consumer"
-[ "$(wc -c <"$work/consumer")" -lt 11200000 ] || refuse "five ops on every back end are past 11.2 MB"
+
+# A program is the kernels of the ops that it chose, and a fixed amount. The build's options choose
+# those kernels' types and back ends; see check_fetch.sh.
+size "$(find "$prefix" -name libautokernel.a)" >"$work/sizes"
+pays_only_for() {
+  local kernels rest
+  kernels=$(awk -v ops="^ak_($2)_(kernels|f32|f16|bf16|i32|u8|u16)" '$6 ~ ops { sum += $4 } END { print sum }' "$work/sizes")
+  rest=$(($(size "$1" | awk 'NR == 2 { print $4 }') - kernels))
+  echo "$2: $kernels bytes of kernels, and $rest more"
+  [ "$rest" -lt 1000000 ] || refuse "a program with $2 has over 1 MB besides their kernels"
+}
+pays_only_for "$work/consumer" "add|lut|sharpen|sharpen_lut|gemm"
+for op in block_matmul quantized_conv; do
+  "$cc" -x c - -x none "${flags[@]}" -o "$work/$op" <<<"void* ak_${op}_op(void); int main(void) { return !ak_${op}_op(); }"
+  pays_only_for "$work/$op" $op
+done
 
 # A typed function brings in its own op alone.
 "$cc" "$checkout/examples/gemm.c" "${flags[@]}" -o "$work/gemm"

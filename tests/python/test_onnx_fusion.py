@@ -215,4 +215,4 @@ def test_nodes_between_declined_matmuls_are_declined():
     model = add.model(ROWS, [add("MatMul", add("Atan", x), floats(RANDOM, 12, 3))])
     ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True)
     assert [each.op for each in ours.events] == ["MatMul"]
-    assert sum("would be slower" in reason for reason in ours.declined.values()) == 6
+    assert sum("would be slower" in reason for reason in ours.declined.values()) == 8

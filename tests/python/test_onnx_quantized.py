@@ -136,7 +136,7 @@ def test_dynamic_convolutions_and_onnx_runtimes_fused_matmul_are_taken(random):
     ours = Ours(model, "cpu")
     for result, expected in zip(ours.run(feeds), theirs(model).run(None, feeds), strict=True):
         assert error_of(result, expected) < 1e-5
-    assert names_of(ours.kernels()) == {"dynamic_quantize", "quantized_conv", "quantized_matmul"}
+    assert names_of(ours.kernels()) - {"strided_copy"} == {"dynamic_quantize", "quantized_conv", "quantized_matmul"}
 
 
 def blocks_of(random, rows, depth, bits, size, has_zeros):

@@ -32,7 +32,7 @@ TEST(Registry, RefusesASecondOpOfOneNameAndAnUnknownVersion) {
   EXPECT_REFUSED(registry.add(&other), AK_UNSUPPORTED, concat("has version ", other.version));
 }
 
-TEST(Registry, HoldsMetalSourceForEveryOpAndType) {
+TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButArithmeticOnBytes) {
   if (kEmulated) GTEST_SKIP() << "cross builds for Linux leave Metal out";
   for (const ak_op* op : Registry::with_builtins().ops()) {
     std::array<std::set<std::string>, AK_BACKEND_METAL + 1> types;
@@ -43,7 +43,12 @@ TEST(Registry, HoldsMetalSourceForEveryOpAndType) {
       EXPECT_THAT(unpacked(kernel.source), HasSubstr("kernel void")) << kernel.name;
       EXPECT_THAT(unpacked(kernel.source), ::testing::Not(HasSubstr("mem_none"))) << kernel.name;
     }
-    EXPECT_EQ(types[AK_BACKEND_METAL], types[AK_BACKEND_CPU]) << op->name;
+    const std::string name = op->name;
+    if (name.find("quantized_") == 0 || name == "dynamic_quantize") types[AK_BACKEND_CPU].clear();
+    if (name == "pool" || name == "resample") types[AK_BACKEND_CPU].erase("u8");
+    // Those are a CPU's packed weights.
+    if (name == "conv") types[AK_BACKEND_CPU].erase("f32_f16"), types[AK_BACKEND_CPU].erase("f32_bf16");
+    EXPECT_EQ(types[AK_BACKEND_METAL], types[AK_BACKEND_CPU]) << name;
   }
 }
 

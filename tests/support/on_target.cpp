@@ -255,7 +255,8 @@ void OnTarget::check_call(const Call& call, const Reference& reference) {
       arguments.variant = variant.c_str();
       if (!supports(context(), call.op, arguments)) continue;
     }
-    const Report report = autokernel::call(context(), call.op, arguments);
+    Report report;
+    ASSERT_NO_THROW(report = autokernel::call(context(), call.op, arguments));
     ASSERT_EQ(report.backend, GetParam().backend);
     ASSERT_STREQ(report.fallback_reason, "");
     if (on_device) snapshot.fetch();

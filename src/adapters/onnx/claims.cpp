@@ -65,6 +65,39 @@ void decline_smallest(const Model& model, std::vector<std::vector<int>> partitio
   }
 }
 
+// ONNX Runtime keeps f32 between its own nodes of f16, and so do we. A border between us rounds,
+// which can ruin the pieces of one formula, such as the sum and the logarithm of LogSoftmax.
+void decline_rounded_pieces(const Model& model, std::vector<std::string>& refusals) {
+  const auto any_half = [&](const Node& node, const auto& holds) {
+    bool found = false;
+    for (const std::vector<int>* values : {&node.inputs, &node.outputs}) {
+      for (const int value : *values) {
+        if (value == kAbsent || model.values[value].is_constant) continue;
+        const std::optional<DLDataType>& type = model.values[value].type;
+        if (type && same_type(*type, AK_F16)) found |= holds(value);
+      }
+    }
+    return found;
+  };
+  std::set<int> theirs;
+  std::vector<bool> claimed;
+  for (const Node& node : model.nodes) {
+    claimed.push_back(refusals[claimed.size()].empty());
+    if (!claimed.back()) any_half(node, [&](int value) { return theirs.insert(value).second; });
+  }
+  if (theirs.empty()) return;
+  for (const std::vector<int>& partition : partitions_of(model, claimed)) {
+    bool borders = false, is_worth_it = false;
+    for (const int index : partition) {
+      const Node& node = model.nodes[index];
+      borders |= any_half(node, [&](int value) { return theirs.count(value) > 0; });
+      is_worth_it |= has_weights(node) || node.own != nullptr;
+    }
+    for (const int index : borders && !is_worth_it ? partition : std::vector<int>())
+      refusals[index] = "it would round to f16 what ONNX Runtime keeps in f32 for its own nodes";
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> refusals_for(const Model& model) {
@@ -82,6 +115,7 @@ std::vector<std::string> refusals_for(const Model& model) {
     }
     steady.pass(node, refusal.empty());
   }
+  decline_rounded_pieces(model, refusals);
   return refusals;
 }
 

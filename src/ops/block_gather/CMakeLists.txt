@@ -3,4 +3,4 @@ add_builtin_op(
   SCHEDULES blocks panel reduction
   TYPES f32
   VARIANT rows ON cpu gpu
-  VARIANT check ON gpu GENERATOR check_indices)
+  VARIANT check ON gpu GENERATOR check_indices PARAMS op=block_gather)

@@ -29,7 +29,7 @@ void launch_in_bf16(const ak_op_call& call, const Problem& problem, Planner& pla
   const Tensor output = *call.outputs[0];
   const std::optional<Tensor>& residual = problem.epilogue.residual;
   Launch launch{"f32"};
-  launch.bind("weights", panels.view(kWeights, panels.groups));
+  launch.bind("weights", panels.reading(kWeights, panels.groups));
   problem.epilogue.describe(launch, output, [&](int32_t operand, const Tensor& vector) {
     return View(operand)
         .dimension(panels.columns, vector.strides[1])

@@ -17,6 +17,13 @@ struct WordPanels {
   // As they lie in operand `place`, for `uses` groups: one may serve for all.
   View view(int32_t place, int64_t uses) const;
 
+  // The same for a kernel that reads them. It wants the words' stride, which one word would lack.
+  View reading(int32_t place, int64_t uses) const {
+    View whole = view(place, uses);
+    whole.extents[2] = std::max<int64_t>(words(), 2);
+    return whole;
+  }
+
   // Refuses one that is too large.
   Tensor storage(uint32_t layout) const;
 

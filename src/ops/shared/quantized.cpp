@@ -47,7 +47,7 @@ void pack_bytes(Planner& planner, const WordPanels& panels, const View& weights,
 void bind_packed(Launch& launch, const WordPanels& panels, int32_t place, int64_t uses) {
   // The sums' view reaches over the slack, so that a temporary has it too.
   const int64_t columns = panels.count() * kPanelWidth;
-  launch.bind("weights", panels.view(place, uses))
+  launch.bind("weights", panels.reading(place, uses))
       .bind("weight_sums", sums_view(panels, place)
                                .dimension(columns + WordPanels::kSlackBytes / 4, 1)
                                .dimension(uses, panels.groups > 1 ? columns : 0));
