@@ -13,6 +13,8 @@ from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from quantize import quantized
 
+logging.getLogger().setLevel(logging.WARNING)  # Those tools lower it.
+
 # MatMulNBits's accuracy_level, by form.
 ACCURACY = {"q4": 0, "q4_int8": 4}
 
@@ -28,7 +30,6 @@ def converted(path: Path, form: str, feeds: dict[str, Any]) -> bytes:
         return bytes(
             convert_float_to_float16(onnx.load(path), keep_io_types=True).SerializeToString()
         )
-    logging.getLogger(MatMulNBitsQuantizer.__module__).setLevel(logging.ERROR)
     quantizer = MatMulNBitsQuantizer(
         onnx.load(path), block_size=32, is_symmetric=True, accuracy_level=ACCURACY[form]
     )
