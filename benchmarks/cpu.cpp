@@ -138,9 +138,10 @@ class Cpu {
             weights(context_, AK_U8, {columns, kBlocks, int64_t{4} * bits}, 2),
             scales(context_, AK_F32, {columns, kBlocks}, 3);
         Data result(context_, AK_F32, {1, columns}, 4);
-        Arguments arguments{{row.device, weights.device, scales.device, {}, {}, {}},
-                            {result.device},
-                            {int_attribute("bits", bits), int_attribute("allow_int8", int8 ? 1 : 0)}};
+        Arguments arguments{
+            {row.device, weights.device, scales.device, {}, {}, {}},
+            {result.device},
+            {int_attribute("bits", bits), int_attribute("allow_int8", int8 ? 1 : 0)}};
         const PackedWeights packed(context_, ak_block_matmul_op(), arguments);
         packed.replace_weights(arguments);
         const Ours ours(context_, ak_block_matmul_op(), arguments);

@@ -127,7 +127,9 @@ def _in_form(folder: Path, source: Case, form: str, kind: str) -> Case:
 
             return forms.converted(source.path, form, source.feeds)
 
-        return source.path if form == "bf16" else _kept(folder, f"{source.path.stem}_{form}", make)()
+        return (
+            source.path if form == "bf16" else _kept(folder, f"{source.path.stem}_{form}", make)()
+        )
 
     return Case(f"{source.name} {form}", find, source.extent, kind, form, source)
 

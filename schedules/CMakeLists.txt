@@ -22,7 +22,7 @@ endfunction()
 add_steps(common default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
   passes/branches.cpp passes/dense_vectors.cpp passes/ir.cpp passes/long_sums.cpp passes/registers.cpp)
 add_steps(for_cpu default_cpu.cpp elementwise_cpu.cpp
-  passes/byte_permutes.cpp passes/dot_products.cpp passes/dot_tiles.cpp passes/word_dots.cpp
+  passes/block_tiles.cpp passes/byte_permutes.cpp passes/dot_products.cpp passes/dot_tiles.cpp passes/word_dots.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/row_starts.cpp
   passes/shared_offsets.cpp passes/stack_slots.cpp passes/tile_versions.cpp passes/transposes.cpp)
 add_steps(for_gpu default_gpu.cpp elementwise_gpu.cpp

@@ -238,6 +238,8 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   include(cross/Levels.cmake)
   add_level_checks(x86 objdump as avx512vnni avx512 vpdpbusd)
+  add_dot_check(InnerLoopsAreVnni objdump vpdpbusd "_(dots|int8_rows[48])_avx(512)?vnni")
+  add_dot_check(InnerLoopsAreBf16 objdump vdpbf16ps _f32_bf16_avx512bf16)
 endif()
 add_subdirectory(cuda)
 add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES

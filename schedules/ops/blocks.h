@@ -7,25 +7,32 @@ namespace autokernel::schedules {
 
 // A matmul defines only some of these.
 struct BlockStages {
-  Halide::Func padded{"padded"};  // (k in its part of 16, row in its strip, part, strip)
-  // The input in int8, alike. For each block: its largest magnitude, its sum, and what the matmul
-  // needs of those.
-  Halide::Func bytes{"bytes"}, largest{"largest"}, totals{"totals"}, factors{"factors"};
-  Halide::Func weights{"real_weights"};   // (column, k in its part of 16, part)
+  Halide::Func padded{"padded"};          // (k in its part of 16, row in its strip, part, strip)
+  Halide::Func weights{"unpacked"};       // (column, k or word in its part, part)
   Halide::Func block_sums{"block_sums"};  // (column, row, block)
   Halide::Func sums{"sums"};
   Halide::Func output;
-  Buffers packed;
+  std::vector<Halide::ImageParam> packed;  // Words, scales and zero points.
   Expr task_rows, task_columns;
+  Expr parts;  // Of a block.
   std::vector<Case> usual;
   std::vector<Expr> usual_blocks;
 };
 
-RegisterTile block_tile(bool sums_by_block, bool has_one_row, const Halide::Target& target);
+// An input on its way to int8.
+struct QuantizingStages {
+  Halide::Func padded{"padded"};                                               // (k, row)
+  Halide::Func largest{"largest"}, inverse{"inverse_step"}, totals{"totals"};  // (block, row)
+  Halide::Func bytes, factors;
+};
+
+RegisterTile block_tile(bool in_int8, bool has_one_row, const Halide::Target& target);
 
 // For a CPU.
 void schedule_block_matmul(const Halide::Pipeline& pipeline, BlockStages stages, bool has_one_row,
                            const Halide::Target& target);
+void schedule_block_quantizing(const Halide::Pipeline& pipeline, QuantizingStages stages,
+                               const Halide::Target& target);
 void schedule_block_packing(Halide::Func words, Halide::Func steps, Halide::Func zeros,
                             const Halide::Target& target);
 

@@ -1,6 +1,7 @@
 #include "schedules/ops/dots.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/prefetch.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -23,6 +24,19 @@ RegisterTile dot_tile(const Halide::Target& target) {
 }
 
 Expr divided_up(const Expr& value, int by) { return (value + by - 1) / by; }
+
+// Marks where LLVM must hold nothing in vector registers, for src/codegen/retarget.py. It would
+// keep the epilogue's constants there, and spill sums instead.
+void free_vectors_for(const Halide::Pipeline& pipeline, const std::string& sums) {
+  add_pass(pipeline, [sums](const Stmt& statement) {
+    return replace_nodes<ir::ProducerConsumer>(
+        statement, [&](const ir::ProducerConsumer* op) -> Stmt {
+          if (!op->is_producer || op->name != sums) return op;
+          const Expr mark = ir::Call::make(Halide::Int(32), "free_vectors", {}, ir::Call::Extern);
+          return ir::Block::make(ir::Evaluate::make(mark), op);
+        });
+  });
+}
 
 }  // namespace
 
@@ -200,6 +214,15 @@ void DotSchedule::apply(const Halide::Pipeline& pipeline, Func output,
   }
   schedule_sums(pipeline, output);
 
+  // Tiles write too little of each row for the processor to see what comes next.
+  constexpr int kCachedBytes = 600000, kRowsAhead = 18;
+  const Halide::OutputImageParam results = output.output_buffer();
+  if (dot_kind_of(target_) != DotKind::kTiles || results.type().bytes() > 1)
+    prefetch_later_rows(
+        pipeline, {output.name(), "residual"}, row_.name(), shape_.columns,
+        std::max(shape_.rows, kRowsAhead),
+        results.height() > kCachedBytes / results.type().bytes() / max(results.width(), 1));
+
   const int lanes = target_.natural_vector_size<float>();
   for (const int vectors : {2, 1}) {
     if (vectors * lanes <= shape_.columns &&
@@ -238,6 +261,8 @@ void DotSchedule::schedule_sums(const Halide::Pipeline& pipeline, const Func& ou
                    {sums_.name(), at_[1].name(), vector.name(), lane.name(), k_.x.name(),
                     strip_.name(), shape_.rows, shape_.columns},
                    target_);
+  if (dot_kind_of(target_) == DotKind::kWords && target_.has_feature(Halide::Target::AVX512))
+    free_vectors_for(pipeline, sums_.name());
 }
 
 void schedule_word_packing(const Halide::Pipeline& pipeline, Func places, Func panels, int terms) {

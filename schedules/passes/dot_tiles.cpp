@@ -114,6 +114,8 @@ Stmt four_steps_by_lane(const DotLoops& loops, const Accumulators& sums, int row
   return loads.before(ir::Block::make(steps));
 }
 
+}  // namespace
+
 // src/codegen/retarget.py takes the prefix off.
 Stmt amx(const std::string& instruction, const std::vector<Expr>& arguments) {
   return ir::Evaluate::make(
@@ -121,8 +123,6 @@ Stmt amx(const std::string& instruction, const std::vector<Expr>& arguments) {
 }
 
 Expr tile_register(int number) { return ir::make_const(UInt(8), number); }
-
-}  // namespace
 
 Expr DotLoops::Operand::load(const Expr& first, int count) const {
   return ir::Load::make(type.with_lanes(count), buffer, ir::Ramp::make(first, 1, count), {}, {},
@@ -240,17 +240,17 @@ Stmt dot_in_tiles(const DotLoops& loops, int rows) {
   return ir::Block::make(work);
 }
 
-Stmt with_tiles_configured(const Stmt& body) {
-  // Palette 1, and eight registers of 16 rows of 64 bytes.
-  constexpr std::array kWords{1, 0, 0, 0, 0x400040,   0x400040,   0x400040, 0x400040,
-                              0, 0, 0, 0, 0x10101010, 0x10101010, 0,        0};
+Stmt with_tiles_configured(const Stmt& body, const Expr& words) {
+  // Palette 1, then each register's bytes in a row, and its rows.
+  const std::vector<Expr> shapes{
+      1,        0, 0, 0, 0x400040, 0x400040,   words * 0x40004,
+      0x400040, 0, 0, 0, 0,        0x10101010, (words * 0x101) << 16 | 0x1010,
+      0,        0};
   const std::string name = ir::unique_name("tile_shapes");
-  const std::vector<Expr> words(kWords.begin(), kWords.end());
   return with_registers(
-      name, UInt(32, kWords.size()),
-      ir::Block::make(
-          {store_registers(name, cast(UInt(32, kWords.size()), ir::Shuffle::make_concat(words))),
-           amx("ldtilecfg", {address_of(name, 0)}), body, amx("tilerelease", {})}));
+      name, UInt(32, 16),
+      ir::Block::make({store_registers(name, cast(UInt(32, 16), ir::Shuffle::make_concat(shapes))),
+                       amx("ldtilecfg", {address_of(name, 0)}), body, amx("tilerelease", {})}));
 }
 
 }  // namespace autokernel::schedules

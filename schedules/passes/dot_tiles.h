@@ -40,7 +40,12 @@ Stmt dot_in_vectors(const DotLoops& loops, int rows, const Halide::Target& targe
 Stmt dot_in_blocks(const DotLoops& loops, int rows);
 Stmt dot_in_tiles(const DotLoops& loops, int rows);
 
-// Sets AMX's tiles up around `body`.
-Stmt with_tiles_configured(const Stmt& body);
+// An instruction of AMX, by LLVM's name.
+Stmt amx(const std::string& instruction, const std::vector<Expr>& arguments);
+Expr tile_register(int number);
+
+// Sets AMX up around `body`: registers 0 to 3 for 16 by 16 sums, and 4 and 5 for A and 6 and 7 for
+// B, both `words` deep.
+Stmt with_tiles_configured(const Stmt& body, const Expr& words = 16);
 
 }  // namespace autokernel::schedules

@@ -1,6 +1,9 @@
 #include "schedules/passes/prefetch.h"
 
 #include <cstring>
+#include <set>
+
+#include "schedules/passes/row_starts.h"
 
 namespace autokernel::schedules {
 namespace {
@@ -217,6 +220,32 @@ void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImagePa
     });
     if (!found) stop(pass, "no loop over " + variable + " loads vectors of " + input.name());
     return with_strides(input, result);
+  });
+}
+
+void prefetch_later_rows(const Halide::Pipeline& pipeline, const std::vector<std::string>& buffers,
+                         const std::string& row, int columns, int distance, const Expr& pays) {
+  add_pass(pipeline, [=](const Stmt& statement) {
+    constexpr const char* pass = "prefetch_later_rows";
+    return replace_loops(statement, pass, row, [&](const ir::For* rows) -> Stmt {
+      const Stmt inside = without_any_lets(rows->body);
+      const auto* across = inside.as<ir::For>();
+      if (across == nullptr) stop(pass, "there is no loop directly inside " + row);
+      std::set<std::string> wanted(buffers.begin(), buffers.end());
+      std::vector<Stmt> lines;
+      for (const Access& access : accesses_in(across->body)) {
+        if (wanted.erase(access.buffer) == 0) continue;
+        const Expr start = ir::substitute(across->name, across->min, access.index);
+        for (int column = 0; column < columns; column += kLineBytes / access.type.bytes())
+          lines.push_back(prefetch(access.buffer, access.type, start, column, Cache::kFirst));
+      }
+      if (!wanted.empty()) stop(pass, "the rows do not use " + *wanted.begin());
+      const std::string later = rows->name + ".later";
+      const Stmt body = ir::substitute(rows->name, variable_of(later), ir::Block::make(lines));
+      return ir::Block::make(ir::IfThenElse::make(pays, serial_loop(later, rows->min + distance,
+                                                                    fenced(rows->extent), body)),
+                             rows);
+    });
   });
 }
 

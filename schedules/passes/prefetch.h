@@ -22,6 +22,11 @@ void prefetch_ahead(const Halide::Pipeline& pipeline, const std::string& input,
 void prefetch_rows_below(const Halide::Pipeline& pipeline, const Halide::ImageParam& input,
                          const std::string& variable, int rows);
 
+// If it `pays`, prefetches before each loop over `row` what that will load or store of `buffers`
+// `distance` rows later, for `columns` of the loop inside. Stops the build if it uses none of one.
+void prefetch_later_rows(const Halide::Pipeline& pipeline, const std::vector<std::string>& buffers,
+                         const std::string& row, int columns, int distance, const Expr& pays);
+
 // Rows of an input, in elements. A prefetch never faults, so they may reach past its end.
 struct Region {
   Halide::ImageParam buffer;

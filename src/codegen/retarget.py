@@ -8,6 +8,11 @@ from pathlib import Path
 # Halide can call only functions that return something, so a pass puts this before an intrinsic's
 # name, and leaves the result unused.
 VOID_CALL = re.compile(r"(?:%[\w.]+ = )?(?:tail )?(call|declare) i32 @void\.(llvm\.[\w.]+)")
+# fenced() hides an index from LLVM as a float. Empty assembly does so with no trip through the
+# vector unit, where it would wait behind the last tile's epilogue.
+FENCE = re.compile(r"call float @llvm\.arithmetic\.fence\.f32\(")
+FREE_VECTORS = re.compile(r"%[\w.]+ = (?:tail )?call i32 @free_vectors\(\).*")
+CLOBBER = 'call void asm sideeffect "", "' + ",".join(f"~{{zmm{i}}}" for i in range(32)) + '"()'
 HALIDES_TARGET = re.compile(r'"(target-cpu|target-features|tune-cpu)"="([^"]*)"')
 
 
@@ -19,6 +24,7 @@ def retargeted(code: str, processor: str, features: list[str]) -> str:
 
     if "+i8mm" in features:  # Halide has no smmla, and this stands in for it.
         code = code.replace("llvm.aarch64.neon.udot.v4i32", "llvm.aarch64.neon.smmla.v4i32")
+    code = FENCE.sub('call float asm "", "=r,0"(', FREE_VECTORS.sub(CLOBBER, code))
     return HALIDES_TARGET.sub(setting, VOID_CALL.sub(r"\1 void @\2", code))
 
 

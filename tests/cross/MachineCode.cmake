@@ -8,18 +8,12 @@ set(tiles ${kernels})
 list(FILTER tiles INCLUDE REGEX "ak_(gemm|conv)_[a-z0-9]+_(blocked|padded|direct|unpacked|sliced|dots8)[a-z0-9_]*_baseline\\.o$")
 add_test(NAME NeonGemm.InnerLoopsAreFmasWithNoSpills COMMAND ${check_code} gemm "${AUTOKERNEL_OBJDUMP}" ${tiles})
 
-function(add_dot_check name instruction pattern)
-  list(FILTER kernels INCLUDE REGEX "${pattern}")
-  add_test(NAME NeonDots.${name} COMMAND ${check_code} ${instruction} "${AUTOKERNEL_OBJDUMP}" ${kernels})
-endfunction()
-
-add_dot_check(InnerLoopsAreSdotWithNoSpills sdot "_(dots|int8_rows[48])_dotprod\\.o$")
-add_dot_check(InnerLoopsAreSmmlaWithNoSpills smmla "_tiles_i8mm\\.o$")
-add_dot_check(CheckCatchesAKernelWithNone sdot "matmul_u8_dots_baseline\\.o$")
-set_tests_properties(NeonDots.CheckCatchesAKernelWithNone PROPERTIES PASS_REGULAR_EXPRESSION "sdot on 0 vectors")
-
-find_program(AUTOKERNEL_ASSEMBLER aarch64-linux-gnu-as REQUIRED)
 include(Levels.cmake)
+add_dot_check(InnerLoopsAreSdot "${AUTOKERNEL_OBJDUMP}" sdot "_(dots|int8_rows[48])_dotprod")
+add_dot_check(InnerLoopsAreSmmla "${AUTOKERNEL_OBJDUMP}" smmla _tiles_i8mm)
+add_dot_check(CheckCatchesAKernelWithNone "${AUTOKERNEL_OBJDUMP}" sdot matmul_u8_dots_baseline)
+set_tests_properties(Dots.CheckCatchesAKernelWithNone PROPERTIES PASS_REGULAR_EXPRESSION "sdot on 0 vectors")
+find_program(AUTOKERNEL_ASSEMBLER aarch64-linux-gnu-as REQUIRED)
 add_level_checks(arm "${AUTOKERNEL_OBJDUMP}" "${AUTOKERNEL_ASSEMBLER}" i8mm dotprod smmla)
 
 if(NOT AUTOKERNEL_RESERVE_X18)

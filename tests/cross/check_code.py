@@ -1,6 +1,6 @@
-"""Usage: check_code.py x18|gemm|sdot|smmla OBJDUMP OBJECT...
+"""Usage: check_code.py x18|gemm|INSTRUCTION OBJDUMP OBJECT...
 
-Checks the AArch64 machine code of kernels.
+Checks the AArch64 machine code of kernels; for a dot product's instruction, that of x86-64 too.
 """
 
 import re
@@ -12,12 +12,15 @@ from functools import partial
 # With fewer independent sums, four FMA pipes of four cycles each would wait.
 LEAST_TILE_VECTORS = 16
 LEAST_DOT_VECTORS = 8
+LONGEST_LOOP_BYTES = 8192
 
-BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z)\s.*?\b([0-9a-f]+) <")
+BRANCH = re.compile(r"(b|b\.\w+|cbn?z|tbn?z|j\w+)\s.*?\b([0-9a-f]+) <")
 VECTOR_FMA = re.compile(r"fmla\s+(v\d+)\.4s")
 OTHER_ARITHMETIC = re.compile(r"(fmul|fadd|fmadd|bl)\s")
 FRAME_SET_UP = re.compile(r"(mov|add)\s+x29, sp")
 VECTOR_OPERAND = re.compile(r"\w+\s+[{qdsv]")
+DOT_SUM = re.compile(r"\bv\d+|mm\d+$")
+VECTOR_STORE = re.compile(r"st[rp]\s+q|vmov\w+\s+%[xyz]mm\d+,.*\(")
 
 
 def sections(objdump: str, path: str) -> Iterator[dict[int, str]]:
@@ -36,7 +39,9 @@ def inner_loops(code: dict[int, str]) -> Iterator[list[str]]:
     for end, text in code.items():
         branch = BRANCH.match(text)
         if branch and int(branch[2], 16) < end:
-            body = [code[at] for at in range(int(branch[2], 16), end, 4)]
+            if end - int(branch[2], 16) > LONGEST_LOOP_BYTES:
+                continue
+            body = [code[at] for at in range(int(branch[2], 16), end) if at in code]
             if not any(BRANCH.match(each) for each in body):
                 yield body
 
@@ -70,7 +75,9 @@ def gemm_faults(objdump: str, path: str) -> Iterator[str]:
 
 def dot_faults(instruction: str, objdump: str, path: str) -> Iterator[str]:
     def dots(loop: list[str]) -> list[str]:
-        return re.findall(rf"^{instruction}\s+(v\d+)", "\n".join(loop), re.MULTILINE)
+        """The registers that they add to, which x86-64 names last."""
+        found = (DOT_SUM.search(text) for text in loop if instruction in text.split()[:2])
+        return [each[0] for each in found if each]
 
     loops = [loop for code in sections(objdump, path) for loop in inner_loops(code)]
     tile = max(loops, key=lambda loop: len(dots(loop)), default=[])
@@ -78,7 +85,7 @@ def dot_faults(instruction: str, objdump: str, path: str) -> Iterator[str]:
         yield f"its widest loop has {instruction} on {len(set(dots(tile)))} vectors"
     if 3 * len(dots(tile)) < len(tile):
         yield f"has only {len(dots(tile))} {instruction} in a loop of {len(tile)} instructions"
-    yield from (f"spills: {text}" for text in tile if "[sp" in text and VECTOR_OPERAND.match(text))
+    yield from (f"spills: {text}" for text in tile if VECTOR_STORE.match(text))
 
 
 def main() -> int:

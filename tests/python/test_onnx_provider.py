@@ -191,6 +191,32 @@ def test_runs_may_be_concurrent(backend):
             np.testing.assert_allclose(result[0], reference.run(None, each)[0], atol=1e-4)
 
 
+@pytest.mark.parametrize("pool", [2, 5, 8])
+def test_threads_that_are_kept_for_a_run_serve_concurrent_and_failing_ones(pool):
+    random, add = np.random.default_rng(1), Writer()
+    x = "x"
+    for _ in range(6):
+        x = add("Tanh", add("MatMul", x, floats(random, 256, 256) / 16))
+    feeds = {"x": floats(random, 96, 256), "row": np.int64([3])}
+    model = add.model(feeds, [add("Gather", x, "row")])
+    (expected,) = theirs(model).run(None, feeds)
+    # A host may tell the provider of more threads than its pool has, or of fewer.
+    options = ort.SessionOptions()
+    provider.session(model, threads=5, options=options)
+    options.intra_op_num_threads = pool
+    session = ort.InferenceSession(model, options)
+    assert "AutoKernel" in session.get_providers()[0]
+
+    def run(turn):
+        if turn % 5 == 4:
+            with pytest.raises(Exception, match="96"):
+                session.run(None, feeds | {"row": np.int64([96])})
+        assert error_of(session.run(None, feeds)[0], expected) < 1e-4
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(run, range(30)))
+
+
 def test_the_cpu_uses_the_sessions_threads_and_starts_none():
     def ticks():
         tasks = os.listdir("/proc/self/task")

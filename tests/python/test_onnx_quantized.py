@@ -136,7 +136,11 @@ def test_dynamic_convolutions_and_onnx_runtimes_fused_matmul_are_taken(random):
     ours = Ours(model, "cpu")
     for result, expected in zip(ours.run(feeds), theirs(model).run(None, feeds), strict=True):
         assert error_of(result, expected) < 1e-5
-    assert names_of(ours.kernels()) - {"strided_copy"} == {"dynamic_quantize", "quantized_conv", "quantized_matmul"}
+    assert names_of(ours.kernels()) - {"strided_copy"} == {
+        "dynamic_quantize",
+        "quantized_conv",
+        "quantized_matmul",
+    }
 
 
 def blocks_of(random, rows, depth, bits, size, has_zeros):
@@ -285,3 +289,20 @@ def test_bf16_dot_products_are_used_only_if_allowed(random):
         rounds = any(".bf16" in kernel for kernel in ours.kernels())
         assert rounds == (allowed and has_bf16)
         assert error < (3e-2 if rounds else 1e-4)
+
+
+def test_gelu_is_fused_though_its_constants_are_rounded_to_f16(random):
+    def kernels(divisor):
+        add = Writer()
+        x = add("Cast", "x", to=TensorProto.FLOAT16)
+        x = add("MatMul", x, floats(random, 8, 8).astype(np.float16))
+        gate = add("Add", add("Erf", add("Div", x, np.float16(divisor))), np.float16(1))
+        y = add("Cast", add("Mul", add("Mul", x, gate), np.float16(0.5)), to=TensorProto.FLOAT)
+        feeds = {"x": floats(random, 5, 8)}
+        model = add.model(feeds, [y])
+        ours = Ours(model, "cpu")
+        assert error_of(ours.run(feeds)[0], theirs(model).run(None, feeds)[0]) < 2e-3
+        return names_of(ours.kernels())
+
+    assert "elementwise" not in kernels(2**0.5)
+    assert "elementwise" in kernels(1.416)

@@ -47,7 +47,8 @@ TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButArithmeticOnBytes) {
     if (name.find("quantized_") == 0 || name == "dynamic_quantize") types[AK_BACKEND_CPU].clear();
     if (name == "pool" || name == "resample") types[AK_BACKEND_CPU].erase("u8");
     // Those are a CPU's packed weights.
-    if (name == "conv") types[AK_BACKEND_CPU].erase("f32_f16"), types[AK_BACKEND_CPU].erase("f32_bf16");
+    if (name == "conv")
+      types[AK_BACKEND_CPU].erase("f32_f16"), types[AK_BACKEND_CPU].erase("f32_bf16");
     EXPECT_EQ(types[AK_BACKEND_METAL], types[AK_BACKEND_CPU]) << name;
   }
 }

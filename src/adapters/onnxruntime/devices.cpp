@@ -1,6 +1,6 @@
 #include "src/adapters/onnxruntime/devices.h"
 
-#include "src/adapters/onnxruntime/partition.h"
+#include "src/adapters/onnxruntime/session_pool.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

@@ -7,9 +7,6 @@
 namespace autokernel::onnx {
 namespace {
 
-// The session's thread pool can be reached only through a run, which is this thread's.
-thread_local OrtKernelContext* current_run = nullptr;
-
 template <class Value>
 bool is_on_host(const Value& value) {
   return value.GetTensorMemoryInfo().GetDeviceType() == OrtMemoryInfoDeviceType_CPU;
@@ -34,27 +31,13 @@ struct TrimmingRelease {
 
 }  // namespace
 
-void session_parallel_for(void* /*user*/, int32_t count, void (*task)(void*, int32_t),
-                          void* closure) {
-  std::pair job(task, closure);
-  const auto one = [](void* raw, size_t index) {
-    const auto& [function, argument] = *static_cast<decltype(job)*>(raw);
-    function(argument, static_cast<int32_t>(index));
-  };
-  // Any one task finishes whatever the others have left.
-  if (current_run == nullptr ||
-      !Ort::Status(Ort::GetApi().KernelContext_ParallelFor(current_run, one, count, 0, &job))
-           .IsOK()) {
-    task(closure, 0);
-  }
-}
-
 Partition::Partition(const Provider& provider, const OrtGraph* source, const OrtNode* fused,
                      ValueSharer& sharer)
     : OrtNodeComputeInfo{},
       provider_(provider),
       whole_{Ort::ConstNode(fused).GetName(), ""},
-      opset_(opset_of(Ort::ConstGraph(source))) {
+      opset_(opset_of(Ort::ConstGraph(source))),
+      pool_(provider.cpu_threads(), provider.settings().may_spin) {
   ort_version_supported = ORT_API_VERSION;
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) {
     *state = nullptr;
@@ -62,11 +45,7 @@ Partition::Partition(const Provider& provider, const OrtGraph* source, const Ort
   };
   ReleaseState = [](OrtNodeComputeInfo*, void*) {};
   Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* run) {
-    OrtKernelContext* outer = std::exchange(current_run, run);
-    OrtStatus* status =
-        status_of([&] { static_cast<Partition*>(self)->compute(Ort::KernelContext(run)); });
-    current_run = outer;
-    return status;
+    return status_of([&] { static_cast<Partition*>(self)->compute(Ort::KernelContext(run)); });
   };
 
   Imported imported = import_graph(Ort::ConstGraph(source), provider.settings().user_ops, fused);
@@ -138,7 +117,7 @@ void Partition::compile(const std::function<void(Graph&, int value)>& constant) 
 void Partition::compute(const Ort::KernelContext& run) {
   bool has_outputs = false;
   try {
-    run_ours(run, has_outputs);
+    pool_.lend_to(run.GetOrtKernelContext(), [&] { run_ours(run, has_outputs); });
   } catch (const Error& error) {
     if (has_outputs || !provider_.settings().fallback || !is_given_constants_ || !run_stock(run))
       throw;

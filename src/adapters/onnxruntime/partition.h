@@ -3,12 +3,10 @@
 
 #include "autokernel/fork_safe_mutex.hpp"
 #include "src/adapters/onnxruntime/provider.h"
+#include "src/adapters/onnxruntime/session_pool.h"
 #include "src/adapters/onnxruntime/shared_values.h"
 
 namespace autokernel::onnx {
-
-// As ak_thread_pool's function: the pool of the session whose partition this thread is running.
-void session_parallel_for(void* user, int32_t count, void (*task)(void*, int32_t), void* closure);
 
 class Partition : public OrtNodeComputeInfo {
  public:
@@ -32,6 +30,7 @@ class Partition : public OrtNodeComputeInfo {
   const Provider& provider_;
   Node whole_;
   int opset_;
+  SessionPool pool_;
   std::vector<size_t> fed_inputs_;  // The fused node's inputs that are not constants.
   Model model_;
   bool is_given_constants_ = true;  // ONNX Runtime keeps them, and gives them to each run.

@@ -15,6 +15,7 @@ class Provider : public OrtEp {
 
   const Settings& settings() const { return settings_; }
   const Context& context() const { return devices_.chosen(); }
+  int32_t cpu_threads() const { return devices_.cpu.device().compute_units; }
   bool has_gpu_tensors() const { return has_gpu_tensors_; }
 
   // A flag for each value: whether the session's options supply it.

@@ -38,6 +38,7 @@ Settings::Settings(const OrtSessionOptions* options) {
   Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(options, &raw));
   for (const auto& [name, text] : Ort::KeyValuePairs(raw).GetKeyValuePairs()) {
     makes_context_model |= name == "ep.context_enable" && text == "1";
+    if (name == "session.intra_op.allow_spinning") may_spin = text != "0";
     if (name.rfind(kPrefix, 0) != 0) continue;
     const std::string key = name.substr(kPrefix.size());
     if (key == "backend") {

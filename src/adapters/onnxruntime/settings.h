@@ -21,6 +21,7 @@ struct Settings {
   bool allow_f16 = false;  // For convolutions.
   bool allow_bf16 = false;
   bool allow_winograd = true;
+  bool may_spin = true;  // The session's own option for its threads.
   void* stream = nullptr;
   std::vector<const ak_op*> user_ops;
   ak_node_callback on_event = nullptr;

@@ -27,6 +27,7 @@ struct Value {
   bool is_output = false;
   bool is_known = false;        // Binding works its elements out, or reads them.
   bool is_overwritten = false;  // It is, or may be a view of, state that a later node writes.
+  float rounding = 0;           // A constant's relative error, if it was stored as f16 or bf16.
   const Node* home = nullptr;   // The reader whose result it can be written straight into.
   std::shared_ptr<const Array> data{};     // A constant's, as long as the host needs it.
   std::shared_ptr<const Tensor> placed{};  // A constant, where kernels read it.

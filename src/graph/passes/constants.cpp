@@ -49,7 +49,11 @@ class Packer {
   }
 
   void pack_quantized(Node& node) {
-    const ak_op* op = kernel_op_of(node);
+    // AMX's and i8mm's convolutions copy their input twice, and their matmuls once.
+    const bool is_matmul = node.op->is("quantized conv") &&
+                           (target_.has(AK_FEATURE_AMX) || target_.has(AK_FEATURE_I8MM)) &&
+                           is_pointwise(node, graph_.values[node.inputs[kWeights]].shape);
+    const ak_op* op = is_matmul ? ak_quantized_matmul_op() : kernel_op_of(node);
     Arguments arguments{std::vector<std::optional<Tensor>>(op->input_count), {}, {}};
     Shape key{static_cast<int64_t>(reinterpret_cast<intptr_t>(op))};
     std::vector<int> values;
@@ -61,10 +65,12 @@ class Packer {
       if (data == nullptr || is_empty(*data) || (i == kWeights && repeats(*data))) return;
       arguments.inputs[i] = *data;
     }
+    if (Tensor& weights = *arguments.inputs[kWeights]; is_matmul)
+      weights = permuted(*restrided(weights, {weights.shape[0], weights.shape[1]}), {1, 0});
     if (op == ak_quantized_matmul_op() && arguments.inputs[kWeights]->rank != 2) return;
     for (const ak_attribute& attribute : node.attributes) {
       const std::string_view name = attribute.name;
-      if (name != "groups" && name != "dilation_x" && name != "bits") continue;
+      if (is_matmul || (name != "groups" && name != "dilation_x" && name != "bits")) continue;
       arguments.attributes.push_back(attribute);
       key.push_back(attribute.integer);
     }

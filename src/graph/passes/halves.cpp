@@ -59,6 +59,8 @@ int Halves::widened(int value, int source) {
   if (twins_.count(value) == 0) {
     twins_[value] = {new_like(value), false};
     add_(node_of("cast", {value}, {twins_[value].value}, source));
+    graph_.values[twins_[value].value].rounding =
+        same_type(graph_.values[value].type, AK_F16) ? 0x1p-11F : 0x1p-8F;
   }
   return twins_[value].value;
 }

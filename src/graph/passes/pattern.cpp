@@ -48,11 +48,15 @@ Pattern constant(const char* name) {
 
 Pattern scalar(const char* name) { return named(name, number(NAN)); }
 
-// NaN takes any number. Exporters round their constants to six digits or more.
+// NaN takes any number. Exporters round their constants to six digits or more, or to the
+// model's type.
 Pattern number(double wanted) {
   return [wanted](Match& match, int value) {
     const std::optional<float> found = number_in(match.links->graph, value);
-    return found && !std::isnan(*found) && !(std::fabs(*found - wanted) > 2e-6 * std::fabs(wanted));
+    const double error = std::max<double>(match.links->graph.values[value].rounding, 2e-6);
+    return found && !std::isnan(*found) &&
+           (std::isnan(wanted) || *found == wanted ||
+            std::fabs(*found - wanted) < error * std::fabs(wanted));
   };
 }
 

@@ -82,6 +82,8 @@ void launch_dots(Planner& planner, Launch launch, DotVariants variants, const Wo
       planner.threads_for(static_cast<double>(rows * batches) *
                               static_cast<double>(panels.columns) * static_cast<double>(depth + 32),
                           kWorkPerThread);
+  // Some of many threads are late, and the others can then take over their second tasks.
+  const int64_t tasks = launch.threads < 4 ? launch.threads : 2 * launch.threads;
   const auto cut = [&](int64_t staged_bytes, int64_t strip, int64_t tile) {
     const int64_t most =
         std::clamp<int64_t>(kTaskBytes / std::max<int64_t>(staged_bytes, 1), 64, kMostRows);
@@ -89,14 +91,13 @@ void launch_dots(Planner& planner, Launch launch, DotVariants variants, const Wo
     double least = HUGE_VAL;
     // Each task stages its rows and fetches its columns, which cost as much as so many more.
     for (int64_t across = 1;
-         across <= std::min<int64_t>(2 * launch.threads - 1, divide_up(panels.columns, tile));
-         ++across) {
-      const int64_t wanted = divide_up(
-          divide_up(fewest * across * batches, launch.threads) * launch.threads, across * batches);
+         across <= std::min<int64_t>(2 * tasks - 1, divide_up(panels.columns, tile)); ++across) {
+      const int64_t wanted =
+          divide_up(divide_up(fewest * across * batches, tasks) * tasks, across * batches);
       const int64_t height = divide_up(rows, wanted * strip) * strip,
                     width = divide_up(panels.columns, across * tile) * tile;
-      const int64_t each = divide_up(
-          divide_up(rows, height) * divide_up(panels.columns, width) * batches, launch.threads);
+      const int64_t each =
+          divide_up(divide_up(rows, height) * divide_up(panels.columns, width) * batches, tasks);
       const double time = static_cast<double>(each) *
                           static_cast<double>(std::min(height, rows) + strip) *
                           static_cast<double>(width + 1 + 2 * strip * staged_bytes / depth);

@@ -32,7 +32,9 @@ struct WordPanels {
                  int32_t place) const;
 
   int64_t words() const {
-    return std::max<int64_t>(runs * divide_up(run * bytes, contract::kWordBytes), 1);
+    const int64_t used = std::max<int64_t>(runs * divide_up(run * bytes, contract::kWordBytes), 1);
+    // AMX reads whole tiles, and a float from elsewhere could be a NaN.
+    return bytes == 1 ? used : divide_up(used, 16) * 16;
   }
   int64_t count() const { return divide_up(columns, contract::kPanelWidth); }
   int64_t panel_bytes() const { return words() * contract::kLineBytes; }

@@ -230,7 +230,8 @@ int ak_graph_can_cast(DLDataType from, DLDataType to) {
                            (same_type(from, AK_I32) && same_type(to, AK_I64));
   // A mask of a narrow model. Frameworks go by way of f32 too.
   const bool is_to_half = !is_real(from) && is_real(to) && to.bits == 16;
-  const bool can = is_to_half || same_type(from, to) || same_type(from, AK_F32) || same_type(to, AK_F32) ||
-                   is_exact_in_f32 || is_by_words || (are_integers && same_type(to, AK_BOOL));
+  const bool can = is_to_half || same_type(from, to) || same_type(from, AK_F32) ||
+                   same_type(to, AK_F32) || is_exact_in_f32 || is_by_words ||
+                   (are_integers && same_type(to, AK_BOOL));
   return can ? 1 : 0;
 }

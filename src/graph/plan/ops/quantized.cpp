@@ -25,7 +25,8 @@ void check_bytes(Outline& outline, const char* op) {
 
 Call call_for(const Site& site, const Ref& data, const Ref& weights, const Ref* residual,
               const Ref& result) {
-  Call call(kernel_op_of(site.node), {&data, &weights}, result);
+  Call call(weights.rank == 2 ? ak_quantized_matmul_op() : kernel_op_of(site.node),
+            {&data, &weights}, result);
   for (size_t i = kInputScale; i < kQuantizedResidual; ++i) call.operands[i] = site.optional(i);
   call.operands[kQuantizedResidual] = residual;
   for (const char* name : {"to", "output_scale", "output_zero_point", "residual_scale",
@@ -56,8 +57,14 @@ void emit_quantized_conv(Site& site) {
     residual = site.input(kQuantizedResidual).spread(site.result_shape());
     if (residual->strides[1] != 1) residual = site.build.arranged(*residual, channels_last());
   }
-  Call call =
-      call_for(site, x, weights, residual ? &*residual : nullptr, site.result(channels_last()));
+  const Ref result = site.result(channels_last());
+  if (weights.rank == 2) {  // Packed as a matmul's, for a window of one pixel.
+    if (residual) residual = residual->with_axes(channels_last());
+    return site.build.call(call_for(site, x.with_axes(channels_last()), weights,
+                                    residual ? &*residual : nullptr,
+                                    result.with_axes(channels_last())));
+  }
+  Call call = call_for(site, x, weights, residual ? &*residual : nullptr, result);
   set_filter_window(call, site);
   site.build.call(call);
 }

@@ -1,0 +1,80 @@
+#include "generators/block_panels.h"
+#include "schedules/passes/dot_products.h"
+#include "schedules/passes/word_dots.h"
+
+namespace autokernel::generators {
+
+using namespace Halide;
+using namespace schedules;
+
+// block_matmul, for an input as block_quantize.cpp leaves it. A block's sum is exact, and blocks
+// are added in order: so a row's result is the same in any call.
+class BlockDots : public Generator<BlockDots> {
+ public:
+  GeneratorParam<std::string> types{"types", "f32"};
+  GeneratorParam<int> bits{"bits", 4};
+  GeneratorParam<bool> one_row{"one_row", false};
+
+  Input<Buffer<uint32_t, 2>> input{"input"};  // (word, row)
+  Input<Buffer<int32_t, 3>> factors{"factors"};
+  BlockPanels panels;
+  BlockResult result;
+  Output<Buffer<float, 2>> output{"output"};
+
+  void configure() { result.epilogue.declare(Element::named(types), 1); }
+
+  void generate() {
+    const Var &column = panels.column, &row = result.row;
+    const Var word("word"), part("input_part"), each("b");
+    const Expr parts = panels.parts();
+    const RDom k(0, 4, 0, parts, "k"), block(0, panels.blocks(), "block");
+    const Expr place = each * parts + k.y;
+    if (!one_row)
+      stages_.weights(column, word, part) = quad(word, part & (parts - 1), panels.block_of(part));
+    stages_.block_sums(column, row, each) = in_tiles() ? 0 : start(each);
+    stages_.block_sums(column, row, each) +=
+        word_dot(one_row ? quad(k.x, k.y, each) : stages_.weights(column, k.x, place),
+                 input(within(4 * place + k.x, input.width()), row), bits);
+    const Expr sum = stages_.block_sums(column, row, block) + (in_tiles() ? start(block) : 0);
+    stages_.sums(column, row) +=
+        cast<float>(sum) * ieee::mul(panels.step(block), float_of(factors(1, row, block)));
+    output(column, row) = result.define(stages_, panels, get_target());
+  }
+
+  void schedule() {
+    any_strides({input, factors});
+    input.dim(0).set_stride(1);
+    factors.dim(0).set_stride(1);
+    if (!one_row) factors.dim(1).set_stride(2);
+    stages_.usual_blocks = {panels.has_zero_points == 0};
+    result.describe(stages_, panels, output, get_target());
+    schedule_block_matmul(get_pipeline(), stages_, one_row, get_target());
+  }
+
+ private:
+  bool in_tiles() const { return dot_kind_of(get_target()) == DotKind::kTiles; }
+  int middle() const { return 1 << (bits - 1); }
+
+  // Four neighbouring weights, a byte each. AMX takes them less their middle.
+  Expr quad(const Expr& which, const Expr& part, const Expr& block) const {
+    const Expr word = panels.word(bits, 4 * which, part, block);
+    const Expr bytes = bits == 8 ? word : word >> cast<uint32_t>(which % 2 * 4) & 0x0f0f0f0f;
+    return in_tiles() ? (bytes + (128 - middle()) * 0x01010101) ^ Expr(0x80808080U) : bytes;
+  }
+
+  // What the weights' zero point adds to a block's sum.
+  Expr start(const Expr& block) const {
+    const Expr total = factors(0, result.row, block), zero = cast<int>(panels.zero_point(block));
+    return select(
+        panels.has_zero_points != 0,
+        short_product(
+            in_tiles() ? (zero - middle()) & 0xffff : zero - dot_offset(bits, get_target()), total),
+        in_tiles() ? 0 : total);
+  }
+
+  BlockStages stages_;
+};
+
+}  // namespace autokernel::generators
+
+HALIDE_REGISTER_GENERATOR(autokernel::generators::BlockDots, block_dots)
