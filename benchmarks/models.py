@@ -73,7 +73,9 @@ def compete_narrow(results: Results, group: str, case: Case, threads: int) -> No
     assert case.source is not None
     runs = {who: runner(who, case, threads) for who in ("ours", *peers_of(case))}
     exact = runner("ONNX Runtime", case.source, threads)()
-    ours, *theirs = (np.linalg.norm(run() - exact) / np.linalg.norm(exact) for run in runs.values())
+    ours, *theirs = (
+        float(np.linalg.norm(run() - exact) / np.linalg.norm(exact)) for run in runs.values()
+    )
     if not ours <= 1.25 * max(*theirs, 5e-3):
         sys.exit(f"{case.name}: our error is {ours:.2g}, and the peers' at most {max(theirs):.2g}")
     if "OpenVINO" in runs:

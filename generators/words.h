@@ -10,8 +10,9 @@ using namespace schedules;
 // Defines `panels`, (term, column in its panel, word, panel, group), from `weights`, (channel, x,
 // y, column, group). Each run of a patch is filled up with zeros, and the last panel repeats the
 // last column. Returns where each term of a patch comes from.
-inline Halide::Func define_word_panels(Halide::Func panels, const Halide::ImageParam& weights,
-                                       const Expr& run, const Expr& depth, int terms,
+inline Halide::Func define_word_panels(const Halide::Func& panels,
+                                       const Halide::ImageParam& weights, const Expr& run,
+                                       const Expr& depth, int terms,
                                        const DotSchedule::Conversion& packed) {
   const Halide::Var term("term"), lane("lane"), word("word"), panel("panel"), group("group"),
       k("k");

@@ -5,7 +5,7 @@
 
 namespace autokernel::schedules {
 
-void schedule_points_plainly(const Halide::Pipeline& pipeline, Halide::Func output,
+void schedule_points_plainly(const Halide::Pipeline& pipeline, const Halide::Func& output,
                              const Halide::Target& target) {
   any_strides({output.output_buffer()});
   if (target.has_gpu_feature()) {

@@ -33,11 +33,11 @@ void schedule_block_matmul(const Halide::Pipeline& pipeline, BlockStages stages,
                            const Halide::Target& target);
 void schedule_block_quantizing(const Halide::Pipeline& pipeline, QuantizingStages stages,
                                const Halide::Target& target);
-void schedule_block_packing(Halide::Func words, Halide::Func steps, Halide::Func zeros,
-                            const Halide::Target& target);
+void schedule_block_packing(Halide::Func words, const Halide::Func& steps,
+                            const Halide::Func& zeros, const Halide::Target& target);
 
 // A GPU's thread, or a step of a CPU's loop, for each point.
-void schedule_points_plainly(const Halide::Pipeline& pipeline, Halide::Func output,
+void schedule_points_plainly(const Halide::Pipeline& pipeline, const Halide::Func& output,
                              const Halide::Target& target);
 
 }  // namespace autokernel::schedules

@@ -232,7 +232,8 @@ void schedule_block_quantizing(const Halide::Pipeline& pipeline, QuantizingStage
   }
 }
 
-void schedule_block_packing(Func words, Func steps, Func zeros, const Halide::Target& target) {
+void schedule_block_packing(Func words, const Func& steps, const Func& zeros,
+                            const Halide::Target& target) {
   for (Func each : {words, steps, zeros}) {
     any_strides({each.output_buffer()});
     each.output_buffer().dim(0).set_stride(1);

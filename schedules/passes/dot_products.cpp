@@ -201,7 +201,9 @@ class DotRewriter : public ScopedMutator {
     const Expr share = (variable_of(strips_->name) - strips_->min) * words * variable_of(rate);
     Stmt result = with_registers(ahead, Halide::Int(64),
                                  ir::Block::make(store_registers(ahead, next + share), dots));
-    const Expr each = Halide::cast<int>((bytes - 0.5F) / Halide::cast<float>(strips_->extent)) + 1;
+    const Expr each = Halide::cast<int>((static_cast<float>(bytes) - 0.5F) /
+                                        Halide::cast<float>(strips_->extent)) +
+                      1;
     starts.emplace_back(rate, min(each, 64));
     for (const auto& [name, start] : starts) result = ir::LetStmt::make(name, start, result);
     return result;

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from pathlib import Path
 
 # What the runtime checks for each level. Every processor with AVX2 has LZCNT and POPCNT.
 AVX2 = "generic64+avx2+fma+f16c+bmi+bmi2+movbe+lzcnt+popcnt"

@@ -12,7 +12,7 @@ import onnxruntime as ort
 import pytest
 from conftest import lack
 from onnx import TensorProto, helper
-from onnx_models import Ours, check, floats, model_of, node, quiet_options, theirs
+from onnx_models import Ours, Writer, check, error_of, floats, model_of, node, quiet_options, theirs
 
 import autokernel as ak
 import autokernel.onnxruntime as provider

@@ -1,5 +1,6 @@
 """Quantised and half-precision models, in the forms that ONNX Runtime's tools give them."""
 
+import contextlib
 from pathlib import Path
 
 import networks
@@ -243,10 +244,8 @@ def test_a_malformed_block_form_is_named(random):
         add = Writer()
         y = add("MatMulNBits", "x", weights, given, K=64, N=4, block_size=size, **MICROSOFT)
         events = []
-        try:
+        with contextlib.suppress(Exception):  # ONNX Runtime's own kernel may refuse it too.
             provider.session(add.model({"x": floats(random, 1, 64)}, [y]), on_event=events.append)
-        except Exception:  # noqa: BLE001, S110  ONNX Runtime's own kernel may refuse it too.
-            pass
         assert words in events[0].detail
 
 

@@ -216,9 +216,10 @@ bool multiply_bytes(Rewriter& rewriter, const Node& node) {
         rewriter[whole.inputs[kWeightScales]].shape != given.shape)
       return false;
   }
-  if (node.has_input(kBias) &&
-      (whole.inputs[kQuantizedBias] = channels.bias_from(node.inputs[kBias], true)) == kAbsent)
-    whole.inputs[kQuantizedBias] = node.inputs[kBias];
+  if (node.has_input(kBias)) {
+    const int constant = channels.bias_from(node.inputs[kBias], true);
+    whole.inputs[kQuantizedBias] = constant != kAbsent ? constant : node.inputs[kBias];
+  }
   for (const ak_attribute& attribute : node.attributes) set_attribute(whole, attribute);
   drop_zero_points(rewriter, whole);
   return rewriter.replace_with(std::move(whole));

@@ -108,7 +108,7 @@ struct BlockMatmul : schema::block_matmul::Declaration {
 
   static void samples(Samples& samples) {
     const auto dense = Samples::dense;
-    for (const int bits : {4, 8}) {
+    for (const int64_t bits : {4, 8}) {
       const auto width = int_attribute("bits", bits);
       samples.add({dense(AK_F32, {13, 90}), dense(AK_U8, {70, 3, 4 * bits}), dense(AK_F16, {70, 3}),
                    dense(AK_U8, {70, bits == 4 ? 2 : 3}), dense(AK_F32, {70})},

@@ -98,9 +98,10 @@ void launch_dots(Planner& planner, Launch launch, DotVariants variants, const Wo
                     width = divide_up(panels.columns, across * tile) * tile;
       const int64_t each =
           divide_up(divide_up(rows, height) * divide_up(panels.columns, width) * batches, tasks);
+      const int64_t staging = 1 + 2 * strip * staged_bytes / depth;
       const double time = static_cast<double>(each) *
                           static_cast<double>(std::min(height, rows) + strip) *
-                          static_cast<double>(width + 1 + 2 * strip * staged_bytes / depth);
+                          static_cast<double>(width + staging);
       if (time < least) launch.set("task_rows", height).set("task_columns", width);
       least = std::min(least, time);
     }
