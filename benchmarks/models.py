@@ -27,6 +27,8 @@ from model_zoo import Case, chat_case, cpu_cases, cuda_cases, narrow_cases
 import autokernel as ak
 import autokernel.onnxruntime as provider
 
+LEVEL = os.environ.get("AUTOKERNEL_CPU_LEVEL", "")
+
 
 def open_session(who: str, case: Case, threads: int, **keywords: Any) -> Any:
     if who == "ours":
@@ -64,7 +66,7 @@ def peers_of(case: Case) -> list[str]:
     if case.form == "f16":
         return ["our f32"]
     # ONNX Runtime has no bf16, and cannot be held to a level.
-    is_left_out = case.form == "bf16" or "AUTOKERNEL_CPU_LEVEL" in os.environ
+    is_left_out = case.form == "bf16" or LEVEL == "avx2"
     return ["OpenVINO"] if is_left_out else ["ONNX Runtime", "OpenVINO"]
 
 
@@ -212,7 +214,8 @@ def contests(
                 yield group, case, partial(print_layers, case, threads)
                 yield group, case, partial(print_peers_layers, case, threads)
         for case in narrow_cases(arguments.models, arguments.model):
-            group = f"cpu x{threads} {case.kind} vs {' and '.join(peers_of(case))}"
+            kind = f"{case.kind}, {LEVEL}" if LEVEL else case.kind
+            group = f"cpu x{threads} {kind} vs {' and '.join(peers_of(case))}"
             yield group, case, partial(compete_narrow, results, group, case, threads)
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)

@@ -34,10 +34,10 @@ class BlockDots : public Generator<BlockDots> {
     stages_.block_sums(column, row, each) = in_tiles() ? 0 : start(each);
     stages_.block_sums(column, row, each) +=
         word_dot(one_row ? quad(k.x, k.y, each) : stages_.weights(column, k.x, place),
-                 input(within(4 * place + k.x, input.width()), row), bits);
+                 input(within(4 * place + k.x, input.width()), input_row()), bits);
     const Expr sum = stages_.block_sums(column, row, block) + (in_tiles() ? start(block) : 0);
     stages_.sums(column, row) +=
-        cast<float>(sum) * ieee::mul(panels.step(block), float_of(factors(1, row, block)));
+        cast<float>(sum) * ieee::mul(panels.step(block), float_of(factors(1, input_row(), block)));
     output(column, row) = result.define(stages_, panels, get_target());
   }
 
@@ -45,6 +45,9 @@ class BlockDots : public Generator<BlockDots> {
     any_strides({input, factors});
     input.dim(0).set_stride(1);
     factors.dim(0).set_stride(1);
+    // Whole strips are read.
+    const int strip = block_tile(true, one_row, get_target()).rows;
+    input.dim(1).set_extent(max(input.height(), (output.height() + strip - 1) / strip * strip));
     if (!one_row) factors.dim(1).set_stride(2);
     stages_.usual_blocks = {panels.has_zero_points == 0};
     result.describe(stages_, panels, output, get_target());
@@ -53,6 +56,7 @@ class BlockDots : public Generator<BlockDots> {
 
  private:
   bool in_tiles() const { return dot_kind_of(get_target()) == DotKind::kTiles; }
+  Expr input_row() const { return within(result.row, input.height()); }
   int middle() const { return 1 << (bits - 1); }
 
   // Four neighbouring weights, a byte each. AMX takes them less their middle.
@@ -64,7 +68,7 @@ class BlockDots : public Generator<BlockDots> {
 
   // What the weights' zero point adds to a block's sum.
   Expr start(const Expr& block) const {
-    const Expr total = factors(0, result.row, block), zero = cast<int>(panels.zero_point(block));
+    const Expr total = factors(0, input_row(), block), zero = cast<int>(panels.zero_point(block));
     return select(
         panels.has_zero_points != 0,
         short_product(

@@ -17,6 +17,9 @@ if nvidia-smi -L >/dev/null 2>&1; then
   "$python" -m pip --disable-pip-version-check install --quiet torch torchvision transformers
 fi
 "$checkout/scripts/install-wheel.sh" "$python" "$build"
-if [ "${AUTOKERNEL_CPU_LEVEL:-}" = avx2 ]; then export ONEDNN_MAX_CPU_ISA=AVX2; fi
+case ${AUTOKERNEL_CPU_LEVEL:-} in  # This holds OpenVINO to the same level.
+  avx2) export ONEDNN_MAX_CPU_ISA=AVX2 ;;
+  avx512vnni) export ONEDNN_MAX_CPU_ISA=AVX512_CORE_VNNI ;;
+esac
 ORT_DISABLE_TELEMETRY=1 PYTHONPATH="$checkout/examples:$checkout/examples/classify" \
   exec "$python" -B "$checkout/benchmarks/models.py" --models "$build/models" "$@"

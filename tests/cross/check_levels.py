@@ -27,8 +27,8 @@ LEVELS = {
     },
     "arm": {
         "baseline": "armv8-a",
-        "dotprod": "armv8-a+dotprod",
-        "i8mm": "armv8-a+dotprod+i8mm",
+        "dotprod": "armv8.2-a+dotprod",
+        "i8mm": "armv8.2-a+dotprod+i8mm",
     },
 }
 EVERYTHING = {"x86": [], "arm": ["-march=all"]}

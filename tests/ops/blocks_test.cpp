@@ -101,7 +101,9 @@ TEST_P(Blocks, ARowInInt8HasTheSameBitsAloneAndAmongOthers) {
   if (!has_fma()) GTEST_SKIP() << "it has no int8 kernels";
   repeat(6, [&] {
     const BlockMatrix matrix = any_matrix(40, 512);
-    const Operand input = filled({7, 512}), together = blank(AK_F32, {7, 40}),
+    const int64_t rows = random_.pick({7, 301});
+    const bool has_tiles = rows > 7 && GetParam().level == AK_CPU_AMX;
+    const Operand input = filled({rows, 512}), together = blank(AK_F32, {rows, 40}),
                   alone = blank(AK_F32, {1, 40});
     const auto multiply = [&](const Tensor& rows, const Operand& result) {
       const std::optional<Tensor> zeros =
@@ -110,10 +112,11 @@ TEST_P(Blocks, ARowInInt8HasTheSameBitsAloneAndAmongOthers) {
                                       zeros, {}, {}, result.view, matrix.bits, 1)
                              .variant);
     };
-    EXPECT_EQ(multiply(input.view, together), concat("int8_rows", matrix.bits));
-    EXPECT_EQ(multiply(input.view.sliced(0, 6, 1), alone), concat("int8_row", matrix.bits));
+    EXPECT_EQ(multiply(input.view, together),
+              concat(has_tiles ? "int8_tiles" : "int8_rows", matrix.bits));
+    EXPECT_EQ(multiply(input.view.sliced(0, rows - 1, 1), alone), concat("int8_row", matrix.bits));
     for (int64_t column = 0; column < 40; ++column)
-      ASSERT_EQ(alone.at({0, column}), together.at({6, column}));
+      ASSERT_EQ(alone.at({0, column}), together.at({rows - 1, column}));
   });
 }
 
