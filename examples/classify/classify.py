@@ -64,8 +64,10 @@ def main() -> None:
     events.clear()
     (logits,) = session.run(None, feeds)
     for event in events:
+        if event.op.endswith("uantizeLinear") and event.seconds == 0:
+            continue  # Most are part of a neighbour's kernel.
         milliseconds = event.seconds * 1e3
-        print(f"{event.node:24}{event.op:18}{event.where:7}{milliseconds:8.3f} ms  {event.detail}")
+        print(f"{event.node:23} {event.op:18}{event.where:7}{milliseconds:8.3f} ms  {event.detail}")
     print(f"{'All nodes':49}{sum(event.seconds for event in events) * 1e3:8.3f} ms\n")
 
     config = Path(hf_hub_download("microsoft/resnet-50", "config.json"))

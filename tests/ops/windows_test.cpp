@@ -62,7 +62,7 @@ class Windows : public WindowTest {
         size += std::fabs(term);
       });
       // What a window does not hold may not show, however small the window's own terms are.
-      if (c.spoil) return Expected{sum, 4096 * kUnit * size + 0x1p-149};
+      if (c.spoil) return Expected{sum, (c.bf16 ? 0x1p-7 : 4096 * kUnit) * size + 0x1p-149};
       size += 2;
       const auto depth = static_cast<double>(taps[0] * taps[1] * taps[2]);
       // Inputs and weights are within 1 of zero.
@@ -124,12 +124,21 @@ TEST_P(Bf16Windows, ConvRoundsOnlyItsFactorsForAnyWindowGroupsAndLayout) {
     channels_last_ = !random_.one_in(4);
     const bool pads = !random_.one_in(3);
     Convolution c{
-        random_.between(1, 2),         random_.pick({1, 1, 2}), random_.pick({2, 3, 5, 33}),
+        random_.between(1, 2),         random_.pick({1, 1, 2}), random_.pick({2, 3, 6, 34}),
         random_.pick({1, 17, 40, 70}), any_side(pads),          any_side(pads)};
     c.bf16 = true;
     check_conv(c);
   });
   expect_every_kernel_ran(ak_conv_op(), "", "bf16");
+}
+
+TEST_P(Bf16Windows, ANanReachesOnlyTheWindowsThatHoldIt) {
+  for (const int64_t channels : {3, 4, 18}) {
+    const auto spoil = [](const Operand& input) { input.set({0, 0, 4, 5}, NAN); };
+    Convolution c{1, 1, channels, 17, {9, 3}, {9, 3}};
+    c.bf16 = true, c.spoil = spoil;
+    check_conv(c);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Bf16Windows, ::testing::ValuesIn(kBf16Targets),

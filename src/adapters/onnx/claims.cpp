@@ -43,6 +43,17 @@ class SteadyValues {
   std::vector<bool> steady_;
 };
 
+// Leaves a node that we could run. Not a cast from f16 to f16: if ONNX Runtime before 1.32 finds
+// one beside our nodes, it may give it the wrong type and refuse the model.
+void leave(const Model& model, int index, std::vector<std::string>& refusals, std::string reason) {
+  const Node& node = model.nodes[index];
+  const auto is_half = [&](int value) {
+    return same_type(model.values[value].type.value_or(AK_F32), AK_F16);
+  };
+  if (node.op != "Cast" || !is_half(node.inputs[0]) || !is_half(node.outputs[0]))
+    refusals[index] = std::move(reason);
+}
+
 void decline_smallest(const Model& model, std::vector<std::vector<int>> partitions,
                       std::vector<std::string>& refusals) {
   if (partitions.size() <= kMostPartitions) return;
@@ -59,8 +70,9 @@ void decline_smallest(const Model& model, std::vector<std::vector<int>> partitio
   for (size_t i = kMostPartitions; i < partitions.size(); ++i) {
     if (std::get<0>(worth(partitions[i])) > 0) continue;  // Nobody else has a kernel for it.
     for (const int index : partitions[i]) {
-      refusals[index] = concat("it would be slower: the model is in over ", kMostPartitions,
-                               " partitions, and this one is among the smallest");
+      leave(model, index, refusals,
+            concat("it would be slower: the model is in over ", kMostPartitions,
+                   " partitions, and this one is among the smallest"));
     }
   }
 }
@@ -94,7 +106,8 @@ void decline_rounded_pieces(const Model& model, std::vector<std::string>& refusa
       is_worth_it |= has_weights(node) || node.own != nullptr;
     }
     for (const int index : borders && !is_worth_it ? partition : std::vector<int>())
-      refusals[index] = "it would round to f16 what ONNX Runtime keeps in f32 for its own nodes";
+      leave(model, index, refusals,
+            "it would round to f16 what ONNX Runtime keeps in f32 for its own nodes");
   }
 }
 
@@ -150,10 +163,11 @@ void decline_slow_nodes(const Model& model, bool on_gpu, std::vector<std::string
       continue;
     }
     for (const int index : partition) {
-      refusals[index] = host_multiplies ? "it would be slower: it would come between matmuls that "
-                                          "we do not run, and what they fuse with"
-                                        : "it would be slower: its partition has no matmul to "
-                                          "repay the copies to and from the GPU";
+      leave(model, index, refusals,
+            host_multiplies ? "it would be slower: it would come between matmuls that "
+                              "we do not run, and what they fuse with"
+                            : "it would be slower: its partition has no matmul to "
+                              "repay the copies to and from the GPU");
     }
   }
   decline_smallest(model, std::move(kept), refusals);

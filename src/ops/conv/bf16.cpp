@@ -17,6 +17,8 @@ std::optional<Tensor> pack_in_bf16(const ak_op_call& call, const Filters& filter
       filters.weights.dtype.bits != 32 || is_empty(filters.weights))
     return std::nullopt;
   const WordPanels panels = bf16_panels(call, filters);
+  // Half a word would be the next pixel's, and that may be a NaN.
+  if (panels.run % 2 != 0) return std::nullopt;
   if (!planner.try_launch(
           "pack_bf16",
           panels.packing("f32", planner, filter_view(filters.weights, filters.groups), kOutput)))
