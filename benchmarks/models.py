@@ -214,6 +214,9 @@ def contests(
                 yield group, case, partial(print_layers, case, threads)
                 yield group, case, partial(print_peers_layers, case, threads)
         for case in narrow_cases(arguments.models, arguments.model):
+            # Held to AVX2, OpenVINO has no kernels for the others, or far slower ones than a peer's.
+            if LEVEL == "avx2" and case.form not in ("qdq", "q4"):
+                continue
             kind = f"{case.kind}, {LEVEL}" if LEVEL else case.kind
             group = f"cpu x{threads} {kind} vs {' and '.join(peers_of(case))}"
             yield group, case, partial(compete_narrow, results, group, case, threads)

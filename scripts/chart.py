@@ -6,8 +6,17 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-# Groups that are not ratios to the fastest peer.
-LEFT_OUT = (" vs our ", " vs a ", " vs Halide's", " eager", "prepared", "start: ")
+# Groups that are not ratios to the fastest peer, or that only add detail.
+LEFT_OUT = (
+    " vs our ",
+    " vs a ",
+    " vs Halide's",
+    " eager",
+    "prepared",
+    "start: ",
+    " matmul",
+    ", avx",
+)
 
 
 def main() -> None:
