@@ -6,6 +6,7 @@ from pathlib import Path
 import networks
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx_models import Ours, Writer, error_of, floats, theirs
@@ -192,9 +193,12 @@ def with_nibbles(model, names, kind):
 @pytest.mark.parametrize("kind", ["INT4", "UINT4", "UINT8"])
 def test_gather_block_quantized_reads_the_table_as_it_is(backend, random, kind):
     add, low = Writer(), -8 if kind == "INT4" else 0
-    data, scales, zeros = blocks_of(random, 11, 96, 4, 32, True)
+    count = 4 if ort.__version__.startswith("1.24") else 3  # That one misreads an odd count.
+    data, scales, zeros = blocks_of(random, 11, 32 * count, 4, 32, True)
     if kind != "UINT8":
-        data, zeros = (random.integers(low, low + 16, (11, n), np.int8) for n in (96, 3))
+        data, zeros = (
+            random.integers(low, low + 16, (11, n), np.int8) for n in (32 * count, count)
+        )
     table, middles = add.constant(data.reshape(11, -1)), add.constant(zeros)
     y = add("GatherBlockQuantized", table, "i", scales, middles, block_size=32, **MICROSOFT)
     feeds = {"i": np.array([[3, -1, 0], [10, 3, 7]])}
