@@ -33,7 +33,7 @@ class BlockPack : public Generator<BlockPack> {
 
   void schedule() {
     any_strides(blocks.buffers());
-    schedule_block_packing(words, steps, zeros, get_target());
+    schedule_block_packing(get_pipeline(), words, steps, zeros, get_target());
   }
 };
 

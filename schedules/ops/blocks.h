@@ -33,8 +33,9 @@ void schedule_block_matmul(const Halide::Pipeline& pipeline, BlockStages stages,
                            const Halide::Target& target);
 void schedule_block_quantizing(const Halide::Pipeline& pipeline, QuantizingStages stages,
                                const Halide::Target& target);
-void schedule_block_packing(Halide::Func words, const Halide::Func& steps,
-                            const Halide::Func& zeros, const Halide::Target& target);
+void schedule_block_packing(const Halide::Pipeline& pipeline, Halide::Func words,
+                            const Halide::Func& steps, const Halide::Func& zeros,
+                            const Halide::Target& target);
 
 // A GPU's thread, or a step of a CPU's loop, for each point.
 void schedule_points_plainly(const Halide::Pipeline& pipeline, const Halide::Func& output,

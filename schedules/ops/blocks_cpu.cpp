@@ -232,14 +232,15 @@ void schedule_block_quantizing(const Halide::Pipeline& pipeline, QuantizingStage
   }
 }
 
-void schedule_block_packing(Func words, const Func& steps, const Func& zeros,
-                            const Halide::Target& target) {
+void schedule_block_packing(const Halide::Pipeline& pipeline, Func words, const Func& steps,
+                            const Func& zeros, const Halide::Target& target) {
   for (Func each : {words, steps, zeros}) {
     any_strides({each.output_buffer()});
     each.output_buffer().dim(0).set_stride(1);
     each.bound(each.args()[0], 0, kPanelWidth).parallel(each.args().back()).never_partition_all();
   }
   words.vectorize(words.args()[0], target.natural_vector_size<int>());
+  take_branches(pipeline);
 }
 
 }  // namespace autokernel::schedules
