@@ -31,7 +31,7 @@ if [ "${1:-}" = --sanitized ]; then
   # Python and ONNX Runtime are not instrumented, and do not free all that they allocate.
   LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0 AUTOKERNEL_TEST_PROVIDER=$provider \
-    "${pytest[@]}" --capture sys -k "$again and not cuda and not cpp_host and not narrow" "$@"
+    "${pytest[@]}" --capture sys -k "$again and not cuda and not cpp_host and not narrow and not bf16_dot" "$@"
   exit
 fi
 cd "$checkout"
