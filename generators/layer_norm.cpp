@@ -20,7 +20,7 @@ class LayerNorm : public Generator<LayerNorm> {
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
     rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
-                                            std::vector<Expr>{}, get_target());
+                                            std::vector<Expr>{}, get_target(), true);
     const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
     const Expr count = cast<float>(input.width());
     const Func sum = rows_->reduce("sum", summing(), value);
@@ -31,7 +31,7 @@ class LayerNorm : public Generator<LayerNorm> {
     const Func squares = rows_->reduce("squares", summing(), [&](const std::vector<Expr>& place) {
       return centred(place) * centred(place);
     });
-    const Expr gain = ieee::div(1.0F, square_root(squares(i, j, k) / count + epsilon));
+    const Expr gain = ieee::div(1.0F, square_root(ieee::add(ieee::div(squares(i, j, k), count), epsilon)));
     output(x, i, j, k) = ieee::mul(centred({x}), gain) * scale(x, i, j, k) +
                          choose(has_bias != 0, bias(x, i, j, k), 0.0F);
   }

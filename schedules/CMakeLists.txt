@@ -24,7 +24,8 @@ add_steps(common default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp 
 add_steps(for_cpu default_cpu.cpp elementwise_cpu.cpp
   passes/block_tiles.cpp passes/byte_permutes.cpp passes/dot_products.cpp passes/dot_tiles.cpp passes/word_dots.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/row_starts.cpp
-  passes/shared_offsets.cpp passes/stack_slots.cpp passes/tile_versions.cpp passes/transposes.cpp)
+  passes/shared_offsets.cpp passes/stack_slots.cpp passes/tile_versions.cpp passes/transposes.cpp
+  passes/trimmed_loops.cpp)
 add_steps(for_gpu default_gpu.cpp elementwise_gpu.cpp
   passes/async_staging.cpp passes/block_order.cpp passes/bulk_staging.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp passes/matrix_ptx.cpp

@@ -29,6 +29,30 @@ constexpr int kLineBytes = 64;
 constexpr int kSmallestBlock = 16;
 constexpr int kLargestBlock = 256;
 
+// How GGUF files store a block of weights: as some f16 scales, before or after some words.
+struct Encoding {
+  constexpr int runs() const { return weights / run; }
+  constexpr int words() const { return (bytes - 2 * halves) / kWordBytes; }
+  constexpr int first_word_byte() const { return first_half_byte == 0 ? 2 * halves : 0; }
+  constexpr bool has_minima() const { return halves == 2; }
+
+  const char* name;
+  int weights, bytes, bits;
+  int run;  // So many neighbours share a scale.
+  int halves, first_half_byte;
+};
+
+inline constexpr Encoding kEncodings[] = {
+    {"q4_0", 32, 18, 4, 32, 1, 0},   {"q5_0", 32, 22, 5, 32, 1, 0},
+    {"q8_0", 32, 34, 8, 32, 1, 0},   {"q4_k", 256, 144, 4, 32, 2, 0},
+    {"q5_k", 256, 176, 5, 32, 2, 0}, {"q6_k", 256, 210, 6, 16, 1, 208}};
+
+// A run of gguf_matmul's input is its bytes, and then these words.
+enum RunField { kRunStart, kRunStep, kRunTotal, kRunFields };
+
+// Attention weighs so many keys by themselves, and merges such blocks in order.
+constexpr int kBlockKeys = 256;
+
 // The most products of two bytes, less their zero points, that always fit an i32.
 constexpr int kDeepestIntegerSum = 33025;
 
@@ -41,6 +65,7 @@ inline constexpr std::array kUnary{"clamp",   "leaky_relu", "hard_sigmoid", "har
                                    "sigmoid", "gelu",       "gelu_tanh",    "swish"};
 inline constexpr std::array kBinary{"multiply", "subtract", "divide",
                                     "maximum",  "minimum",  "power"};
+inline constexpr std::array kGates{"silu", "gelu", "gelu_tanh", "relu", "sigmoid"};
 inline constexpr std::array kInteger{"add",     "subtract", "multiply", "maximum",
                                      "minimum", "equal",    "less",     "less_equal"};
 constexpr int kFirstIntegerComparison = 5;

@@ -28,6 +28,10 @@ inline Expr mul(const Expr& a, const Expr& b) {
 inline Expr div(const Expr& a, const Expr& b) {
   return operation(Call::strict_div, a.type(), a, b);
 }
+// One rounding where the CPU has FMA. LLVM keeps the order only if no operand is a plain sum or
+// product, and if a sum's steps are iterations of a loop that is not unrolled.
+inline Expr fused(const Expr& a, const Expr& b, const Expr& addend) { return a * b + addend; }
+
 inline Expr less(const Expr& a, const Expr& b) {
   return operation(Call::strict_lt, Halide::Bool(), a, b);
 }

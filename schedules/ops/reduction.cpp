@@ -11,6 +11,7 @@ using Halide::Var;
 
 // The smallest group that phones allow.
 constexpr int kGroupSize = 64;
+constexpr int kWidestVector = 16;
 
 void carry_if_adding(const Halide::Pipeline& pipeline, const Func& total, int update,
                      const Expr& adds, const Halide::Target& target) {
@@ -22,12 +23,12 @@ void carry_if_adding(const Halide::Pipeline& pipeline, const Func& total, int up
 }
 
 RowReductions::RowReductions(std::vector<Var> at, Expr length, std::vector<Expr> rows,
-                             const Halide::Target& target)
+                             const Halide::Target& target, bool is_portable)
     : at_(std::move(at)),
       length_(std::move(length)),
       rows_(std::move(rows)),
       target_(target),
-      lanes_(target.has_gpu_feature() ? kGroupSize : target.natural_vector_size<float>()) {}
+      lanes_(target.has_gpu_feature() ? kGroupSize : is_portable ? kWidestVector : target.natural_vector_size<float>()) {}
 
 Func RowReductions::reduce(const std::string& name, const Reduction& how, const Term& term) {
   const bool on_gpu = target_.has_gpu_feature();
@@ -65,9 +66,11 @@ Func RowReductions::reduce(const std::string& name, const Reduction& how, const 
 }
 
 void RowReductions::schedule(const Halide::Pipeline& pipeline, const Func& output,
-                             const Halide::ImageParam& input) const {
+                             const Halide::ImageParam& input, const Expr& others_are_dense) const {
   any_strides({input, output.output_buffer()});
-  target_.has_gpu_feature() ? schedule_on_gpu(output) : schedule_on_cpu(pipeline, output, input);
+  Expr is_dense = input.dim(0).stride() == 1;
+  if (others_are_dense.defined()) is_dense = is_dense && others_are_dense;
+  target_.has_gpu_feature() ? schedule_on_gpu(output) : schedule_on_cpu(pipeline, output, is_dense);
   for (const Stages& each : reductions_)
     carry_if_adding(pipeline, each.shares, 0, each.adds, target_);
 }
@@ -82,6 +85,24 @@ void schedule_across(const Halide::Pipeline& pipeline, const Func& output, const
   }
   carry_if_adding(pipeline, total, 0, adds, target);
   take_branches(pipeline);
+}
+
+void schedule_scatter(Func output,
+                      const Halide::ImageParam& source, const Halide::Target& target) {
+  const std::vector<Var> at = output.args();
+  const Var element("element");
+  Halide::Stage update = output.update();
+  if (target.has_gpu_feature()) {
+    update.split(at[0], at[0], element, kGroupSize, Halide::TailStrategy::GuardWithIf)
+        .reorder(output.rvars()[0], element, at[0])
+        .gpu_threads(element)
+        .gpu_blocks(at[0], at[2], at[3])
+        .never_partition_all();
+    return;
+  }
+  update.rename(at[0], element).reorder(element, output.rvars()[0]).parallel(at[2]);
+  update.specialize(source.dim(0).stride() == 1 && output.output_buffer().dim(0).stride() == 1)
+      .vectorize(element, target.natural_vector_size<float>(), Halide::TailStrategy::GuardWithIf);
 }
 
 void schedule_row_copies(const Halide::Pipeline& pipeline, const Func& output,

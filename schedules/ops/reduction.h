@@ -33,15 +33,17 @@ class RowReductions {
   // Of a place along the row, and then an index for each extent in `rows`.
   using Term = std::function<Halide::Expr(const std::vector<Halide::Expr>&)>;
 
-  // Each point `at` reduces a block of `rows` of `length`, or one row.
+  // Each point `at` reduces a block of `rows` of `length`, or one row. If `is_portable`, all CPUs
+  // add in one order.
   RowReductions(std::vector<Halide::Var> at, Halide::Expr length, std::vector<Halide::Expr> rows,
-                const Halide::Target& target);
+                const Halide::Target& target, bool is_portable = false);
 
   Halide::Func reduce(const std::string& name, const Reduction& how, const Term& term);
 
-  // `output` is over `at`, or over a row and then `at`. It may be the input.
+  // `output` is over `at`, or over a row and then `at`. It may be the input. `others_are_dense` is
+  // for terms that read more than that.
   void schedule(const Halide::Pipeline& pipeline, const Halide::Func& output,
-                const Halide::ImageParam& input) const;
+                const Halide::ImageParam& input, const Halide::Expr& others_are_dense = {}) const;
 
  private:
   struct Stages {
@@ -51,7 +53,7 @@ class RowReductions {
   };
 
   void schedule_on_cpu(const Halide::Pipeline& pipeline, Halide::Func output,
-                       const Halide::ImageParam& input) const;
+                       const Halide::Expr& is_dense) const;
   void schedule_on_gpu(Halide::Func output) const;
 
   std::vector<Halide::Var> at_;
@@ -82,7 +84,11 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Halide::Func
 void schedule_row_copies(const Halide::Pipeline& pipeline, const Halide::Func& output,
                          const Halide::ImageParam& source, const Halide::Target& target);
 
-// Those two for each kind of device.
+// For an output whose update writes the rows of `source` at data-dependent indices, in order.
+void schedule_scatter(Halide::Func output,
+                      const Halide::ImageParam& source, const Halide::Target& target);
+
+// Those for each kind of device.
 void across_on_cpu(const Halide::Pipeline& pipeline, Halide::Func output, Halide::Func total,
                    const Halide::Target& target, const Halide::Expr& dense);
 void across_on_gpu(Halide::Func output, Halide::Func total, const Halide::Target& target);

@@ -22,7 +22,7 @@ void vectorize_elements(const Halide::Pipeline& pipeline, const Var& element, co
 }  // namespace
 
 void RowReductions::schedule_on_cpu(const Halide::Pipeline& pipeline, Func output,
-                                    const Halide::ImageParam& input) const {
+                                    const Expr& is_dense) const {
   const Var element("element"), row("row");
   Expr terms = length_;
   for (const Expr& rows : rows_) terms *= rows;
@@ -33,7 +33,7 @@ void RowReductions::schedule_on_cpu(const Halide::Pipeline& pipeline, Func outpu
         .vectorize(lane_)
         .update()
         .vectorize(lane_)
-        .specialize(input.dim(0).stride() == 1);
+        .specialize(is_dense);
     total.compute_at(output, row).update().unroll(total.rvars()[0]);
     total.update(1).unscheduled();
     if (!rows_.empty()) carry_if_adding(pipeline, total, 1, adds, target_);

@@ -1,6 +1,6 @@
 #include "src/ops/block_matmul/cpu.h"
 
-#include <numeric>
+#include "src/ops/shared/block_tasks.h"
 
 namespace autokernel::ops {
 namespace {
@@ -8,33 +8,13 @@ namespace {
 constexpr int64_t kLargeTile = 32;
 constexpr int64_t kMostSingleRows = 2;
 
-int64_t rounded_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
-
-// A task has at most `most` rows, in strips of `strip`. Unpacking a weight costs as much as
-// `unpacking` rows, and fetching a row's element as much as `fetching` columns.
-struct TaskCosts {
-  int64_t most, strip, tile, unpacking, fetching;
-};
-
-const Launch& with_tasks(Launch& launch, const Planner& planner, const Blocks& blocks, int64_t rows,
+const Launch& in_tasks(Launch& launch, const Planner& planner, const Blocks& blocks, int64_t rows,
                          const TaskCosts& costs) {
   constexpr int64_t kFetchRows = 8;
   launch.threads = planner.threads_for(static_cast<double>((rows + kFetchRows) * blocks.rows) *
                                            static_cast<double>(blocks.count * blocks.size),
                                        600e3);
-  int64_t least = INT64_MAX;
-  for (int64_t down = divide_up(rows, costs.most), last = down + launch.threads; down < last;
-       ++down) {
-    const int64_t across = launch.threads / std::gcd<int64_t>(launch.threads, down);
-    const int64_t height = rounded_up(divide_up(rows, down), costs.strip),
-                  width = rounded_up(divide_up(blocks.rows, across), costs.tile);
-    const int64_t each =
-        divide_up(divide_up(rows, height) * divide_up(blocks.rows, width), launch.threads);
-    const int64_t time = each * (height + costs.unpacking) * (width + costs.fetching);
-    if (time < least) launch.set("task_rows", height).set("task_columns", width);
-    least = std::min(least, time);
-  }
-  return launch;
+  return with_tasks(launch, rows, blocks.rows, costs);
 }
 
 bool try_vectors(Planner& planner, Launch& launch, const Blocks& blocks, int64_t rows,
@@ -43,7 +23,7 @@ bool try_vectors(Planner& planner, Launch& launch, const Blocks& blocks, int64_t
     TaskCosts own = costs;
     if (one_row) own.strip = 1;
     return planner.try_launch(concat(prefix, one_row ? "row" : "rows", blocks.bits).c_str(),
-                              with_tasks(launch, planner, blocks, rows, own));
+                              in_tasks(launch, planner, blocks, rows, own));
   };
   return has(rows <= kMostSingleRows) || has(rows > kMostSingleRows);
 }
@@ -94,7 +74,7 @@ bool launch_in_int8(Planner& planner, Launch launch, const Blocks& blocks, const
   if (rows >= kFewestTileRows &&
       planner.try_launch(
           concat("int8_tiles", blocks.bits).c_str(),
-          with_tasks(launch, planner, blocks, rows, {most, kLargeTile, kLargeTile, 16, 16})))
+          in_tasks(launch, planner, blocks, rows, {most, kLargeTile, kLargeTile, 16, 16})))
     return true;
   return try_vectors(planner, launch, blocks, rows, "int8_",
                      {most, contract::kTileRows, contract::kTileColumns, 8, 8});

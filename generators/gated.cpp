@@ -1,0 +1,29 @@
+#include "generators/formulas.h"
+#include "generators/pointwise.h"
+
+namespace autokernel::generators {
+
+using namespace Halide;
+using namespace schedules;
+
+// output = function(gate) up.
+class Gated : public Pointwise<Gated> {
+ public:
+  Input<Buffer<float, kPointwiseRank>> gate{"gate"}, up{"up"};
+  Input<int> function{"function"};
+  Output<Buffer<float, kPointwiseRank>> output{"output"};
+
+  void generate() {
+    std::map<std::string, Expr> formulas = formulas_of(gate(at), 1.0F, 1.0F);
+    formulas["silu"] = formulas["swish"];
+    formulas["relu"] = maximum(gate(at), 0.0F);
+    for (auto& [name, formula] : formulas) formula = ieee::mul(formula, up(at));
+    output(at) = one_of(function, contract::kGates, formulas);
+  }
+
+  void schedule() { schedule_points(output, {gate, up}, false); }
+};
+
+}  // namespace autokernel::generators
+
+HALIDE_REGISTER_GENERATOR(autokernel::generators::Gated, gated)

@@ -1,0 +1,48 @@
+#include "generators/functions.h"
+#include "schedules/elements.h"
+#include "schedules/ops/reduction.h"
+
+namespace autokernel::generators {
+
+using namespace Halide;
+using namespace schedules;
+
+// output = x / sqrt(mean(x x) + epsilon) scale along dimension 0, where x = input + residual.
+class RmsNorm : public Generator<RmsNorm> {
+ public:
+  GeneratorParam<std::string> types{"types", "f32"};
+
+  Input<Buffer<float, 4>> input{"input"}, scale{"scale"}, residual{"residual"};
+  Input<int> has_scale{"has_scale"}, has_residual{"has_residual"};
+  Input<float> epsilon{"epsilon"};
+  Output<Buffer<float, 4>> output{"output"};
+
+  void generate() {
+    const Var x("x"), i("i"), j("j"), k("k");
+    rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
+                                            std::vector<Expr>{}, get_target(), true);
+    const auto value = [&](const Expr& at) {
+      return choose(has_residual != 0, ieee::add(input(at, i, j, k), residual(at, i, j, k)),
+                    input(at, i, j, k));
+    };
+    const Func squares = rows_->reduce("squares", summing(), [&](const std::vector<Expr>& place) {
+      return ieee::mul(value(place[0]), value(place[0]));
+    });
+    const Expr mean = ieee::div(squares(i, j, k), cast<float>(input.width()));
+    const Expr gain = ieee::div(1.0F, square_root(ieee::add(mean, epsilon)));
+    output(x, i, j, k) =
+        ieee::mul(ieee::mul(value(x), gain), choose(has_scale != 0, scale(x, i, j, k), 1.0F));
+  }
+
+  void schedule() {
+    any_strides({scale, residual});
+    rows_->schedule(get_pipeline(), output, input, residual.dim(0).stride() == 1);
+  }
+
+ private:
+  std::unique_ptr<RowReductions> rows_;
+};
+
+}  // namespace autokernel::generators
+
+HALIDE_REGISTER_GENERATOR(autokernel::generators::RmsNorm, rms_norm)

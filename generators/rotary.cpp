@@ -1,0 +1,41 @@
+#include "schedules/ieee.h"
+#include "schedules/ops/rotary.h"
+
+namespace autokernel::generators {
+
+using namespace Halide;
+using namespace schedules;
+
+// Turns each pair of the input by an angle. It also copies the features that are not turned.
+class Rotary : public Generator<Rotary> {
+ public:
+  GeneratorParam<std::string> types{"types", "f32"};
+
+  Input<Buffer<float, 5>> input{"input"};  // (member, pair, ...)
+  Input<Buffer<float, 4>> cosines{"cosines"}, sines{"sines"};
+  Input<int> only_copies{"only_copies"};
+  Output<Buffer<float, 5>> output{"output"};
+
+  void generate() {
+    const Var member("member"), pair("pair"), i("i"), j("j"), k("k");
+    const Expr a = input(0, pair, i, j, k), b = input(1, pair, i, j, k),
+               cosine = cosines(pair, i, j, k), sine = sines(pair, i, j, k);
+    turned_(member, pair, i, j, k) =
+        mux(member,
+            {choose(only_copies != 0, a, ieee::sub(ieee::mul(a, cosine), ieee::mul(b, sine))),
+             choose(only_copies != 0, b, ieee::add(ieee::mul(a, sine), ieee::mul(b, cosine)))});
+    output(member, pair, i, j, k) = turned_(member, pair, i, j, k);
+  }
+
+  void schedule() {
+    any_strides({input, cosines, sines, output});
+    schedule_pairs(get_pipeline(), turned_, output, input, {cosines, sines}, get_target());
+  }
+
+ private:
+  Func turned_{"turned"};
+};
+
+}  // namespace autokernel::generators
+
+HALIDE_REGISTER_GENERATOR(autokernel::generators::Rotary, rotary)
