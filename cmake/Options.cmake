@@ -18,6 +18,7 @@ elseif(AUTOKERNEL_TOOL)
 endif()
 set(AUTOKERNEL_ONNXRUNTIME ${provider_by_default} CACHE STRING
     "Build the ONNX Runtime provider: ON, OFF, or AUTO if its headers can be had")
+set(AUTOKERNEL_LLAMA_CPP "" CACHE PATH "llama.cpp's source, for which to build the ggml plug-in")
 option(AUTOKERNEL_TESTS "Build the tests" OFF)
 option(AUTOKERNEL_BENCHMARKS "Build the benchmarks" OFF)
 option(AUTOKERNEL_TRACING "Let contexts report events to a callback" ON)

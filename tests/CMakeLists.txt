@@ -111,12 +111,14 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   set(tested_in_quantized quantized_matmul quantized_conv)
   set(tested_in_bytes quantize dequantize dynamic_quantize quantized_binary pool resample)
   set(tested_in_blocks block_matmul block_gather)
+  set(tested_in_decoder rms_norm rotary gated scatter_rows)
+  set(tested_in_gguf gguf_matmul gguf_unpack)
   set(tested_in_attention attention)
   set(tested_in_indices gather resample)
   set(tested_in_long_sums gemm ${tested_in_reductions} ${tested_in_windows} attention)
   set(sources "")
   foreach(file IN ITEMS add lut sharpen gemm pointwise programs reductions windows attention indices long_sums
-                        quantized bytes blocks)
+                        quantized bytes blocks decoder gguf)
     foreach(op IN LISTS tested_in_${file})
       if(op IN_LIST AUTOKERNEL_OPS)
         list(APPEND sources ops/${file}_test.cpp)
@@ -169,7 +171,7 @@ add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
 if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
-  set(slow "Attention|Blocks|Bytes|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(slow "Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin
@@ -184,7 +186,8 @@ target_compile_definitions(device_tests PRIVATE
 add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp
   ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp
-  ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp)
+  ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp
+  ops/decoder_test.cpp ops/gguf_test.cpp)
 
 set(onnx "${PROJECT_SOURCE_DIR}/src/adapters/onnx")
 add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES

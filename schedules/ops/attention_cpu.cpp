@@ -1,116 +1,199 @@
 #include "schedules/ops/attention.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/passes/registers.h"
+#include "schedules/passes/transposes.h"
+#include "schedules/passes/trimmed_loops.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
 namespace {
 
 using Halide::Func;
+using Halide::LoopLevel;
 using Halide::MemoryType;
+using Halide::RDom;
 using Halide::Stage;
 using Halide::Var;
 
 constexpr auto kGuard = Halide::TailStrategy::GuardWithIf;
 constexpr auto kRoundUp = Halide::TailStrategy::RoundUp;
 
-// A task packs one head's keys and values, and multiplies them in gemm's register tiles.
+// A block's keys and values are widened into panels, and multiplied in gemm's register tiles. Each
+// sum runs along one lane, or along 16 at every level, so that all CPUs and both schedules agree.
 class CpuAttention final : public AttentionSchedule {
  public:
-  CpuAttention(const AttentionOperands& operands, const Halide::Target& target)
-      : AttentionSchedule(operands, target.natural_vector_size<float>(),
-                          2 * target.natural_vector_size<float>()),
-        target_(target),
-        rows_(register_tile(target).rows),
-        columns_(2 * lanes_),
-        key_panels_(packed(operands.key, key)),
-        value_panels_(packed(operands.value, value)) {
-    const std::vector<Var> at = coordinates(4);
-    const Halide::RDom real(0, operands.key.width(), "real_key");
-    addend(at) = operands.no_key;
-    addend(real, at[1], at[2], at[3]) = operands.mask(real, at[1], at[2], at[3]);
+  CpuAttention(const AttentionOperands& operands, bool splits_keys, const Halide::Target& target)
+      : AttentionSchedule(operands, kPanelWidth, columns_for(target)),
+        splits_keys_(splits_keys),
+        vector_(target.natural_vector_size<float>()),
+        rows_(splits_keys ? 4 : register_tile(target).rows),
+        columns_(columns_for(target)) {
+    const Expr column = panel_ * kPanelWidth + x_;
+    key_panels_(x_, y_, panel_, b_, i_, j_) =
+        operands.key({min(likely(source_of(column)), keys() - 1), y_, i_, j_});
+    value_panels_(x_, y_, panel_, b_, i_, j_) = operands.value(
+        {min(likely(column), operands.value.floats.width() - 1), min(source_of(y_), keys() - 1), i_, j_});
+    key(x_, y_, b_, i_, j_) = key_panels_(x_ % kPanelWidth, y_, x_ / kPanelWidth, b_, i_, j_);
+    value(x_, y_, b_, i_, j_) = value_panels_(x_ % kPanelWidth, y_, x_ / kPanelWidth, b_, i_, j_);
+
+    RDom real(0, span_, "real_key");
+    real.where(source_of(real) < keys());
+    addend(x_, y_, z_, b_, i_, j_) = float_of(kMinusInfinityBits);
+    addend(real, y_, z_, b_, i_, j_) = operands.addend(within(source_of(real), keys()));
+    define_reach();
+  }
+
+  Expr first_score() const override {
+    return choose(x_ < reach_(y_ / rows_, z_, b_, i_, j_), 0.0F, float_of(kMinusInfinityBits));
   }
 
   void apply(const Halide::Pipeline& pipeline, AttentionStages stages, Func output) override {
-    const std::vector<Var> at = output.args();
-    const Var task("task"), row("row"), element("element");
-    output.split(at[0], tile_, element, columns_, kGuard)
-        .split(at[1], strip_, row, rows_, kGuard)
-        .split(strip_, task, strip_, max((operands_.task_rows - 1) / rows_ + 1, 1), kGuard)
-        .reorder(element, row, tile_, strip_, task)
-        .never_partition_all();
-    fill_panels(pipeline, key_panels_.compute_at(output, task), operands_.key, target_);
-    fill_panels(pipeline, value_panels_.compute_at(output, task), operands_.value, target_);
-
-    // With the rows side by side, a tile needs one pointer for them.
-    single_point(stages.queries, 2);
-    stages.queries.compute_at(output, strip_)
-        .bound_extent(at[1], rows_)
-        .reorder_storage(at[1], at[0])
-        .never_partition_all();
-    for (Func func : {addend, stages.logits, stages.weights}) {
-      const std::vector<Var> own = func.args();
-      func.compute_at(output, strip_).bound(own[0], 0, padded_keys_).bound_extent(own[1], rows_);
-      single_point(func, 2);
-      func.never_partition_all();
-    }
-    addend.vectorize(addend.args()[0], lanes_, kRoundUp);
-    addend.update().rename(addend.rvars()[0], Halide::RVar(element.name())).never_partition_all();
-    stages.weights.vectorize(at[0], lanes_, kRoundUp);
-    stages.logits.split(at[0], tile_, at[0], columns_, kRoundUp).reorder(at[0], at[1], tile_);
-    unroll_tile(stages.logits, at);
-    sum_in_registers(pipeline, stages.scores.compute_at(stages.logits, tile_));
-    sum_in_registers(pipeline, stages.mixed.compute_at(output, tile_));
-    for (Func shares : shares_) {
-      const std::vector<Var> own = shares.args();
-      shares.compute_at(output, strip_).bound_extent(own[1], rows_).vectorize(own[0]);
-      shares.update().reorder(own[0], own[1], shares.rvars()[0]).vectorize(own[0]).unroll(own[1]);
-    }
-    for (Func total : {stages.peak, stages.total})
-      total.compute_at(output, strip_).update().unroll(total.rvars()[0]);
-    vectorize_where_dense(pipeline, element.name(), {lanes_});
-    parallel_tasks(pipeline, output, {task, at[2], at[3]});
-    carry_sums(pipeline, stages);
+    const LoopLevel tile = splits_keys_ ? share_keys_out(pipeline, stages, output)
+                                        : share_queries_out(pipeline, stages, output);
+    const LoopLevel strip(splits_keys_ ? stages.blocks : stages.merged, strip_);
+    weigh_at(strip, stages);
+    stages.mixed.compute_at(tile).align_bounds(x_, columns_).bound_extent(x_, columns_);
+    stages.mixed.bound_extent(y_, rows_);
+    unroll_tile(stages.mixed);
+    unroll_tile(stages.mixed.update().reorder(x_, y_, stages.mixed.rvars()[0]));
+    for (const Func& sums : {stages.scores, stages.mixed})
+      accumulate_in_registers(pipeline, sums.name(), sums.rvars()[0].name());
+    trim_to_reach(pipeline, stages);
+    transpose_in_registers(pipeline, "key_down", "across", vector_);
+    vectorize_where_dense(pipeline, element_.name(), {vector_});
+    carry_long_sums(pipeline, long_sums_of(stages.scores, 0, 1024));
     take_branches(pipeline);
   }
 
  private:
-  static Func packed(const Halide::ImageParam& matrix, const Func& reader) {
-    const std::vector<Var> at = coordinates(4);
-    Func panels =
-        in_panels(repeating_the_last_column(matrix, true), kPanelWidth, matrix.name() + "_panels");
-    reader(at) = panels(at[0] % kPanelWidth, at[1], at[0] / kPanelWidth, at[2], at[3]);
-    return panels;
+  static int columns_for(const Halide::Target& target) {
+    return std::max(2 * target.natural_vector_size<float>(), kPanelWidth);
   }
 
-  void unroll_tile(Stage stage, const std::vector<Var>& at) const {
-    stage.vectorize(at[0], lanes_, kRoundUp).unroll(at[0]).unroll(at[1]).never_partition_all();
+  // How many of a block's keys a strip needs: up to the last that is not left out.
+  void define_reach() {
+    const RDom all(0, span_ / lanes_, 0, rows_, "live"), lane(0, lanes_, "live_lane");
+    const Expr place = all.x * lanes_ + x_;
+    const Expr is_live =
+        bits_of(addend(place, y_ * rows_ + all.y, z_, b_, i_, j_)) != kMinusInfinityBits;
+    const std::vector<Var> at{x_, y_, z_, b_, i_, j_}, strip{y_, z_, b_, i_, j_};
+    live_(at) = 0;
+    live_(at) = max(live_(at), select(is_live, place + 1, 0));
+    reach_(strip) = 0;
+    reach_(strip) = max(reach_(strip), live_(lane, y_, z_, b_, i_, j_));
   }
 
-  void sum_in_registers(const Halide::Pipeline& pipeline, Func sums) const {
-    const std::vector<Var> at = sums.args();
-    single_point(sums, 2);
-    sums.store_in(MemoryType::Register)
-        .align_bounds(at[0], columns_)
-        .bound_extent(at[0], columns_)
-        .bound_extent(at[1], rows_);
-    unroll_tile(sums, at);
-    unroll_tile(sums.update().reorder(at[0], at[1], sums.rvars()[0]), at);
-    accumulate_in_registers(pipeline, sums.name(), sums.rvars()[0].name());
+  // A task has some queries, which pass over each block of keys in turn.
+  LoopLevel share_queries_out(const Halide::Pipeline& pipeline, AttentionStages& stages, Func output) {
+    const Var task("task");
+    const Halide::RVar block = stages.merged.rvars()[0];
+    output.split(y_, task, y_, max((operands_.task_rows - 1) / rows_ + 1, 1) * rows_, kGuard)
+        .reorder(x_, y_, z_, task)
+        .rename(x_, element_)
+        .never_partition_all();
+    parallel_tasks(pipeline, output, {task, i_, j_});
+    stages.merged.compute_at(output, task).align_bounds(x_, columns_).align_bounds(y_, rows_);
+    stages.merged.vectorize(x_, vector_, kRoundUp).never_partition_all();
+    in_tiles(stages.merged.update().reorder(x_, y_, z_, block));
+    stage_queries(stages.queries.compute_at(output, task));
+    fill(key_panels_.compute_at(stages.merged, block), operands_.key, "key");
+    fill(value_panels_.compute_at(stages.merged, block), operands_.value, "value");
+    return {stages.merged, tile_};
   }
 
-  Halide::Target target_;
-  int rows_, columns_;
-  Func key_panels_, value_panels_;
-  Var strip_{"strip"}, tile_{"tile"};
+  // A task has one block of keys, and leaves its sums for a second round of tasks to merge.
+  LoopLevel share_keys_out(const Halide::Pipeline& pipeline, AttentionStages& stages, Func output) {
+    stages.blocks.compute_root().align_bounds(x_, columns_).align_bounds(y_, rows_);
+    in_tiles(stages.blocks);
+    parallel_tasks(pipeline, stages.blocks, {b_, i_, j_});
+    output.rename(x_, element_).never_partition_all();
+    parallel_tasks(pipeline, output, {i_, j_});
+    stages.merged.compute_at(output, y_).vectorize(x_, vector_, kRoundUp).never_partition_all();
+    stages.merged.update()
+        .reorder(x_, stages.merged.rvars()[0])
+        .vectorize(x_, vector_, kRoundUp)
+        .never_partition_all();
+    stage_queries(stages.queries.compute_at(stages.blocks, strip_));
+    for (Func panels : {key_panels_, value_panels_})
+      panels.hoist_storage(stages.blocks, strip_).bound_storage(panel_, columns_ / kPanelWidth);
+    fill(key_panels_.compute_at(stages.scores, key_tile_), operands_.key, "key");
+    fill(value_panels_.compute_at(stages.blocks, tile_), operands_.value, "value");
+    return {stages.blocks, tile_};
+  }
+
+  Stage in_tiles(Stage stage) const {
+    return stage.split(x_, tile_, x_, columns_, kRoundUp)
+        .split(y_, strip_, y_, rows_, kRoundUp)
+        .reorder(x_, y_, tile_, strip_)
+        .vectorize(x_, vector_, kGuard)
+        .never_partition_all();
+  }
+
+  void stage_queries(Func queries) const { queries.rename(x_, element_).never_partition_all(); }
+
+  void fill(Func panels, const WidenedOperand& source, const std::string& name) const {
+    panels.bound(x_, 0, kPanelWidth);
+    const auto copy = [&](Stage stage, const Halide::ImageParam& matrix) {
+      const Var row(name + "_row");
+      stage.specialize(matrix.dim(0).stride() == 1)
+          .reorder(x_, panel_, y_)
+          .rename(y_, row)
+          .vectorize(x_)
+          .never_partition({row});
+      stage.rename(x_, Var("across")).rename(y_, Var(name + "_down")).never_partition_all();
+    };
+    copy(panels.specialize(source.is_narrow), source.halves);
+    copy(panels, source.floats);
+  }
+
+  void weigh_at(const LoopLevel& strip, AttentionStages& stages) {
+    for (Func each : {addend, stages.scores, stages.logits, stages.weights}) {
+      each.compute_at(strip).bound(x_, 0, span_).bound_storage(x_, contract::kBlockKeys);
+      each.bound_extent(y_, rows_).split(x_, key_step_, x_, columns_, kRoundUp);
+      each.vectorize(x_, lanes_, kRoundUp).never_partition_all();
+    }
+    addend.rename(key_step_, Var("whole_block"));
+    addend.update().rename(addend.rvars()[0], Halide::RVar(element_.name())).never_partition_all();
+    unroll_tile(stages.scores.update()
+                    .split(x_, key_tile_, x_, columns_, kRoundUp)
+                    .reorder(x_, y_, stages.scores.rvars()[0], key_tile_));
+    for (Func shares : shares_) {
+      shares.compute_at(strip).bound_extent(y_, rows_).vectorize(x_);
+      shares.update().reorder(x_, y_, shares.rvars()[0]).vectorize(x_).unroll(y_);
+    }
+    for (Func total : {stages.peak, stages.total})
+      total.compute_at(strip).update().unroll(total.rvars()[0]);
+    live_.compute_at(strip).bound_extent(y_, 1).vectorize(x_).update().vectorize(x_);
+    reach_.compute_at(strip).bound_extent(y_, 1).update().atomic().vectorize(reach_.rvars()[0]);
+  }
+
+  void unroll_tile(Stage stage) const {
+    stage.vectorize(x_, vector_, kGuard).unroll(x_).unroll(y_).never_partition_all();
+  }
+
+  void trim_to_reach(const Halide::Pipeline& pipeline, const AttentionStages& stages) const {
+    std::vector<TrimmedLoop> loops{
+        {key_step_.name(), columns_}, {key_tile_.name(), columns_}, {stages.mixed.rvars()[0].name()}};
+    for (const Func& shares : shares_) loops.push_back({shares.rvars()[0].name(), lanes_});
+    if (splits_keys_) loops.push_back({"value_row"});
+    trim_loops(pipeline, strip_.name(), reach_.name(), loops);
+  }
+
+  bool splits_keys_;
+  int vector_, rows_, columns_;
+  Func key_panels_{"key_panels"}, value_panels_{"value_panels"}, live_{"live_keys"}, reach_{"reach"};
+  Var panel_{"panel"}, strip_{"strip"}, tile_{"tile"}, key_tile_{"key_tile"}, key_step_{"key_step"};
+  Var element_{"element"};
 };
 
 }  // namespace
 
 std::unique_ptr<AttentionSchedule> attention_on_cpu(const AttentionOperands& operands,
+                                                    bool splits_keys,
                                                     const Halide::Target& target) {
-  return std::make_unique<CpuAttention>(operands, target);
+  return std::make_unique<CpuAttention>(operands, splits_keys, target);
 }
 
 }  // namespace autokernel::schedules

@@ -116,11 +116,12 @@ def c_definition(op: Op) -> str:
     if "c" in op.own:
         return f'/* {NOTICE} */\n#include "autokernel/builtins.h"\n'
     given = [p.c_attribute(p.name) for p in op.call if p.kind == "attribute"]
+    tensors = [p.name if p in op.call else "NULL" for p in op.inputs + op.outputs]
     return f"""/* {NOTICE} */
 #include "autokernel/builtins.h"
 
 {c_signature(op)} {{
-  const ak_tensor* const tensors[] = {{{", ".join(p.name for p in op.inputs + op.outputs)}}};
+  const ak_tensor* const tensors[] = {{{", ".join(tensors)}}};
   const ak_attribute attributes[] = {{{", ".join([*given, "{0}"])}}};
   const ak_arguments arguments = {{sizeof arguments, {len(op.inputs)}, {len(op.outputs)},
       {len(given)}, tensors, tensors + {len(op.inputs)}, attributes, NULL}};

@@ -19,7 +19,7 @@ add_gtest(cpu_tests LIBRARIES test_support FILTER "-*/cpu_avx*:*/cpu_amx:*/openc
   ../ops/add_test.cpp ../ops/bad_input_test.cpp ../ops/gemm_test.cpp ../ops/lut_test.cpp
   ../ops/attention_test.cpp ../ops/reductions_test.cpp ../ops/pointwise_test.cpp ../ops/windows_test.cpp
   ../ops/indices_test.cpp ../ops/programs_test.cpp ../ops/long_sums_test.cpp ../ops/sharpen_test.cpp
-  ../ops/blocks_test.cpp ../ops/bytes_test.cpp ../ops/quantized_test.cpp
+  ../ops/blocks_test.cpp ../ops/bytes_test.cpp ../ops/quantized_test.cpp ../ops/decoder_test.cpp ../ops/gguf_test.cpp
   ../runtime/api_test.cpp ../runtime/context_test.cpp ../runtime/cpu_test.cpp ../runtime/lending_test.cpp
   ../runtime/threads_test.cpp)
 target_include_directories(cpu_tests PRIVATE

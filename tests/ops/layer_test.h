@@ -32,6 +32,26 @@ class LayerTest : public OnTarget {
     }
   }
 
+  // Against the op's own reference, which is plain loops in f64.
+  void check_by_reference(const Call& call) {
+    const Tensor dense(nullptr, AK_F32, shape_of(call.output.view));
+    struct Exact {
+      const ak_op* op;
+      std::vector<double> values, bounds;
+    } exact{call.op, std::vector<double>(element_count(dense)), std::vector<double>(element_count(dense))};
+    Arguments arguments{{}, {call.output.view}, call.attributes};
+    for (const auto& input : call.inputs)
+      arguments.inputs.push_back(input ? std::optional(input->view) : std::nullopt);
+    const auto fill = [](const ak_op_call* given, void* user) {
+      auto& own = *static_cast<Exact*>(user);
+      return own.op->reference(given, 0, own.values.data(), own.bounds.data());
+    };
+    autokernel::check(arguments.with_c_arguments([&](auto* c) { return ak_visit_call(call.op, c, fill, &exact); }));
+    check_call(call, [&](const Index& at) {
+      return Expected{exact.values[offset_of(dense, at)], exact.bounds[offset_of(dense, at)]};
+    });
+  }
+
   // A shape that broadcasts to `shape`.
   Shape narrowed(const Shape& shape) {
     Shape smaller(shape.begin() + random_.between(0, shape.empty() ? 0 : 1), shape.end());

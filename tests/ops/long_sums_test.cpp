@@ -113,7 +113,7 @@ TEST_P(LongSums, StayAccurateInAWindowThatCoversAnImage) {
 }
 
 TEST_P(LongSums, StayAccurateInAttentionOverManyKeys) {
-  const int64_t count = on_cpu() ? kManyTerms : 4000;  // What a small GPU has room for.
+  const int64_t count = on_cpu() ? kManyTerms : 40000;
   const Operand keys = all(-2, {count, 1});
   keys.set({0, 0}, 0);
   expect_all({ak_attention_op(),

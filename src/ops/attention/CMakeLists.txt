@@ -1,5 +1,8 @@
 add_builtin_op(
-  SCHEDULES attention panel
+  GENERATORS check_indices
+  SCHEDULES attention panel reduction
   TYPES f32
   VARIANT rows ON cpu gpu
-  VARIANT row ON gpu PARAMS rows=1)
+  VARIANT split ON fma PARAMS split=true
+  VARIANT row ON gpu PARAMS rows=1
+  VARIANT check ON gpu GENERATOR check_indices)

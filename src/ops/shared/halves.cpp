@@ -12,6 +12,10 @@ bool is_narrow(const ak_tensor* tensor) {
          tensor->layout < AK_LAYOUT_FIRST_OP_DEFINED;
 }
 
+bool is_widened(const ak_tensor* tensor, int32_t place, uint32_t reads_f16) {
+  return is_narrow(tensor) && !(same_type(tensor->dtype, AK_F16) && (reads_f16 >> place & 1) != 0);
+}
+
 // With no gaps, and the axes in the same order. What is broadcast stays so.
 Tensor compact_f32(const ak_tensor& tensor) {
   Tensor copy(nullptr, AK_F32, shape_of(tensor));
@@ -86,11 +90,14 @@ void plan_cast(Planner& planner, const Tensor& from, Redirection::Place source, 
 
 }  // namespace
 
-bool WidenedCall::is_needed(const ak_op_call& call, int32_t inputs) {
-  return std::any_of(call.inputs, call.inputs + inputs, is_narrow);
+bool WidenedCall::is_needed(const ak_op_call& call, int32_t inputs, uint32_t reads_f16) {
+  for (int32_t i = 0; i < inputs; ++i) {
+    if (is_widened(call.inputs[i], i, reads_f16)) return true;
+  }
+  return false;
 }
 
-WidenedCall::WidenedCall(const ak_op_call& call, int32_t inputs)
+WidenedCall::WidenedCall(const ak_op_call& call, int32_t inputs, uint32_t reads_f16)
     : given_(call),
       inputs_(inputs),
       widened_{operands_.data(), &operands_[inputs], call.attributes, call.message} {
@@ -100,7 +107,7 @@ WidenedCall::WidenedCall(const ak_op_call& call, int32_t inputs)
   for (int32_t i = 0; i < inputs + (call.outputs != nullptr ? 1 : 0); ++i) {
     operands_[i] = i < inputs ? call.inputs[i] : call.outputs[0];
     starts_[i] = -1;
-    if (!is_narrow(operands_[i])) continue;
+    if (!is_widened(operands_[i], i, reads_f16)) continue;
     operands_[i] = &(copies_[i] = compact_f32(*operands_[i]));
     starts_[i] = std::exchange(
         end, end + divide_up(element_count(without_repeats(copies_[i])), kAlignment) * kAlignment);

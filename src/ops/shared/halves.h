@@ -8,12 +8,13 @@ namespace autokernel::ops {
 // A call with f32 in place of each narrower float, but for weights that the op itself has packed.
 class WidenedCall {
  public:
-  WidenedCall(const ak_op_call& call, int32_t inputs);
+  // Input i stays in f16 if `reads_f16` has bit i.
+  WidenedCall(const ak_op_call& call, int32_t inputs, uint32_t reads_f16 = 0);
   WidenedCall(const WidenedCall&) = delete;
   WidenedCall& operator=(const WidenedCall&) = delete;
   ~WidenedCall() = default;
 
-  static bool is_needed(const ak_op_call& call, int32_t inputs);
+  static bool is_needed(const ak_op_call& call, int32_t inputs, uint32_t reads_f16 = 0);
 
   const ak_op_call& call() const { return widened_; }
 
@@ -38,20 +39,20 @@ void allow_for_rounding(const ak_tensor& output, const double* values, double* b
 void add_samples_with_halves(Samples& samples, void (*list)(Samples&));
 
 // For an op with one output.
-template <class Op>
+template <class Op, uint32_t ReadsF16 = 0>
 struct WithHalves : Op {
   static constexpr int32_t kInputs = std::size(Op::inputs);
 
   static Tensor infer(const ak_op_call& call) {
-    if (!WidenedCall::is_needed(call, kInputs)) return Op::infer(call);
+    if (!WidenedCall::is_needed(call, kInputs, ReadsF16)) return Op::infer(call);
     const ak_op_call inputs{call.inputs, nullptr, call.attributes, call.message};
-    const WidenedCall widened(inputs, kInputs);
+    const WidenedCall widened(inputs, kInputs, ReadsF16);
     return widened.narrowed(Op::infer(widened.call()));
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
-    if (!WidenedCall::is_needed(call, kInputs)) return Op::plan(call, planner);
-    WidenedCall(call, kInputs).plan(planner, Op::plan);
+    if (!WidenedCall::is_needed(call, kInputs, ReadsF16)) return Op::plan(call, planner);
+    WidenedCall(call, kInputs, ReadsF16).plan(planner, Op::plan);
   }
 
   static void reference(const ak_op_call& call, double* values, double* bounds) {

@@ -63,12 +63,17 @@ def attention(
     mask: Array | None = None,
     *,
     scale: float | None = None,
+    lengths: Array | None = None,
+    starts: Array | None = None,
     **options: Any,
 ) -> Any:
-    """softmax(scale query key^T + mask) value. The scale defaults to 1 / sqrt(features)."""
+    """softmax(scale query key^T + mask) value. The scale defaults to 1 / sqrt(features).
+
+    The options include causal, window and soft_cap.
+    """
     if scale is None:
         scale = max((1, *_shape(query)[-1:])) ** -0.5
-    return BUILTINS["attention"](query, key, value, mask, scale=scale, **options)
+    return BUILTINS["attention"](query, key, value, mask, lengths, starts, scale=scale, **options)
 
 
 def conv(

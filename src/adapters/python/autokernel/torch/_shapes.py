@@ -32,7 +32,11 @@ def like_first(*arguments: object) -> Tensor:
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, *_: object) -> Tensor:
-    batch = torch.broadcast_shapes(*(each.shape[:-2] for each in (query, key, value)))
+    def batch_of(each: Tensor) -> tuple[int, ...]:
+        is_grouped = min(each.dim(), query.dim()) > 2 and each.shape[-3] < query.shape[-3]
+        return (*each.shape[:-3], 1) if is_grouped else tuple(each.shape[:-2])
+
+    batch = torch.broadcast_shapes(*map(batch_of, (query, key, value)))
     return query.new_empty((*batch, query.shape[-2], value.shape[-1]))
 
 
@@ -57,11 +61,12 @@ def gemm(
 
 
 RULES: dict[str, Callable[..., Tensor]] = {
-    **dict.fromkeys(["add", "where"], broadcast),
+    **dict.fromkeys(["add", "gated", "where"], broadcast),
     **dict.fromkeys(
         ["batch_norm", "layer_norm", "sharpen", "sharpen_lut", "softmax", "strided_copy", "unary"],
         like_first,
     ),
+    **dict.fromkeys(["rms_norm", "rotary"], like_first),
     "attention": attention,
     "binary": binary,
     "compare": compare,

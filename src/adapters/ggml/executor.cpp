@@ -1,0 +1,108 @@
+#include "src/adapters/ggml/executor.h"
+
+#include "src/adapters/ggml/buffers.h"
+
+namespace autokernel::ggml {
+namespace {
+
+constexpr size_t kMostSteps = 16384;
+constexpr size_t kMostPlans = 512;
+
+Context cpu_context(int threads) {
+  ContextOptions options(AK_BACKEND_CPU);
+  options.threads = std::clamp(threads, 1, AK_MAX_THREADS);
+  return Context(options);
+}
+
+// Of all that a graph's program follows from.
+uint64_t fingerprint_of(const ggml_cgraph& graph) {
+  uint64_t result = weights_generation();
+  const auto add = [&](const ggml_tensor* tensor) {
+    const std::string_view fields(reinterpret_cast<const char*>(tensor), offsetof(ggml_tensor, name));
+    result = (result ^ reinterpret_cast<uintptr_t>(tensor)) * 0x9e3779b97f4a7c15 + std::hash<std::string_view>()(fields);
+  };
+  for (int i = 0; i < graph.n_nodes; ++i) {
+    const ggml_tensor& node = *graph.nodes[i];
+    if (is_free(node)) continue;
+    add(&node);
+    result += static_cast<uint64_t>(ggml_node_get_use_count(&graph, i));
+    for (const ggml_tensor* source : node.src) {
+      if (source != nullptr) add(source);
+    }
+  }
+  return result;
+}
+
+// All of a call but its addresses.
+std::string signature_of(const Call& call) {
+  std::string text = call.op->name;
+  const auto add = [&](const auto& value) { text.append(reinterpret_cast<const char*>(&value), sizeof value); };
+  const auto describe = [&](const Tensor& tensor) {
+    add(tensor.layout), add(tensor.dtype), add(tensor.rank);
+    for (int axis = 0; axis < tensor.rank; ++axis) add(tensor.shape[axis]), add(tensor.strides[axis]);
+  };
+  for (const std::optional<Tensor>& input : call.arguments.inputs) {
+    add(input.has_value());
+    if (input) describe(*input);
+  }
+  describe(call.arguments.outputs[0]);
+  for (const ak_attribute& each : call.arguments.attributes) add(each.integer), add(each.real), add(each.string);
+  return text;
+}
+
+bool is_wanted(const ggml_tensor& node) {
+  return !is_free(node) && (node.flags & GGML_TENSOR_FLAG_COMPUTE) != 0;
+}
+
+}  // namespace
+
+Executor::Executor(int threads) : context_(cpu_context(threads)) {}
+
+const Plan& Executor::plan_for(const Call& call) {
+  return plans_.try_emplace(signature_of(call), context_, call.op, call.arguments).first->second;
+}
+
+Executor::Program Executor::translate(const ggml_cgraph& graph) {
+  Program program;
+  for (int i = 0; i < graph.n_nodes; ++i) {
+    const ggml_tensor& node = *graph.nodes[i];
+    if (!is_wanted(node)) continue;
+    std::optional<Call> call = call_for(node);
+    if (!call) fail(AK_UNSUPPORTED, "node \"", node.name, "\" is a ", ggml_op_desc(&node), " that was not claimed");
+    if (i + 1 < graph.n_nodes && is_wanted(*graph.nodes[i + 1]) && ggml_node_has_n_uses(&graph, i, 1) &&
+        absorb(*call, node, *graph.nodes[i + 1]))
+      ++i;
+    Rotation* fills = nullptr;
+    if (node.op == GGML_OP_ROPE) {
+      const auto known = std::find_if(program.rotations.begin(), program.rotations.end(),
+                                      [&](const Rotation& each) { return each.serves(node); });
+      if (known == program.rotations.end()) fills = &program.rotations.emplace_back(node);
+      for (const int sines : {0, 1})
+        call->arguments.inputs[1 + sines] = (fills != nullptr ? *fills : *known).table(sines != 0);
+    }
+    program.steps.push_back({&plan_for(*call), call->arguments.addresses(), fills});
+  }
+  return program;
+}
+
+bool Executor::run(const ggml_cgraph& graph, ggml_abort_callback is_cancelled, void* user) {
+  const uint64_t fingerprint = fingerprint_of(graph);
+  auto found = programs_.find(fingerprint);
+  if (found == programs_.end()) {
+    if (steps_ > kMostSteps || plans_.size() > kMostPlans) {
+      programs_.clear();
+      plans_.clear();
+      steps_ = 0;
+    }
+    found = programs_.emplace(fingerprint, translate(graph)).first;
+    steps_ += found->second.steps.size() + 1;
+  }
+  for (const Step& step : found->second.steps) {
+    if (is_cancelled != nullptr && is_cancelled(user)) return false;
+    if (step.fills != nullptr) step.fills->fill();
+    step.plan->run(step.addresses);
+  }
+  return true;
+}
+
+}  // namespace autokernel::ggml
