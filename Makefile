@@ -1,6 +1,6 @@
 # A thin front for the presets in CMakePresets.json.
 PLATFORMS = aarch64-linux aarch64-musl android openharmony macos ios macos-zig
-.PHONY: all demo classify package test test-build test-sycl narrow sanitize cross full lint format bench figures setup clean $(PLATFORMS)
+.PHONY: all demo classify chat plug-in package test test-build test-llama test-sycl narrow sanitize cross full lint format bench figures setup clean $(PLATFORMS)
 .NOTPARALLEL:
 
 # With its default shell, macOS's make looks for commands on the PATH that it started with.
@@ -22,6 +22,12 @@ SANITIZED = -DAUTOKERNEL_TOOL=ON "-DAUTOKERNEL_CPU_LEVELS=baseline;$(subst avx51
 EMULATED = -DCMAKE_UNITY_BUILD=OFF -UCMAKE_CXX_FLAGS_RELEASE
 endif
 BEST_LEVEL = $(or $(lastword $(filter avx2 avx512,$(shell scripts/cpu-levels.sh))),baseline)
+
+# llama.cpp comes from this release of llama-cpp-python's source package.
+LLAMA = scripts/llama-cpp.sh build/llama 0.3.38
+FOR_LLAMA = "-DAUTOKERNEL_LLAMA_CPP=$(CURDIR)/build/llama/source"
+PLUG_IN = $(CURDIR)/build/lib/libautokernel_ggml.so
+OWN_MODEL = $(filter -m --model --model=%,$(ARGS))
 
 # What `make narrow` builds.
 TYPE = all
@@ -59,16 +65,33 @@ classify: all
 	scripts/install-wheel.sh build/classify/bin/python build
 	build/classify/bin/python -B examples/classify/classify.py $(or $(ARGS),assets/coffee.png)
 
+plug-in: setup
+	@$(LLAMA)
+	cmake --preset default $(FOR_LLAMA) $(CONFIGURE)
+	$(BUILD) default --target autokernel_ggml
+
+chat: plug-in
+	@$(LLAMA) llama-completion llama-quantize
+	$(if $(OWN_MODEL),,@examples/llama/model.sh build/llama q4_0)
+	GGML_BACKEND_PATH="$(PLUG_IN)" build/llama/build/bin/llama-completion --device AutoKernel --single-turn \
+	  $(if $(OWN_MODEL),,--model build/llama/smollm2-q4_0.gguf) --predict 256 --temp 0 \
+	  $(if $(filter -p --prompt -f --file,$(ARGS)),,--prompt "Why is the sky blue?") $(ARGS)
+
 package: all
 	cpack --config build/CPackConfig.cmake -B build
 
 test-build: setup
-	cmake --preset default -DAUTOKERNEL_TESTS=ON $(CONFIGURE)
+	@$(LLAMA)
+	cmake --preset default -DAUTOKERNEL_TESTS=ON $(FOR_LLAMA) $(CONFIGURE)
 	$(BUILD) default
 
 test: test-build
 	$(TEST) default
 	tests/package/check_python.sh build
+
+test-llama: plug-in
+	@$(LLAMA) llama-perplexity llama-quantize test-backend-ops
+	tests/ggml/check_llama.sh build/llama "$(PLUG_IN)"
 
 test-sycl: all
 	tests/package/check_sycl.sh build

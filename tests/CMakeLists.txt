@@ -245,6 +245,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_dot_check(InnerLoopsAreBf16 objdump vdpbf16ps _f32_bf16_avx512bf16)
 endif()
 add_subdirectory(cuda)
+if(TARGET autokernel_ggml)
+  add_subdirectory(ggml)
+endif()
 add_gtest(schedule_tests LIBRARIES autokernel_schedules SOURCES
   schedules/passes_test.cpp schedules/tensor_core_test.cpp)
 

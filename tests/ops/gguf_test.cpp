@@ -85,7 +85,7 @@ TEST_P(Gguf, RefusesBlocksOfAnotherSizeAndRowsOfAnotherLength) {
 
 // Every processor must reach one number. A change to any op's order of sums changes it.
 TEST_P(Gguf, ADecoderGivesTheSameBitsForAnyCutThreadsAndProcessor) {
-  constexpr uint64_t kChecksum = 0;
+  constexpr uint64_t kChecksum = 16207492813466421652U;
   if (!has_fma()) GTEST_SKIP() << "the promise starts at AVX2";
   for (const ak_op* op : {ak_gguf_matmul_op(), ak_attention_op(), ak_rms_norm_op(), ak_layer_norm_op(), ak_rotary_op(),
                           ak_gated_op(), ak_scatter_rows_op(), ak_unary_op()})

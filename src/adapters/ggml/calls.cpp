@@ -128,7 +128,7 @@ Result matmul(const Node& node) {
     if (!is_addressable(weights)) return {};
     return call_of(ak_gemm_op(), {view_of(input), view_of(weights, 2)}, view_of(node), {int_attribute("transpose_b", 1)});
   }
-  if (!has_no_options_from(node, 1) || is_unpacked_weight(weights) ||
+  if (!has_no_options_from(node, 1) ||
       (is_packed(weights) && weights.view_src != nullptr) || weights.nb[0] != ggml_type_size(weights.type) ||
       (weights.ne[1] + 16) * static_cast<int64_t>(weights.nb[1]) > AK_MAX_ELEMENTS)
     return {};
@@ -239,6 +239,12 @@ bool is_free(const Node& node) {
 Result call_for(const Node& node) {
   Result call = unchecked_call_for(node);
   return call && is_valid(*call) ? call : std::nullopt;
+}
+
+bool claims(const Node& node) {
+  if (is_free(node)) return true;
+  const Result call = call_for(node);
+  return call && !(call->op == ak_gguf_matmul_op() && is_unpacked_weight(*node.src[0]));
 }
 
 bool absorb(Call& call, const Node& node, const Node& reader) {

@@ -41,7 +41,7 @@ ggml_backend_t start_backend(ggml_backend_dev_t own, const char* /*options*/) {
 
 bool supports(ggml_backend_dev_t /*own*/, const ggml_tensor* node) {
   try {
-    return is_free(*node) || call_for(*node);
+    return claims(*node);
   } catch (const std::exception&) {
     return false;
   }

@@ -1,0 +1,14 @@
+# The plug-in, against ggml's core alone. check_llama.sh runs it inside llama.cpp.
+block()
+  set(BUILD_SHARED_LIBS ON)
+  set(CMAKE_C_FLAGS_RELEASE -O0)
+  set(CMAKE_CXX_FLAGS_RELEASE -O0)
+  set(CMAKE_UNITY_BUILD OFF)
+  foreach(option IN ITEMS GGML_CPU GGML_OPENMP GGML_METAL GGML_BLAS GGML_CCACHE)
+    set(${option} OFF CACHE BOOL "")
+  endforeach()
+  add_subdirectory("${AUTOKERNEL_LLAMA_CPP}/ggml" ggml EXCLUDE_FROM_ALL SYSTEM)
+endblock()
+
+add_gtest(ggml_tests LIBRARIES ggml NEEDS autokernel_ggml SOURCES backend_test.cpp)
+target_compile_definitions(ggml_tests PRIVATE PLUGIN_PATH="$<TARGET_FILE:autokernel_ggml>")

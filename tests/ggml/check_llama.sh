@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Usage: check_llama.sh LLAMA_DIRECTORY PLUG_IN
+# The plug-in inside unmodified builds of llama.cpp.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+llama=$1 tools=$1/build/bin
+export GGML_BACKEND_PATH=$2
+temporary=$(mktemp -d)
+trap 'rm -rf "$temporary"' EXIT
+log=$temporary/log
+expect() { grep -aqE "$1" "$log" || { tail -n 30 "$log"; echo "Expected: $1" >&2; exit 1; }; }
+
+# Prints the perplexity of one of llama.cpp's pages. The arguments are llama-perplexity's.
+perplexity() {
+  "$tools/llama-perplexity" --file "$llama/source/docs/build.md" --ctx-size 384 --chunks 3 --verbose "$@" >"$log" 2>&1
+  sed -n 's/.*Final estimate: PPL = \([0-9.]*\).*/\1/p' "$log"
+}
+
+expect_whole_layers() {
+  expect 'AutoKernel_Packed model buffer size = +[1-9]'
+  expect 'AutoKernel KV buffer size = +[1-9]'
+  expect 'graph splits = 2\b'  # ggml looks the tokens up.
+}
+
+for encoding in q4_0 q8_0 q4_k_m; do
+  examples/llama/model.sh "$llama" $encoding
+  model=$llama/smollm2-$encoding.gguf
+  theirs=$(perplexity --model "$model" --device none)
+  ours=$(perplexity --model "$model" --device AutoKernel --save-all-logits "$temporary/first")
+  expect_whole_layers
+  echo "== $encoding: a perplexity of $ours, and $theirs in ggml"
+  awk "BEGIN { exit !($ours / $theirs < 1.005 && $ours / $theirs > 0.995) }"
+done
+
+echo "== The same logits for other batches, threads and levels"
+for setting in "avx2 1 2" "avx2 37 1" "avx512 200 3"; do
+  read -r level batch threads <<<"$setting"
+  scripts/cpu-levels.sh | grep -qw "$level" || { echo "Skipped $level"; continue; }
+  AUTOKERNEL_CPU_LEVEL=$level perplexity --model "$model" --device AutoKernel --batch-size 384 \
+    --ubatch-size "$batch" --threads "$threads" --save-all-logits "$temporary/other"
+  cmp "$temporary/first" "$temporary/other"
+done
+
+if command -v micromamba >/dev/null; then
+  echo "== conda-forge's build, which has an older ggml"
+  stock=$llama/conda-forge
+  [ -x "$stock/bin/llama-perplexity" ] || scripts/conda-packages.sh "$stock" 'llama.cpp=8646=cpu*'
+  "$stock/bin/llama-perplexity" --list-devices >"$log" 2>&1
+  expect 'AutoKernel: this plug-in was built for ggml .* It is not used'
+  scripts/llama-cpp.sh "$llama/older" 0.3.20
+  source=$(sed -n 's/^AUTOKERNEL_LLAMA_CPP:[A-Z]*=//p' build/CMakeCache.txt)
+  for each in "$PWD/$llama/older/source" "$source"; do
+    cmake -B build "-DAUTOKERNEL_LLAMA_CPP=$each" >/dev/null
+    cmake --build build --target autokernel_ggml
+    cp -n "$GGML_BACKEND_PATH" "$temporary/older.so" || true
+  done
+  there=$(tools=$stock/bin GGML_BACKEND_PATH=$temporary/older.so perplexity --model "$model" --device AutoKernel)
+  expect_whole_layers
+  awk "BEGIN { exit !($there / $ours < 1.005 && $there / $ours > 0.995) }"
+else
+  echo "Skipped conda-forge's build: there is no micromamba"
+fi
+
+echo "== ggml's own tests of what we claim"
+"$tools/test-backend-ops" -b AutoKernel >"$log" 2>&1 || { grep -a FAIL "$log"; exit 1; }
+expect '[1-9][0-9]{3}/[0-9]+ tests passed'
+grep -a 'tests passed' "$log"
