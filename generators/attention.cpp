@@ -31,9 +31,9 @@ class Attention : public Generator<Attention> {
 
   void generate() {
     const Expr length = select(has_lengths != 0, index_within(lengths(i_, j_), keys() + 1), keys());
-    const AttentionOperands operands{
-        key.operand(get_target()), value.operand(get_target()), length, task_rows,
-        [&](const Expr& source) { return addend(source, length); }};
+    const AttentionOperands operands{key.operand(get_target()), value.operand(get_target()), length,
+                                     task_rows,
+                                     [&](const Expr& source) { return addend(source, length); }};
     plan_ = get_target().has_gpu_feature() ? attention_on_gpu(operands, rows, get_target())
                                            : attention_on_cpu(operands, split, get_target());
     weigh_blocks();
@@ -58,12 +58,13 @@ class Attention : public Generator<Attention> {
   // Minus infinity leaves a key out.
   Expr addend(const Expr& source, const Expr& length) const {
     const Expr count = select(y_is_time != 0, query.height(), query.channels());
-    const Expr start = select(has_starts != 0, clamp(starts(i_, j_), -count, INT32_MAX - count), length - count);
+    const Expr start =
+        select(has_starts != 0, clamp(starts(i_, j_), -count, INT32_MAX - count), length - count);
     const Expr position = start + select(y_is_time != 0, row(), z_);
     const Expr first = select(window > 0, max(position, 0) - window + 1, 0),
                last = select(causal != 0, min(position, length - 1), length - 1);
-    const Expr given = branch(
-        has_mask != 0, mask.operand(get_target())({source, row(), z_, i_, j_}), 0.0F);
+    const Expr given =
+        branch(has_mask != 0, mask.operand(get_target())({source, row(), z_, i_, j_}), 0.0F);
     return choose(source >= first && source <= last, given, float_of(kMinusInfinityBits));
   }
 
@@ -98,7 +99,8 @@ class Attention : public Generator<Attention> {
     stages_.merged(at) = {0.0F, 0.0F, -FLT_MAX};
     const Tuple old = stages_.merged(at), next = stages_.blocks(x_, y_, z_, block, i_, j_);
     const Expr rises = ieee::less(old[2], next[2]);
-    const Expr fall = falling_exponential(float_of(bits_of(ieee::sub(old[2], next[2])) | INT32_MIN));
+    const Expr fall =
+        falling_exponential(float_of(bits_of(ieee::sub(old[2], next[2])) | INT32_MIN));
     const auto sum = [&](int which) {
       return ieee::fused(choose(rises, old[which], next[which]), fall,
                          choose(rises, next[which], old[which]));

@@ -55,9 +55,14 @@ inline Expr rounded_down(const Expr& x) {
   return choose(magnitude_bits(x) >= bits_of(kWhole), x, float_of(bits_of(lower) | sign_bit(x)));
 }
 
+// 1 + x + x x polynomial(x). On Arm, LLVM would multiply out the 1 of a plain polynomial.
+inline Expr one_plus_series(const Expr& x, const std::vector<float>& from_the_square) {
+  return ieee::add(ieee::fused(polynomial(x, from_the_square), ieee::mul(x, x), x), 1.0F);
+}
+
 // For x within 0.35 of zero.
 inline Expr small_exponential(const Expr& x) {
-  return polynomial(x, {1, 1, 1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F, 1 / 5040.0F});
+  return one_plus_series(x, {1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F, 1 / 5040.0F});
 }
 
 // Gives zero in place of a subnormal, on which some CPUs take a hundred cycles.
@@ -80,8 +85,8 @@ inline Expr falling_exponential(const Expr& x) {
   const Expr rounded = ieee::add(x * 1.44269504F, kExponentRounder);
   const Expr steps = ieee::sub(rounded, kExponentRounder);
   const Expr rest = ieee::add(x, steps * -0.693359375F) + steps * 2.12194440e-4F;
-  const Expr curve = polynomial(
-      rest, {1, 1, 0.499999940F, 0.166665211F, 0.0416683890F, 0.00836871006F, 0.00138146128F});
+  const Expr curve = one_plus_series(
+      rest, {0.499999940F, 0.166665211F, 0.0416683890F, 0.00836871006F, 0.00138146128F});
   const Expr power = float_of(Halide::reinterpret<uint32_t>(rounded) << 23);
   return choose(ieee::less(x, -87.3365F), 0.0F, ieee::mul(curve, power));
 }
@@ -93,8 +98,9 @@ inline Expr sigmoid(const Expr& x) {
 
 inline Expr hyperbolic_tangent(const Expr& x) {
   const Expr a = abs(finite(x, 10));
-  const Expr small = a * polynomial(a * a, {1, -1 / 3.0F, 2 / 15.0F, -17 / 315.0F, 62 / 2835.0F});
-  const Expr fall = falling_exponential(-2 * a);
+  const Expr small = ieee::mul(
+      a, polynomial(ieee::mul(a, a), {1, -1 / 3.0F, 2 / 15.0F, -17 / 315.0F, 62 / 2835.0F}));
+  const Expr fall = falling_exponential(ieee::mul(-2.0F, a));
   const Expr large = ieee::sub(1.0F, ieee::div(2 * fall, fall + 1));
   return choose(holds_nan(x), x, float_of(bits_of(select(a < 0.25F, small, large)) | sign_bit(x)));
 }

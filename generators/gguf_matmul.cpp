@@ -29,23 +29,23 @@ class GgufMatmul : public Generator<GgufMatmul> {
         [&](const Expr& which) {
           return Element::named("f16").widened(of_column(halves, which), get_target());
         });
-    stages_.scales(column_, run_, block_) =
-        form_.has_minima() ? Tuple(stored.step(run_), stored.offset(run_))
-                           : Tuple(std::vector{stored.step(run_)});
+    stages_.scales(column_, run_, block_) = form_.has_minima()
+                                                ? Tuple(stored.step(run_), stored.offset(run_))
+                                                : Tuple(std::vector{stored.step(run_)});
     const Tuple scales = tuple_of(stages_.scales(column_, run_, block_));
     const Expr dot = cast<float>(run_dot(stored));
     stages_.terms(column_, row_, run_, block_) =
         form_.has_minima()
-            ? ieee::fused(dot, scales[0], ieee::mul(scales[1], field(contract::kRunTotal)))
+            ? ieee::add(ieee::mul(dot, scales[0]), ieee::mul(scales[1], field(contract::kRunTotal)))
             : ieee::mul(dot, scales[0]);
 
     const RDom all(0, form_.runs(), 0, words.dim(2).extent(), "all");
     Func& sums = stages_.sums;
     sums(column_, row_) = 0.0F;
-    sums(column_, row_) = ieee::fused(
-        stages_.terms(column_, row_, all.x, all.y),
-        float_of(input_word(form_.run / 4 + contract::kRunStep, all.x, all.y)),
-        sums(column_, row_));
+    sums(column_, row_) =
+        ieee::fused(stages_.terms(column_, row_, all.x, all.y),
+                    float_of(input_word(form_.run / 4 + contract::kRunStep, all.x, all.y)),
+                    sums(column_, row_));
     output(column_, row_) =
         ieee::add(ieee::add(sums(column_, row_), branch(has_bias != 0, bias(column_), 0.0F)),
                   branch(has_residual != 0, residual(column_, row_), 0.0F));

@@ -31,9 +31,10 @@ class LayerNorm : public Generator<LayerNorm> {
     const Func squares = rows_->reduce("squares", summing(), [&](const std::vector<Expr>& place) {
       return ieee::mul(centred(place), centred(place));
     });
-    const Expr gain = ieee::div(1.0F, square_root(ieee::add(ieee::div(squares(i, j, k), count), epsilon)));
+    const Expr gain =
+        ieee::div(1.0F, square_root(ieee::add(ieee::div(squares(i, j, k), count), epsilon)));
     output(x, i, j, k) = ieee::add(ieee::mul(ieee::mul(centred({x}), gain), scale(x, i, j, k)),
-                         choose(has_bias != 0, bias(x, i, j, k), 0.0F));
+                                   choose(has_bias != 0, bias(x, i, j, k), 0.0F));
   }
 
   void schedule() {

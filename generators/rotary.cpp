@@ -1,5 +1,5 @@
-#include "schedules/ieee.h"
 #include "schedules/ops/rotary.h"
+#include "schedules/ieee.h"
 
 namespace autokernel::generators {
 
@@ -20,10 +20,9 @@ class Rotary : public Generator<Rotary> {
     const Var member("member"), pair("pair"), i("i"), j("j"), k("k");
     const Expr a = input(0, pair, i, j, k), b = input(1, pair, i, j, k),
                cosine = cosines(pair, i, j, k), sine = sines(pair, i, j, k);
-    turned_(member, pair, i, j, k) =
-        mux(member,
-            {choose(only_copies != 0, a, ieee::sub(ieee::mul(a, cosine), ieee::mul(b, sine))),
-             choose(only_copies != 0, b, ieee::add(ieee::mul(a, sine), ieee::mul(b, cosine)))});
+    turned_(member, pair, i, j, k) = mux(
+        member, {choose(only_copies != 0, a, ieee::sub(ieee::mul(a, cosine), ieee::mul(b, sine))),
+                 choose(only_copies != 0, b, ieee::add(ieee::mul(a, sine), ieee::mul(b, cosine)))});
     output(member, pair, i, j, k) = turned_(member, pair, i, j, k);
   }
 

@@ -22,7 +22,8 @@ class ScatterRows : public Generator<ScatterRows> {
     RDom row(0, rows.height(), "row");
     // A device reports a bad position only afterwards.
     const Expr given = positions(row, j, k);
-    if (get_target().has_gpu_feature()) row.where(given >= -cache.height() && given < cache.height());
+    if (get_target().has_gpu_feature())
+      row.where(given >= -cache.height() && given < cache.height());
     cache(x, place, j, k) = undef(cache.type());
     cache(x, index_within(given, cache.height()), j, k) =
         Element::named(types, 1).narrowed(rows(x, row, j, k), get_target());

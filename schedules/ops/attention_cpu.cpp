@@ -33,8 +33,9 @@ class CpuAttention final : public AttentionSchedule {
     const Expr column = panel_ * kPanelWidth + x_;
     key_panels_(x_, y_, panel_, b_, i_, j_) =
         operands.key({min(likely(source_of(column)), keys() - 1), y_, i_, j_});
-    value_panels_(x_, y_, panel_, b_, i_, j_) = operands.value(
-        {min(likely(column), operands.value.floats.width() - 1), min(source_of(y_), keys() - 1), i_, j_});
+    value_panels_(x_, y_, panel_, b_, i_, j_) =
+        operands.value({min(likely(column), operands.value.floats.width() - 1),
+                        min(source_of(y_), keys() - 1), i_, j_});
     key(x_, y_, b_, i_, j_) = key_panels_(x_ % kPanelWidth, y_, x_ / kPanelWidth, b_, i_, j_);
     value(x_, y_, b_, i_, j_) = value_panels_(x_ % kPanelWidth, y_, x_ / kPanelWidth, b_, i_, j_);
 
@@ -86,7 +87,8 @@ class CpuAttention final : public AttentionSchedule {
   }
 
   // A task has some queries, which pass over each block of keys in turn.
-  LoopLevel share_queries_out(const Halide::Pipeline& pipeline, AttentionStages& stages, Func output) {
+  LoopLevel share_queries_out(const Halide::Pipeline& pipeline, AttentionStages& stages,
+                              Func output) {
     const Var task("task");
     const Halide::RVar block = stages.merged.rvars()[0];
     output.split(y_, task, y_, max((operands_.task_rows - 1) / rows_ + 1, 1) * rows_, kGuard)
@@ -174,8 +176,9 @@ class CpuAttention final : public AttentionSchedule {
   }
 
   void trim_to_reach(const Halide::Pipeline& pipeline, const AttentionStages& stages) const {
-    std::vector<TrimmedLoop> loops{
-        {key_step_.name(), columns_}, {key_tile_.name(), columns_}, {stages.mixed.rvars()[0].name()}};
+    std::vector<TrimmedLoop> loops{{key_step_.name(), columns_},
+                                   {key_tile_.name(), columns_},
+                                   {stages.mixed.rvars()[0].name()}};
     for (const Func& shares : shares_) loops.push_back({shares.rvars()[0].name(), lanes_});
     if (splits_keys_) loops.push_back({"value_row"});
     trim_loops(pipeline, strip_.name(), reach_.name(), loops);
@@ -183,7 +186,8 @@ class CpuAttention final : public AttentionSchedule {
 
   bool splits_keys_;
   int vector_, rows_, columns_;
-  Func key_panels_{"key_panels"}, value_panels_{"value_panels"}, live_{"live_keys"}, reach_{"reach"};
+  Func key_panels_{"key_panels"}, value_panels_{"value_panels"}, live_{"live_keys"},
+      reach_{"reach"};
   Var panel_{"panel"}, strip_{"strip"}, tile_{"tile"}, key_tile_{"key_tile"}, key_step_{"key_step"};
   Var element_{"element"};
 };

@@ -133,10 +133,10 @@ class GgufSchedule {
         (index_of(task_column_.name()) * task_tiles() + index_of(tile_.name()) + 1) * columns_;
     for (const Halide::ImageParam& packed : {given_.words, given_.halves}) {
       const Expr panel = stride_of(packed, 3);
-      prefetch_during(pipeline_,
-                      {packed, column / kPanelWidth * panel, 1, 0,
-                       std::max(columns_ / kPanelWidth, 1) * panel},
-                      tile_.name(), strip_.name());
+      prefetch_during(
+          pipeline_,
+          {packed, column / kPanelWidth * panel, 1, 0, std::max(columns_ / kPanelWidth, 1) * panel},
+          tile_.name(), strip_.name());
     }
   }
 

@@ -28,7 +28,9 @@ RowReductions::RowReductions(std::vector<Var> at, Expr length, std::vector<Expr>
       length_(std::move(length)),
       rows_(std::move(rows)),
       target_(target),
-      lanes_(target.has_gpu_feature() ? kGroupSize : is_portable ? kWidestVector : target.natural_vector_size<float>()) {}
+      lanes_(target.has_gpu_feature() ? kGroupSize
+             : is_portable            ? kWidestVector
+                                      : target.natural_vector_size<float>()) {}
 
 Func RowReductions::reduce(const std::string& name, const Reduction& how, const Term& term) {
   const bool on_gpu = target_.has_gpu_feature();
@@ -87,8 +89,7 @@ void schedule_across(const Halide::Pipeline& pipeline, const Func& output, const
   take_branches(pipeline);
 }
 
-void schedule_scatter(Func output,
-                      const Halide::ImageParam& source, const Halide::Target& target) {
+void schedule_scatter(Func output, const Halide::ImageParam& source, const Halide::Target& target) {
   const std::vector<Var> at = output.args();
   const Var element("element");
   Halide::Stage update = output.update();

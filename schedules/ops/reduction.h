@@ -85,8 +85,8 @@ void schedule_row_copies(const Halide::Pipeline& pipeline, const Halide::Func& o
                          const Halide::ImageParam& source, const Halide::Target& target);
 
 // For an output whose update writes the rows of `source` at data-dependent indices, in order.
-void schedule_scatter(Halide::Func output,
-                      const Halide::ImageParam& source, const Halide::Target& target);
+void schedule_scatter(Halide::Func output, const Halide::ImageParam& source,
+                      const Halide::Target& target);
 
 // Those for each kind of device.
 void across_on_cpu(const Halide::Pipeline& pipeline, Halide::Func output, Halide::Func total,

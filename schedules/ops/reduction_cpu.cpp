@@ -29,11 +29,7 @@ void RowReductions::schedule_on_cpu(const Halide::Pipeline& pipeline, Func outpu
   output.split(at_[0], at_[0], row, max(4096 / max(terms, 1), 1), kGuard).never_partition_all();
   parallel_tasks(pipeline, output, at_);
   for (auto [shares, total, adds] : reductions_) {
-    shares.compute_at(output, row)
-        .vectorize(lane_)
-        .update()
-        .vectorize(lane_)
-        .specialize(is_dense);
+    shares.compute_at(output, row).vectorize(lane_).update().vectorize(lane_).specialize(is_dense);
     total.compute_at(output, row).update().unroll(total.rvars()[0]);
     total.update(1).unscheduled();
     if (!rows_.empty()) carry_if_adding(pipeline, total, 1, adds, target_);

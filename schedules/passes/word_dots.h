@@ -17,8 +17,8 @@ Expr short_product(const Expr& a, const Expr& b);
 // Before VNNI, x86 is quickest with two sums of 16 bits in each word.
 bool sums_in_pairs(const Halide::Target& target);
 
-// Adds the products of the first two bytes to the low half of `sums`, and those of the others to the
-// high half. The weights have at most 7 bits, and the halves wrap.
+// Adds the products of the first two bytes to the low half of `sums`, and those of the others to
+// the high half. The weights have at most 7 bits, and the halves wrap.
 Expr add_pair_dots(const Expr& sums, const Expr& weights, const Expr& signed_bytes);
 Expr sum_of_pair(const Expr& sums);
 

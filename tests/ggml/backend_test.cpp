@@ -24,12 +24,15 @@ class GgmlBackend : public ::testing::Test {
     return reinterpret_cast<Function>(ggml_backend_reg_get_proc_address(entry_, name));
   }
 
-  static ggml_context_ptr new_context() { return ggml_context_ptr(ggml_init({1 << 20, nullptr, true})); }
+  static ggml_context_ptr new_context() {
+    return ggml_context_ptr(ggml_init({1 << 20, nullptr, true}));
+  }
 
   // Whole numbers with 127 in each run, which int8 holds exactly.
   std::vector<float> numbers(int64_t count) {
     std::vector<float> values(count);
-    for (int64_t i = 0; i < count; ++i) values[i] = i % 16 == 0 ? 127 : static_cast<float>(random_() % 201) - 100;
+    for (int64_t i = 0; i < count; ++i)
+      values[i] = i % 16 == 0 ? 127 : static_cast<float>(random_() % 201) - 100;
     return values;
   }
 
@@ -44,7 +47,8 @@ class GgmlBackend : public ::testing::Test {
 
   std::vector<char> fill(ggml_tensor* matrix) {
     std::vector<char> bytes(ggml_nbytes(matrix));
-    ggml_quantize_chunk(matrix->type, numbers(kDepth * kColumns).data(), bytes.data(), 0, kColumns, kDepth, nullptr);
+    ggml_quantize_chunk(matrix->type, numbers(kDepth * kColumns).data(), bytes.data(), 0, kColumns,
+                        kDepth, nullptr);
     ggml_backend_tensor_set(matrix, bytes.data(), 0, bytes.size());
     return bytes;
   }
@@ -65,10 +69,13 @@ class GgmlBackend : public ::testing::Test {
 };
 
 TEST_F(GgmlBackend, MultipliesByPackedWeightsAsGgmlDecodesThemAlsoAfterTheyChange) {
-  for (const ggml_type type : {GGML_TYPE_Q4_0, GGML_TYPE_Q5_0, GGML_TYPE_Q8_0, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K}) {
-    ggml_tensor *matrix = packed_matrix(type), *input = ggml_new_tensor_2d(context_.get(), GGML_TYPE_F32, kDepth, kRows);
+  for (const ggml_type type : {GGML_TYPE_Q4_0, GGML_TYPE_Q5_0, GGML_TYPE_Q8_0, GGML_TYPE_Q4_K,
+                               GGML_TYPE_Q5_K, GGML_TYPE_Q6_K}) {
+    ggml_tensor *matrix = packed_matrix(type),
+                *input = ggml_new_tensor_2d(context_.get(), GGML_TYPE_F32, kDepth, kRows);
     ggml_tensor* bias = ggml_new_tensor_1d(context_.get(), GGML_TYPE_F32, kColumns);
-    ggml_tensor* result = ggml_add(context_.get(), ggml_mul_mat(context_.get(), matrix, input), bias);
+    ggml_tensor* result =
+        ggml_add(context_.get(), ggml_mul_mat(context_.get(), matrix, input), bias);
     ggml_cgraph* graph = graph_of(result);
     const std::vector<float> x = numbers(kDepth * kRows), added = numbers(kColumns);
     ggml_backend_tensor_set(input, x.data(), 0, ggml_nbytes(input));
@@ -79,7 +86,8 @@ TEST_F(GgmlBackend, MultipliesByPackedWeightsAsGgmlDecodesThemAlsoAfterTheyChang
       ASSERT_EQ(ggml_backend_graph_compute(backend_.get(), graph), GGML_STATUS_SUCCESS);
       for (int64_t i = 0; i < kRows * kColumns; ++i) {
         double sum = added[i % kColumns];
-        for (int64_t k = 0; k < kDepth; ++k) sum += double{x[i / kColumns * kDepth + k]} * weights[i % kColumns * kDepth + k];
+        for (int64_t k = 0; k < kDepth; ++k)
+          sum += double{x[i / kColumns * kDepth + k]} * weights[i % kColumns * kDepth + k];
         ASSERT_NEAR(static_cast<float*>(result->data)[i], sum, 0.5) << ggml_type_name(type);
       }
     }
@@ -98,14 +106,18 @@ TEST_F(GgmlBackend, GivesPackedWeightsBackAfterAPartialWrite) {
 
 TEST_F(GgmlBackend, DeclinesWhatItLacks) {
   ggml_tensor* input = ggml_new_tensor_2d(context_.get(), GGML_TYPE_F32, kDepth, kRows);
-  const auto claims = [&](ggml_tensor* node) { return ggml_backend_dev_supports_op(device(), node); };
+  const auto claims = [&](ggml_tensor* node) {
+    return ggml_backend_dev_supports_op(device(), node);
+  };
   EXPECT_TRUE(claims(ggml_rms_norm(context_.get(), input, 1e-5F)));
   EXPECT_FALSE(claims(ggml_mul_mat(context_.get(), packed_matrix(GGML_TYPE_Q3_K), input)));
-  EXPECT_FALSE(claims(ggml_add(context_.get(), input, ggml_new_tensor_1d(context_.get(), GGML_TYPE_F32, 2))));
+  EXPECT_FALSE(claims(
+      ggml_add(context_.get(), input, ggml_new_tensor_1d(context_.get(), GGML_TYPE_F32, 2))));
 }
 
 TEST_F(GgmlBackend, StopsWhenTheHostAsks) {
-  ggml_cgraph* graph = graph_of(ggml_silu(context_.get(), ggml_new_tensor_1d(context_.get(), GGML_TYPE_F32, 4)));
+  ggml_cgraph* graph =
+      graph_of(ggml_silu(context_.get(), ggml_new_tensor_1d(context_.get(), GGML_TYPE_F32, 4)));
   bool is_asked = true;
   function<ggml_backend_set_abort_callback_t>("ggml_backend_set_abort_callback")(
       backend_.get(), [](void* user) { return *static_cast<bool*>(user); }, &is_asked);
@@ -115,7 +127,8 @@ TEST_F(GgmlBackend, StopsWhenTheHostAsks) {
 }
 
 TEST_F(GgmlBackend, FailsOnARowPastTheCacheAndLeavesItWhole) {
-  ggml_tensor *cache = ggml_new_tensor_2d(context_.get(), GGML_TYPE_F32, 1, 2), *rows = ggml_dup_tensor(context_.get(), cache);
+  ggml_tensor *cache = ggml_new_tensor_2d(context_.get(), GGML_TYPE_F32, 1, 2),
+              *rows = ggml_dup_tensor(context_.get(), cache);
   ggml_tensor* positions = ggml_new_tensor_1d(context_.get(), GGML_TYPE_I64, 2);
   ggml_cgraph* graph = graph_of(ggml_set_rows(context_.get(), cache, rows, positions));
   static_cast<float*>(cache->data)[0] = 7;

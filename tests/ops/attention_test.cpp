@@ -82,29 +82,36 @@ TEST_P(Attention, TakesGroupsLengthsWindowsCapsAndHalves) {
     const Shape shape{2, heads * group, queries, features};
     std::optional<Operand> mask;
     if (random_.one_in(2))
-      mask = blank(any_type(), {2, 1, queries, keys}).fill([&] { return random_.one_in(3) ? -HUGE_VAL : random_.real(); });
-    check_by_reference({ak_attention_op(),
-                        {filled(shape), filled({2, heads, keys, features}, any_type()),
-                         filled({2, heads, keys, features}, any_type()), mask, sometimes(0), sometimes(-3)},
-                        blank(AK_F32, shape),
-                        {int_attribute("causal", random_.between(0, 1)),
-                         int_attribute("window", random_.pick({0, 1, 20, 300})),
-                         float_attribute("soft_cap", random_.pick({0.0, 1.5})),
-                         int_attribute("zero_empty_rows", random_.between(0, 1))}});
+      mask = blank(any_type(), {2, 1, queries, keys}).fill([&] {
+        return random_.one_in(3) ? -HUGE_VAL : random_.real();
+      });
+    check_by_reference(
+        {ak_attention_op(),
+         {filled(shape), filled({2, heads, keys, features}, any_type()),
+          filled({2, heads, keys, features}, any_type()), mask, sometimes(0), sometimes(-3)},
+         blank(AK_F32, shape),
+         {int_attribute("causal", random_.between(0, 1)),
+          int_attribute("window", random_.pick({0, 1, 20, 300})),
+          float_attribute("soft_cap", random_.pick({0.0, 1.5})),
+          int_attribute("zero_empty_rows", random_.between(0, 1))}});
   });
 }
 
 TEST_P(Attention, LinesTheQueriesUpWithTheEndOfTheLengthAndIgnoresTheRest) {
   const Operand zeros = listed({0, 0}, {2, 1}), keys = listed({0, 0, 0, 0, NAN}, {5, 1});
   const Operand values = listed({1, 2, 4, 8, NAN}, {5, 1}), length = listed({4}, {}, AK_I32);
-  check_call({ak_attention_op(), {zeros, keys, values, std::nullopt, length}, blank(AK_F32, {2, 1}),
+  check_call({ak_attention_op(),
+              {zeros, keys, values, std::nullopt, length},
+              blank(AK_F32, {2, 1}),
               {int_attribute("causal", 1), int_attribute("window", 2)}},
              [](const Index& at) { return Expected{at[0] == 0 ? 3.0 : 6.0, 1e-6}; });
 }
 
 TEST_P(Attention, RefusesALengthPastTheKeys) {
-  const Operand one = listed({1}, {1, 1}), length = listed({2}, {}, AK_I32), output = listed({7}, {1, 1});
-  EXPECT_REFUSED(call(context(), ak_attention_op(), {{one.view, one.view, one.view, {}, length.view}, {output.view}}),
+  const Operand one = listed({1}, {1, 1}), length = listed({2}, {}, AK_I32),
+                output = listed({7}, {1, 1});
+  EXPECT_REFUSED(call(context(), ak_attention_op(),
+                      {{one.view, one.view, one.view, {}, length.view}, {output.view}}),
                  AK_INVALID_ARGUMENT, "lengths");
   EXPECT_EQ(output.at({}), 7);
 }

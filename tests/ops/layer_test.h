@@ -38,7 +38,8 @@ class LayerTest : public OnTarget {
     struct Exact {
       const ak_op* op;
       std::vector<double> values, bounds;
-    } exact{call.op, std::vector<double>(element_count(dense)), std::vector<double>(element_count(dense))};
+    } exact{call.op, std::vector<double>(element_count(dense)),
+            std::vector<double>(element_count(dense))};
     Arguments arguments{{}, {call.output.view}, call.attributes};
     for (const auto& input : call.inputs)
       arguments.inputs.push_back(input ? std::optional(input->view) : std::nullopt);
@@ -46,7 +47,8 @@ class LayerTest : public OnTarget {
       auto& own = *static_cast<Exact*>(user);
       return own.op->reference(given, 0, own.values.data(), own.bounds.data());
     };
-    autokernel::check(arguments.with_c_arguments([&](auto* c) { return ak_visit_call(call.op, c, fill, &exact); }));
+    autokernel::check(arguments.with_c_arguments(
+        [&](auto* c) { return ak_visit_call(call.op, c, fill, &exact); }));
     check_call(call, [&](const Index& at) {
       return Expected{exact.values[offset_of(dense, at)], exact.bounds[offset_of(dense, at)]};
     });

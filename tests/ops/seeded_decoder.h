@@ -14,12 +14,13 @@ struct GgufForm {
   std::vector<int64_t> scale_bytes;  // Where its f16 scales start.
 };
 
-inline const std::vector<GgufForm> kGgufForms{{"q4_0", 32, 18, {0}},      {"q5_0", 32, 22, {0}},
-                                              {"q8_0", 32, 34, {0}},      {"q4_k", 256, 144, {0, 2}},
-                                              {"q5_k", 256, 176, {0, 2}}, {"q6_k", 256, 210, {208}}};
+inline const std::vector<GgufForm> kGgufForms{
+    {"q4_0", 32, 18, {0}},      {"q5_0", 32, 22, {0}},      {"q8_0", 32, 34, {0}},
+    {"q4_k", 256, 144, {0, 2}}, {"q5_k", 256, 176, {0, 2}}, {"q6_k", 256, 210, {208}}};
 
 // Gives random bytes scales of either sign, around 2 to the `exponent`.
-inline const Operand& with_finite_scales(const Operand& weights, const GgufForm& form, int exponent) {
+inline const Operand& with_finite_scales(const Operand& weights, const GgufForm& form,
+                                         int exponent) {
   for_each_index(weights.view.shape, 2, [&](Index at) {
     for (const int64_t first : form.scale_bytes) {
       at[2] = first + 1;
@@ -41,24 +42,32 @@ class SeededDecoder {
     std::vector<float> memory(count * kWidth * 4), logits(count * kVocabulary);
     std::vector<int32_t> positions(count);
     std::iota(positions.begin(), positions.end(), static_cast<int32_t>(first));
-    const auto part = [&](int which, const Shape& shape) { return Tensor(&memory[which * count * kWidth], shape); };
-    const Tensor x = part(0, {count, kWidth}), normed = part(1, {count, kWidth}), a = part(2, {count, kWidth}), b = part(3, {count, kWidth});
-    const Tensor queries = part(2, {count, kHeads, kFeatures}), new_rows = part(3, {count, 1, kFeatures});
+    const auto part = [&](int which, const Shape& shape) {
+      return Tensor(&memory[which * count * kWidth], shape);
+    };
+    const Tensor x = part(0, {count, kWidth}), normed = part(1, {count, kWidth}),
+                 a = part(2, {count, kWidth}), b = part(3, {count, kWidth});
+    const Tensor queries = part(2, {count, kHeads, kFeatures}),
+                 new_rows = part(3, {count, 1, kFeatures});
     context_.copy(rows(embeddings_), x);
     for (int layer = 0; layer < 2; ++layer) {
       const int base = 7 * layer;
-      layer == 0 ? rms_norm(context_, x, gains_.view, {}, normed) : layer_norm(context_, x, gains_.view, gains_.view, normed);
+      layer == 0 ? rms_norm(context_, x, gains_.view, {}, normed)
+                 : layer_norm(context_, x, gains_.view, gains_.view, normed);
       multiply(base, normed, a);
       rotary(context_, queries, rows(cosines_), rows(sines_), queries, "neighbours");
       for (const int which : {0, 1}) {
         multiply(base + 1 + which, normed, part(3, {count, kFeatures}));
         if (which == 0) rotary(context_, new_rows, rows(cosines_), rows(sines_), new_rows);
-        scatter_rows(context_, new_rows.transposed(0, 1), Tensor(positions.data(), {count}), cache(layer, which), kTokens, "f16");
+        scatter_rows(context_, new_rows.transposed(0, 1), Tensor(positions.data(), {count}),
+                     cache(layer, which), kTokens, "f16");
       }
       call(context_, ak_attention_op(),
-           {{queries.transposed(0, 1), cache(layer, 0).sliced(1, 0, first + count), cache(layer, 1).sliced(1, 0, first + count)},
+           {{queries.transposed(0, 1), cache(layer, 0).sliced(1, 0, first + count),
+             cache(layer, 1).sliced(1, 0, first + count)},
             {part(3, {count, kHeads, kFeatures}).transposed(0, 1)},
-            {float_attribute("scale", 0.2), int_attribute("causal", 1), float_attribute("soft_cap", 5 * layer)}});
+            {float_attribute("scale", 0.2), int_attribute("causal", 1),
+             float_attribute("soft_cap", 5 * layer)}});
       multiply(base + 3, b, x, x);
       rms_norm(context_, x, gains_.view, {}, normed);
       multiply(base + 4, normed, a);
@@ -76,19 +85,22 @@ class SeededDecoder {
 
   Operand random(const Shape& shape, DLDataType type = AK_F32) {
     return Operand(type, shape, Layout::kDense, random_).fill([&] {
-      return type.bits == 8 ? static_cast<double>(bits_() % 256) : static_cast<double>(bits_() % 2048) / 1024 - 1;
+      return type.bits == 8 ? static_cast<double>(bits_() % 256)
+                            : static_cast<double>(bits_() % 2048) / 1024 - 1;
     });
   }
 
   Tensor cache(int layer, int which) const { return caches_.view.sliced(0, 2 * layer + which, 1); }
 
   // By matrix number `index`, which is made when it is first used.
-  void multiply(int index, const Tensor& input, const Tensor& output, const std::optional<Tensor>& residual = {}) {
+  void multiply(int index, const Tensor& input, const Tensor& output,
+                const std::optional<Tensor>& residual = {}) {
     const GgufForm& form = kGgufForms[index % kGgufForms.size()];
     if (matrices_.count(index) == 0) {
       const Operand bytes = random({output.shape[1], kWidth / form.weights, form.bytes}, AK_U8);
       const int exponent = form.weights > 32 ? -13 : form.bytes > 22 ? -10 : -7;
-      matrices_.emplace(index, PackedWeights(context_, ak_gguf_matmul_op(), with_finite_scales(bytes, form, exponent).view,
+      matrices_.emplace(index, PackedWeights(context_, ak_gguf_matmul_op(),
+                                             with_finite_scales(bytes, form, exponent).view,
                                              {string_attribute("encoding", form.name)}));
     }
     gguf_matmul(context_, input, matrices_.at(index).tensor(), {}, residual, output, form.name);
@@ -98,7 +110,8 @@ class SeededDecoder {
   Random random_{1};
   std::mt19937 bits_{1};  // The same numbers with any test seed.
   Operand embeddings_ = random({kTokens, kWidth}), gains_ = random({kWidth});
-  Operand cosines_ = random({kTokens, 1, kFeatures / 2}), sines_ = random({kTokens, 1, kFeatures / 2});
+  Operand cosines_ = random({kTokens, 1, kFeatures / 2}),
+          sines_ = random({kTokens, 1, kFeatures / 2});
   Operand caches_{AK_F16, {4, kTokens, kFeatures}, Layout::kDense, random_};
   std::map<int, PackedWeights> matrices_;
 };

@@ -63,7 +63,9 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   ~Storage() { forget(); }
 
-  static Storage& of(ggml_backend_buffer_t buffer) { return *static_cast<Storage*>(buffer->context); }
+  static Storage& of(ggml_backend_buffer_t buffer) {
+    return *static_cast<Storage*>(buffer->context);
+  }
 
   void* base() const { return pages_.data(); }
 
@@ -85,14 +87,16 @@ class Storage {
     packed_.erase(matrix.data);
     ++generation;
     place_ = matrix.data, room_ = packed_bytes(matrix);
-    packed_.emplace(matrix.data, PackedWeights(packer, ak_gguf_matmul_op(), blocks_at(bytes, matrix),
-                                               {string_attribute("encoding", encoding_of(matrix.type))}));
+    packed_.emplace(matrix.data,
+                    PackedWeights(packer, ak_gguf_matmul_op(), blocks_at(bytes, matrix),
+                                  {string_attribute("encoding", encoding_of(matrix.type))}));
     place_ = nullptr;
   }
 
   std::vector<char> unpacked(const ggml_tensor& matrix) {
     std::vector<char> bytes(ggml_nbytes(&matrix));
-    gguf_unpack(context(), weights(matrix), encoding_of(matrix.type), blocks_at(bytes.data(), matrix));
+    gguf_unpack(context(), weights(matrix), encoding_of(matrix.type),
+                blocks_at(bytes.data(), matrix));
     return bytes;
   }
 
@@ -104,7 +108,8 @@ class Storage {
         sizeof allocator,
         [](void* user, size_t bytes, size_t alignment) {
           auto& self = *static_cast<Storage*>(user);
-          if (self.place_ != nullptr && bytes == self.room_) return std::exchange(self.place_, nullptr);
+          if (self.place_ != nullptr && bytes == self.room_)
+            return std::exchange(self.place_, nullptr);
           void* other = std::aligned_alloc(alignment, GGML_PAD(bytes, alignment));
           self.others_.push_back(other);
           return other;
@@ -147,7 +152,8 @@ void or_abort(Work&& work) {
 
 void write(ggml_backend_buffer_t buffer, ggml_tensor* tensor, const void* source, size_t offset,
            size_t size) {
-  if (!is_packed(*tensor)) return void(std::memcpy(static_cast<char*>(tensor->data) + offset, source, size));
+  if (!is_packed(*tensor))
+    return void(std::memcpy(static_cast<char*>(tensor->data) + offset, source, size));
   or_abort([&] {
     const ggml_tensor& matrix = whole_of(*tensor);
     if (size == ggml_nbytes(&matrix)) return Storage::of(buffer).pack(matrix, source);
@@ -159,9 +165,11 @@ void write(ggml_backend_buffer_t buffer, ggml_tensor* tensor, const void* source
 
 void read(ggml_backend_buffer_t buffer, const ggml_tensor* tensor, void* destination, size_t offset,
           size_t size) {
-  if (!is_packed(*tensor)) return void(std::memcpy(destination, static_cast<char*>(tensor->data) + offset, size));
+  if (!is_packed(*tensor))
+    return void(std::memcpy(destination, static_cast<char*>(tensor->data) + offset, size));
   or_abort([&] {
-    std::memcpy(destination, &Storage::of(buffer).unpacked(whole_of(*tensor))[tensor->view_offs + offset], size);
+    std::memcpy(destination,
+                &Storage::of(buffer).unpacked(whole_of(*tensor))[tensor->view_offs + offset], size);
   });
 }
 
@@ -173,7 +181,8 @@ ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, size_t bytes) {
   functions.get_tensor = read;
   functions.memset_tensor = [](ggml_backend_buffer_t buffer, ggml_tensor* tensor, uint8_t value,
                                size_t offset, size_t size) {
-    or_abort([&] { write(buffer, tensor, std::vector<uint8_t>(size, value).data(), offset, size); });
+    or_abort(
+        [&] { write(buffer, tensor, std::vector<uint8_t>(size, value).data(), offset, size); });
   };
   functions.clear = [](ggml_backend_buffer_t buffer, uint8_t value) {
     Storage::of(buffer).forget();
@@ -217,19 +226,27 @@ ggml_backend_buffer_type_t packed_buffer_type() {
 
 const char* encoding_of(ggml_type type) {
   switch (type) {
-    case GGML_TYPE_Q4_0: return "q4_0";
-    case GGML_TYPE_Q5_0: return "q5_0";
-    case GGML_TYPE_Q8_0: return "q8_0";
-    case GGML_TYPE_Q4_K: return "q4_k";
-    case GGML_TYPE_Q5_K: return "q5_k";
-    case GGML_TYPE_Q6_K: return "q6_k";
-    default: return nullptr;
+    case GGML_TYPE_Q4_0:
+      return "q4_0";
+    case GGML_TYPE_Q5_0:
+      return "q5_0";
+    case GGML_TYPE_Q8_0:
+      return "q8_0";
+    case GGML_TYPE_Q4_K:
+      return "q4_k";
+    case GGML_TYPE_Q5_K:
+      return "q5_k";
+    case GGML_TYPE_Q6_K:
+      return "q6_k";
+    default:
+      return nullptr;
   }
 }
 
 bool is_packed(const ggml_tensor& tensor) {
   const ggml_tensor& whole = whole_of(tensor);
-  return whole.buffer != nullptr && whole.buffer->buft == packed_buffer_type() && is_packable(whole);
+  return whole.buffer != nullptr && whole.buffer->buft == packed_buffer_type() &&
+         is_packable(whole);
 }
 
 Tensor weights_of(const ggml_tensor& matrix) {

@@ -10,12 +10,18 @@ using Result = std::optional<Call>;
 
 std::optional<DLDataType> type_of(const ggml_tensor& tensor) {
   switch (tensor.type) {
-    case GGML_TYPE_F32: return AK_F32;
-    case GGML_TYPE_F16: return AK_F16;
-    case GGML_TYPE_BF16: return AK_BF16;
-    case GGML_TYPE_I32: return AK_I32;
-    case GGML_TYPE_I64: return AK_I64;
-    default: return std::nullopt;
+    case GGML_TYPE_F32:
+      return AK_F32;
+    case GGML_TYPE_F16:
+      return AK_F16;
+    case GGML_TYPE_BF16:
+      return AK_BF16;
+    case GGML_TYPE_I32:
+      return AK_I32;
+    case GGML_TYPE_I64:
+      return AK_I64;
+    default:
+      return std::nullopt;
   }
 }
 
@@ -33,7 +39,8 @@ Tensor view_of(const ggml_tensor& tensor, int rank = GGML_MAX_DIMS) {
 bool is_addressable(const ggml_tensor& tensor) {
   const size_t size = ggml_type_size(tensor.type);
   return type_of(tensor) && ggml_nbytes(&tensor) / std::min<size_t>(size, 4) <= AK_MAX_ELEMENTS &&
-         std::all_of(tensor.nb, tensor.nb + GGML_MAX_DIMS, [&](size_t step) { return step % size == 0; });
+         std::all_of(tensor.nb, tensor.nb + GGML_MAX_DIMS,
+                     [&](size_t step) { return step % size == 0; });
 }
 
 bool is_f32(const ggml_tensor& tensor) { return tensor.type == GGML_TYPE_F32; }
@@ -42,7 +49,8 @@ float real_of(const Node& node, int which) { return ggml_get_op_params_f32(&node
 
 // So that a later ggml's new options are not ignored.
 bool has_no_options_from(const Node& node, int first) {
-  return std::all_of(node.op_params + first, std::end(node.op_params), [](int32_t word) { return word == 0; });
+  return std::all_of(node.op_params + first, std::end(node.op_params),
+                     [](int32_t word) { return word == 0; });
 }
 
 Tensor one() {
@@ -72,16 +80,24 @@ Result scale(const Node& node) {
 
 Result unary(const Node& node) {
   const auto as = [&](const char* name, float p = 0) {
-    return call_of(ak_unary_op(), {view_of(*node.src[0])}, view_of(node), {function(name), float_attribute("p", p)});
+    return call_of(ak_unary_op(), {view_of(*node.src[0])}, view_of(node),
+                   {function(name), float_attribute("p", p)});
   };
   switch (ggml_get_unary_op(&node)) {
-    case GGML_UNARY_OP_GELU: return as("gelu_tanh");
-    case GGML_UNARY_OP_GELU_ERF: return as("gelu");
-    case GGML_UNARY_OP_SILU: return as("swish", 1);
-    case GGML_UNARY_OP_RELU: return as("clamp");
-    case GGML_UNARY_OP_TANH: return as("tanh");
-    case GGML_UNARY_OP_SIGMOID: return as("sigmoid");
-    default: return {};
+    case GGML_UNARY_OP_GELU:
+      return as("gelu_tanh");
+    case GGML_UNARY_OP_GELU_ERF:
+      return as("gelu");
+    case GGML_UNARY_OP_SILU:
+      return as("swish", 1);
+    case GGML_UNARY_OP_RELU:
+      return as("clamp");
+    case GGML_UNARY_OP_TANH:
+      return as("tanh");
+    case GGML_UNARY_OP_SIGMOID:
+      return as("sigmoid");
+    default:
+      return {};
   }
 }
 
@@ -90,17 +106,23 @@ Result gated(const Node& node) {
   const auto as = [&](const char* name) -> Result {
     const auto operand = [&](int which) {
       const int64_t half = which ^ node.op_params[1], width = node.ne[0];
-      return node.src[1] != nullptr ? view_of(*node.src[which]) : view_of(*node.src[0]).sliced(3, half * width, width);
+      return node.src[1] != nullptr ? view_of(*node.src[which])
+                                    : view_of(*node.src[0]).sliced(3, half * width, width);
     };
     if (!has_no_options_from(node, 2)) return {};
     return call_of(ak_gated_op(), {operand(0), operand(1)}, view_of(node), {function(name)});
   };
   switch (ggml_get_glu_op(&node)) {
-    case GGML_GLU_OP_SWIGLU: return as("silu");
-    case GGML_GLU_OP_GEGLU: return as("gelu_tanh");
-    case GGML_GLU_OP_GEGLU_ERF: return as("gelu");
-    case GGML_GLU_OP_REGLU: return as("relu");
-    default: return {};
+    case GGML_GLU_OP_SWIGLU:
+      return as("silu");
+    case GGML_GLU_OP_GEGLU:
+      return as("gelu_tanh");
+    case GGML_GLU_OP_GEGLU_ERF:
+      return as("gelu");
+    case GGML_GLU_OP_REGLU:
+      return as("relu");
+    default:
+      return {};
   }
 }
 
@@ -115,7 +137,8 @@ Result norm(const Node& node) {
 // llama.cpp tries each buffer type with an empty buffer. Unpacked weights would be packed in every
 // call, so refusing them sends them on to the other type.
 bool is_unpacked_weight(const ggml_tensor& matrix) {
-  const ggml_backend_buffer* buffer = (matrix.view_src != nullptr ? *matrix.view_src : matrix).buffer;
+  const ggml_backend_buffer* buffer =
+      (matrix.view_src != nullptr ? *matrix.view_src : matrix).buffer;
   return buffer != nullptr && !is_packed(matrix) &&
          (buffer->size == 0 || buffer->usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
 }
@@ -126,10 +149,11 @@ Result matmul(const Node& node) {
   const char* encoding = encoding_of(weights.type);
   if (encoding == nullptr) {
     if (!is_addressable(weights)) return {};
-    return call_of(ak_gemm_op(), {view_of(input), view_of(weights, 2)}, view_of(node), {int_attribute("transpose_b", 1)});
+    return call_of(ak_gemm_op(), {view_of(input), view_of(weights, 2)}, view_of(node),
+                   {int_attribute("transpose_b", 1)});
   }
-  if (!has_no_options_from(node, 1) ||
-      (is_packed(weights) && weights.view_src != nullptr) || weights.nb[0] != ggml_type_size(weights.type) ||
+  if (!has_no_options_from(node, 1) || (is_packed(weights) && weights.view_src != nullptr) ||
+      weights.nb[0] != ggml_type_size(weights.type) ||
       (weights.ne[1] + 16) * static_cast<int64_t>(weights.nb[1]) > AK_MAX_ELEMENTS)
     return {};
   return call_of(ak_gguf_matmul_op(), {view_of(input), weights_of(weights)}, view_of(node),
@@ -142,24 +166,30 @@ Result rope(const Node& node) {
       !has_no_options_from(node, 11) || !ggml_is_contiguous(node.src[1]))
     return {};
   const Tensor table(nullptr, AK_F32, {node.ne[2], 1, node.op_params[1] / 2});
-  return call_of(ak_rotary_op(), {view_of(*node.src[0]), table, table}, view_of(node),
-                 {string_attribute("pairing", mode == GGML_ROPE_TYPE_NEOX ? "halves" : "neighbours")});
+  return call_of(
+      ak_rotary_op(), {view_of(*node.src[0]), table, table}, view_of(node),
+      {string_attribute("pairing", mode == GGML_ROPE_TYPE_NEOX ? "halves" : "neighbours")});
 }
 
 Result set_rows(const Node& node) {
-  return call_of(ak_scatter_rows_op(), {view_of(*node.src[0]), view_of(*node.src[1], 3)}, view_of(node),
-                 {int_attribute("capacity", node.ne[1]), string_attribute("to", is_f32(node) ? "f32" : "f16")});
+  return call_of(ak_scatter_rows_op(), {view_of(*node.src[0]), view_of(*node.src[1], 3)},
+                 view_of(node),
+                 {int_attribute("capacity", node.ne[1]),
+                  string_attribute("to", is_f32(node) ? "f32" : "f16")});
 }
 
 Result get_rows(const Node& node) {
   if (!is_matrix(*node.src[0]) || !is_matrix(node)) return {};
-  return call_of(ak_gather_op(), {view_of(*node.src[0], 2), view_of(*node.src[1], 1)}, view_of(node, 2));
+  return call_of(ak_gather_op(), {view_of(*node.src[0], 2), view_of(*node.src[1], 1)},
+                 view_of(node, 2));
 }
 
 // The result may have another shape.
 Result copy(const Node& node) {
   const Tensor source = view_of(*node.src[0]);
-  if (!ggml_is_contiguous(&node) || (node.view_src != nullptr && node.view_src == node.src[0]->view_src)) return {};
+  if (!ggml_is_contiguous(&node) ||
+      (node.view_src != nullptr && node.view_src == node.src[0]->view_src))
+    return {};
   const Tensor result(node.data, view_of(node).dtype, shape_of(source));
   if (node.type == node.src[0]->type) return call_of(ak_strided_copy_op(), {source}, result);
   if (!is_f32(*node.src[0]) || node.type != GGML_TYPE_F16) return {};
@@ -168,46 +198,67 @@ Result copy(const Node& node) {
 
 Result attention(const Node& node) {
   const ggml_tensor &query = *node.src[0], &key = *node.src[1], &value = *node.src[2];
-  const auto is_cache = [](const ggml_tensor& each) { return is_f32(each) || each.type == GGML_TYPE_F16; };
+  const auto is_cache = [](const ggml_tensor& each) {
+    return is_f32(each) || each.type == GGML_TYPE_F16;
+  };
   const bool has_slopes = real_of(node, 1) != 0;
-  if (!is_f32(query) || !is_cache(key) || !is_cache(value) || has_slopes || !has_no_options_from(node, 5) ||
-      std::any_of(node.src + 4, std::end(node.src), [](const Node* more) { return more != nullptr; }))
+  if (!is_f32(query) || !is_cache(key) || !is_cache(value) || has_slopes ||
+      !has_no_options_from(node, 5) ||
+      std::any_of(node.src + 4, std::end(node.src),
+                  [](const Node* more) { return more != nullptr; }))
     return {};
   std::optional<Tensor> mask;
   if (node.src[3] != nullptr) mask = view_of(*node.src[3]).sliced(2, 0, query.ne[1]);
-  return call_of(ak_attention_op(), {view_of(query), view_of(key), view_of(value), mask},
-                 view_of(node).transposed(1, 2),
-                 {float_attribute("scale", real_of(node, 0)), float_attribute("soft_cap", real_of(node, 2)),
-                  int_attribute("zero_empty_rows", 1)});
+  return call_of(
+      ak_attention_op(), {view_of(query), view_of(key), view_of(value), mask},
+      view_of(node).transposed(1, 2),
+      {float_attribute("scale", real_of(node, 0)), float_attribute("soft_cap", real_of(node, 2)),
+       int_attribute("zero_empty_rows", 1)});
 }
 
 Result unchecked_call_for(const Node& node) {
   if (!is_addressable(node)) return {};
   if (node.op == GGML_OP_MUL_MAT) return matmul(node);
-  if (std::any_of(node.src, std::end(node.src), [](const Node* each) { return each != nullptr && !is_addressable(*each); }))
+  if (std::any_of(node.src, std::end(node.src),
+                  [](const Node* each) { return each != nullptr && !is_addressable(*each); }))
     return {};
   switch (node.op) {
-    case GGML_OP_SET_ROWS: return set_rows(node);
+    case GGML_OP_SET_ROWS:
+      return set_rows(node);
     case GGML_OP_CPY:
     case GGML_OP_CONT:
-    case GGML_OP_DUP: return copy(node);
-    default: break;
+    case GGML_OP_DUP:
+      return copy(node);
+    default:
+      break;
   }
   if (!is_f32(node)) return {};
   switch (node.op) {
-    case GGML_OP_ADD: return arithmetic(node, nullptr);
-    case GGML_OP_SUB: return arithmetic(node, "subtract");
-    case GGML_OP_MUL: return arithmetic(node, "multiply");
-    case GGML_OP_DIV: return arithmetic(node, "divide");
-    case GGML_OP_SCALE: return scale(node);
-    case GGML_OP_UNARY: return unary(node);
-    case GGML_OP_GLU: return gated(node);
+    case GGML_OP_ADD:
+      return arithmetic(node, nullptr);
+    case GGML_OP_SUB:
+      return arithmetic(node, "subtract");
+    case GGML_OP_MUL:
+      return arithmetic(node, "multiply");
+    case GGML_OP_DIV:
+      return arithmetic(node, "divide");
+    case GGML_OP_SCALE:
+      return scale(node);
+    case GGML_OP_UNARY:
+      return unary(node);
+    case GGML_OP_GLU:
+      return gated(node);
     case GGML_OP_NORM:
-    case GGML_OP_RMS_NORM: return norm(node);
-    case GGML_OP_ROPE: return rope(node);
-    case GGML_OP_GET_ROWS: return get_rows(node);
-    case GGML_OP_FLASH_ATTN_EXT: return attention(node);
-    default: return {};
+    case GGML_OP_RMS_NORM:
+      return norm(node);
+    case GGML_OP_ROPE:
+      return rope(node);
+    case GGML_OP_GET_ROWS:
+      return get_rows(node);
+    case GGML_OP_FLASH_ATTN_EXT:
+      return attention(node);
+    default:
+      return {};
   }
 }
 
@@ -216,7 +267,8 @@ bool is_valid(const Call& call) {
   Tensor inferred;
   ak_tensor* outputs = &inferred;
   const Tensor& wanted = call.arguments.outputs[0];
-  return call.arguments.with_c_arguments([&](auto* given) { return ak_infer(call.op, given, &outputs); }) == AK_OK &&
+  return call.arguments.with_c_arguments(
+             [&](auto* given) { return ak_infer(call.op, given, &outputs); }) == AK_OK &&
          same_shape(inferred, wanted) && same_type(inferred.dtype, wanted.dtype);
 }
 
@@ -251,12 +303,13 @@ bool absorb(Call& call, const Node& node, const Node& reader) {
   const bool scales = node.op == GGML_OP_RMS_NORM && reader.op == GGML_OP_MUL;
   const bool adds = call.op == ak_gguf_matmul_op() && reader.op == GGML_OP_ADD;
   if ((!scales && !adds) || (reader.src[0] == &node) == (reader.src[1] == &node)) return false;
-  const Node &other = *reader.src[reader.src[0] == &node ? 1 : 0], &input = *node.src[scales ? 0 : 1];
+  const Node &other = *reader.src[reader.src[0] == &node ? 1 : 0],
+             &input = *node.src[scales ? 0 : 1];
   // ggml may give the reader memory that the node has done with.
   if (!is_f32(other) || !is_addressable(other) ||
       (overlap(reader, input) && !(scales && is_same_memory(reader, input))) ||
       (overlap(reader, other) && !(adds && is_same_memory(reader, other))) ||
- (adds && overlap(reader, *node.src[0])))
+      (adds && overlap(reader, *node.src[0])))
     return false;
   Call fused = call;
   fused.arguments.inputs.resize(scales ? 2 : 4);

@@ -20,8 +20,10 @@ struct Backend {
 ggml_status compute(ggml_backend_t handle, ggml_cgraph* graph) {
   Backend& backend = Backend::of(handle);
   try {
-    Executor& executor = backend.executors.try_emplace(backend.threads, backend.threads).first->second;
-    return executor.run(*graph, backend.is_cancelled, backend.user) ? GGML_STATUS_SUCCESS : GGML_STATUS_ABORTED;
+    Executor& executor =
+        backend.executors.try_emplace(backend.threads, backend.threads).first->second;
+    return executor.run(*graph, backend.is_cancelled, backend.user) ? GGML_STATUS_SUCCESS
+                                                                    : GGML_STATUS_ABORTED;
   } catch (const std::exception& error) {
     complain(error.what());
     return GGML_STATUS_FAILED;
@@ -29,7 +31,8 @@ ggml_status compute(ggml_backend_t handle, ggml_cgraph* graph) {
 }
 
 ggml_backend_t start_backend(ggml_backend_dev_t own, const char* /*options*/) {
-  static ggml_guid guid = {0x6b, 0x1f, 0xc4, 0x52, 0x9e, 0x07, 0x4d, 0xa3, 0xb8, 0x35, 0xe1, 0x70, 0x2c, 0xd9, 0x46, 0x8a};
+  static ggml_guid guid = {0x6b, 0x1f, 0xc4, 0x52, 0x9e, 0x07, 0x4d, 0xa3,
+                           0xb8, 0x35, 0xe1, 0x70, 0x2c, 0xd9, 0x46, 0x8a};
   auto* backend = new Backend;
   ggml_backend& handle = backend->handle;
   handle.guid = &guid, handle.device = own, handle.context = backend;
@@ -49,7 +52,8 @@ bool supports(ggml_backend_dev_t /*own*/, const ggml_tensor* node) {
 
 // Most of what is not free is the file cache, which the system gives up.
 void memory(ggml_backend_dev_t /*own*/, size_t* free, size_t* total) {
-  *free = *total = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  *free = *total =
+      static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
 }
 
 // As an integrated GPU, it gets whole layers with their cache, unless there is a real one.
@@ -77,15 +81,17 @@ void* function_named(ggml_backend_reg_t /*own*/, const char* text) {
   const std::string_view name = text;
   if (name == "ggml_backend_set_n_threads") return reinterpret_cast<void*>(set_threads);
   if (name == "ggml_backend_set_abort_callback") return reinterpret_cast<void*>(set_abort_callback);
-  if (name == "ggml_backend_dev_get_extra_bufts") return reinterpret_cast<void*>(extra_buffer_types);
+  if (name == "ggml_backend_dev_get_extra_bufts")
+    return reinterpret_cast<void*>(extra_buffer_types);
   return nullptr;
 }
 
 ggml_backend_reg_t registry_entry() {
-  static ggml_backend_reg entry{GGML_BACKEND_API_VERSION,
-                                {[](ggml_backend_reg_t) { return kName; }, [](ggml_backend_reg_t) { return size_t{1}; },
-                                 [](ggml_backend_reg_t, size_t) { return device(); }, function_named},
-                                nullptr};
+  static ggml_backend_reg entry{
+      GGML_BACKEND_API_VERSION,
+      {[](ggml_backend_reg_t) { return kName; }, [](ggml_backend_reg_t) { return size_t{1}; },
+       [](ggml_backend_reg_t, size_t) { return device(); }, function_named},
+      nullptr};
   return &entry;
 }
 

@@ -18,8 +18,10 @@ Context cpu_context(int threads) {
 uint64_t fingerprint_of(const ggml_cgraph& graph) {
   uint64_t result = weights_generation();
   const auto add = [&](const ggml_tensor* tensor) {
-    const std::string_view fields(reinterpret_cast<const char*>(tensor), offsetof(ggml_tensor, name));
-    result = (result ^ reinterpret_cast<uintptr_t>(tensor)) * 0x9e3779b97f4a7c15 + std::hash<std::string_view>()(fields);
+    const std::string_view fields(reinterpret_cast<const char*>(tensor),
+                                  offsetof(ggml_tensor, name));
+    result = (result ^ reinterpret_cast<uintptr_t>(tensor)) * 0x9e3779b97f4a7c15 +
+             std::hash<std::string_view>()(fields);
   };
   for (int i = 0; i < graph.n_nodes; ++i) {
     const ggml_tensor& node = *graph.nodes[i];
@@ -36,17 +38,21 @@ uint64_t fingerprint_of(const ggml_cgraph& graph) {
 // All of a call but its addresses.
 std::string signature_of(const Call& call) {
   std::string text = call.op->name;
-  const auto add = [&](const auto& value) { text.append(reinterpret_cast<const char*>(&value), sizeof value); };
+  const auto add = [&](const auto& value) {
+    text.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
   const auto describe = [&](const Tensor& tensor) {
     add(tensor.layout), add(tensor.dtype), add(tensor.rank);
-    for (int axis = 0; axis < tensor.rank; ++axis) add(tensor.shape[axis]), add(tensor.strides[axis]);
+    for (int axis = 0; axis < tensor.rank; ++axis)
+      add(tensor.shape[axis]), add(tensor.strides[axis]);
   };
   for (const std::optional<Tensor>& input : call.arguments.inputs) {
     add(input.has_value());
     if (input) describe(*input);
   }
   describe(call.arguments.outputs[0]);
-  for (const ak_attribute& each : call.arguments.attributes) add(each.integer), add(each.real), add(each.string);
+  for (const ak_attribute& each : call.arguments.attributes)
+    add(each.integer), add(each.real), add(each.string);
   return text;
 }
 
@@ -68,9 +74,11 @@ Executor::Program Executor::translate(const ggml_cgraph& graph) {
     const ggml_tensor& node = *graph.nodes[i];
     if (!is_wanted(node)) continue;
     std::optional<Call> call = call_for(node);
-    if (!call) fail(AK_UNSUPPORTED, "node \"", node.name, "\" is a ", ggml_op_desc(&node), " that was not claimed");
-    if (i + 1 < graph.n_nodes && is_wanted(*graph.nodes[i + 1]) && ggml_node_has_n_uses(&graph, i, 1) &&
-        absorb(*call, node, *graph.nodes[i + 1]))
+    if (!call)
+      fail(AK_UNSUPPORTED, "node \"", node.name, "\" is a ", ggml_op_desc(&node),
+           " that was not claimed");
+    if (i + 1 < graph.n_nodes && is_wanted(*graph.nodes[i + 1]) &&
+        ggml_node_has_n_uses(&graph, i, 1) && absorb(*call, node, *graph.nodes[i + 1]))
       ++i;
     Rotation* fills = nullptr;
     if (node.op == GGML_OP_ROPE) {

@@ -33,10 +33,12 @@ bool Rotation::serves(const ggml_tensor& node) const {
 void Rotation::fill() {
   const auto real = [&](int which) { return ggml_get_op_params_f32(node_, which); };
   const int dimensions = node_->op_params[kDimensions];
-  const auto ratio = static_cast<float>(std::pow<double>(real(kBase), -2.0F / static_cast<float>(dimensions)));
+  const auto ratio =
+      static_cast<float>(std::pow<double>(real(kBase), -2.0F / static_cast<float>(dimensions)));
   // YaRN leaves the fast pairs as they were trained, and blends over to the scaled slow ones.
   const auto pair_with = [&](double turns, double (*whole)(double)) {
-    const double pair = dimensions * std::log(node_->op_params[kTrainedLength] / (2 * M_PI * turns)) /
+    const double pair = dimensions *
+                        std::log(node_->op_params[kTrainedLength] / (2 * M_PI * turns)) /
                         (2 * std::log(double{real(kBase)}));
     return static_cast<float>(node_->op_params[kBlendsFinely] != 0 ? pair : whole(pair));
   };
@@ -44,15 +46,19 @@ void Rotation::fill() {
       std::max(0.0F, pair_with(real(kFastTurns), std::floor)),
       std::min(static_cast<float>(dimensions - 1), pair_with(real(kSlowTurns), std::ceil))};
   const double magnitude =
-      real(kMagnitude) * (real(kExtrapolation) != 0 ? 1 - 0.1 * std::log(double{real(kFrequencyScale)}) : 1);
-  const auto* divisors = node_->src[2] != nullptr ? static_cast<const float*>(node_->src[2]->data) : nullptr;
+      real(kMagnitude) *
+      (real(kExtrapolation) != 0 ? 1 - 0.1 * std::log(double{real(kFrequencyScale)}) : 1);
+  const auto* divisors =
+      node_->src[2] != nullptr ? static_cast<const float*>(node_->src[2]->data) : nullptr;
   float* cosine = tables_.data();
   for (int64_t token = 0; token < tokens_; ++token) {
     auto angle = static_cast<float>(static_cast<const int32_t*>(node_->src[1]->data)[token]);
     for (int64_t pair = 0; pair < pairs_; ++pair, ++cosine, angle *= ratio) {
       const float trained = divisors != nullptr ? angle / divisors[pair] : angle;
-      const float ramp = (static_cast<float>(pair) - blended[0]) / std::max(0.001F, blended[1] - blended[0]);
-      const float kept = real(kExtrapolation) != 0 ? (1 - std::clamp(ramp, 0.0F, 1.0F)) * real(kExtrapolation) : 0;
+      const float ramp =
+          (static_cast<float>(pair) - blended[0]) / std::max(0.001F, blended[1] - blended[0]);
+      const float kept =
+          real(kExtrapolation) != 0 ? (1 - std::clamp(ramp, 0.0F, 1.0F)) * real(kExtrapolation) : 0;
       const double turned = real(kFrequencyScale) * trained * (1 - kept) + trained * kept;
       cosine[0] = static_cast<float>(std::cos(turned) * magnitude);
       cosine[tokens_ * pairs_] = static_cast<float>(std::sin(turned) * magnitude);

@@ -26,10 +26,12 @@ class AttentionPlan {
     const int heads = static_cast<int>(batch.size()) - 1;
     // The heads of a group share one pass over the keys, unless each has its own length.
     const auto varies = [&](Operand which) {
-      return call.inputs[which] != nullptr && broadcast_to(*call.inputs[which], batch).strides[heads] != 0;
+      return call.inputs[which] != nullptr &&
+             broadcast_to(*call.inputs[which], batch).strides[heads] != 0;
     };
     std::vector<const ak_tensor*> tensors;
-    for (int place = 0; place < kOperands; ++place) tensors.push_back(&(spread_[place] = spread(place)));
+    for (int place = 0; place < kOperands; ++place)
+      tensors.push_back(&(spread_[place] = spread(place)));
     group_.extent = problem_.group;
     for (int place = 0; place < kOperands && problem_.group > 1; ++place) {
       Tensor& each = spread_[place];
@@ -53,8 +55,10 @@ class AttentionPlan {
     const std::vector<Axis> rows{y_is_time ? time : group_, y_is_time ? group_ : time};
     for_each_part(batch_, 2, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
       Launch launch = settings();
-      for (int32_t place = 0; place < kOperands; ++place) bind(launch, place, rows, batch, offsets[place]);
-      const double work = points_in(batch) * (points_in(rows) + 2) * static_cast<double>(problem_.keys) *
+      for (int32_t place = 0; place < kOperands; ++place)
+        bind(launch, place, rows, batch, offsets[place]);
+      const double work = points_in(batch) * (points_in(rows) + 2) *
+                          static_cast<double>(problem_.keys) *
                           static_cast<double>(problem_.features + problem_.results + 16);
       launch.threads = planner_.threads_for(work, kWorkPerThread);
       const int64_t parts =
@@ -64,8 +68,9 @@ class AttentionPlan {
       const int64_t tasks = divide_up(rows[0].extent * rows[1].extent, queries);
       launch.set("y_is_time", y_is_time).set("task_rows", divide_up(rows[0].extent, tasks));
       const bool are_few = rows[0].extent <= (planner_.on_cpu() ? kMostSplitQueries : 1);
-      planner_.launch(are_few ? std::vector{"split", "row", "rows"} : std::vector{"rows", "row", "split"},
-                      launch);
+      planner_.launch(
+          are_few ? std::vector{"split", "row", "rows"} : std::vector{"rows", "row", "split"},
+          launch);
     });
   }
 
@@ -77,8 +82,13 @@ class AttentionPlan {
   // With all the batch axes. What is absent has no strides.
   Tensor spread(int place) const {
     const AttentionProblem& p = problem_;
-    const std::array<Shape, kOperands> shapes{p.shape(p.queries, p.features), p.shape(p.keys, p.features),
-        p.shape(p.keys, p.results), p.shape(p.queries, p.keys), p.batch, p.batch, p.shape(p.queries, p.results)};
+    const std::array<Shape, kOperands> shapes{p.shape(p.queries, p.features),
+                                              p.shape(p.keys, p.features),
+                                              p.shape(p.keys, p.results),
+                                              p.shape(p.queries, p.keys),
+                                              p.batch,
+                                              p.batch,
+                                              p.shape(p.queries, p.results)};
     return broadcast_to(given(place) != nullptr ? Tensor(*given(place)) : Tensor(), shapes[place]);
   }
 
@@ -101,7 +111,8 @@ class AttentionPlan {
     View view(given(place) != nullptr ? place : AK_VIEW_UNUSED);
     view.offset = offset;
     const auto along = [&](int from_the_end) {
-      view.dimension(tensor.shape[tensor.rank - from_the_end], tensor.strides[tensor.rank - from_the_end]);
+      view.dimension(tensor.shape[tensor.rank - from_the_end],
+                     tensor.strides[tensor.rank - from_the_end]);
     };
     if (place == kKey || place == kValue) {
       along(place == kKey ? 2 : 1), along(place == kKey ? 1 : 2);
@@ -138,7 +149,9 @@ struct Attention : Declaration {
     return {nullptr, AK_F32, problem.shape(problem.queries, problem.results)};
   }
 
-  static void plan(const ak_op_call& call, Planner& planner) { AttentionPlan(call, planner).launch(); }
+  static void plan(const ak_op_call& call, Planner& planner) {
+    AttentionPlan(call, planner).launch();
+  }
 
   static void samples(Samples& samples) {
     const auto dense = [](const Shape& shape) { return Samples::dense(AK_F32, shape); };
@@ -147,13 +160,15 @@ struct Attention : Declaration {
         {dense({2, 3, 19, 16}), dense({2, 1, 37, 16}), dense({2, 1, 37, 20}), dense({2, 1, 1, 37})},
         dense({2, 3, 19, 20}), {float_attribute("scale", 0.25)});
     const Tensor cache = Samples::dense(AK_F16, {2, 2, 300, 16});
-    samples.add({dense({2, 6, 2, 16}), cache, cache, {}, Samples::dense(AK_I32, {2, 1})},
-                dense({2, 6, 2, 16}),
-                {int_attribute("causal", 1), int_attribute("window", 270), float_attribute("soft_cap", 2)});
+    samples.add(
+        {dense({2, 6, 2, 16}), cache, cache, {}, Samples::dense(AK_I32, {2, 1})},
+        dense({2, 6, 2, 16}),
+        {int_attribute("causal", 1), int_attribute("window", 270), float_attribute("soft_cap", 2)});
   }
 };
 
-constexpr ak_op kAttention = define_op<WithHalves<Attention, Attention::kReadsF16>>(ak_attention_kernels);
+constexpr ak_op kAttention =
+    define_op<WithHalves<Attention, Attention::kReadsF16>>(ak_attention_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -9,7 +9,9 @@ using namespace schema::attention;
 AttentionProblem::AttentionProblem(const ak_op_call& call) {
   const ak_tensor &query = *call.inputs[kQuery], &key = *call.inputs[kKey],
                   &value = *call.inputs[kValue];
-  const auto heads = [](const ak_tensor& each) { return each.rank > 2 ? each.shape[each.rank - 3] : 1; };
+  const auto heads = [](const ak_tensor& each) {
+    return each.rank > 2 ? each.shape[each.rank - 3] : 1;
+  };
   const int64_t shared = std::max(heads(key), heads(value));
   if (shared > 0 && heads(query) > shared && heads(query) % shared == 0)
     group = heads(query) / shared;
@@ -17,7 +19,8 @@ AttentionProblem::AttentionProblem(const ak_op_call& call) {
     Shape own(tensor.shape, tensor.shape + std::max(tensor.rank - 2, 0));
     if (&tensor != &query && heads(tensor) > 1) own.back() *= group;
     if (tensor.rank < 2 || !broadcast_shapes(Shape(batch), own, batch))
-      reject(name, " has shape ", shape_text(tensor), "; expected matrices whose batch axes broadcast");
+      reject(name, " has shape ", shape_text(tensor),
+             "; expected matrices whose batch axes broadcast");
     return std::pair(tensor.shape[tensor.rank - 2], tensor.shape[tensor.rank - 1]);
   };
   require_type("query", query, {AK_F32});
@@ -28,8 +31,9 @@ AttentionProblem::AttentionProblem(const ak_op_call& call) {
   const auto [value_rows, value_columns] = matrices(value, "value");
   keys = key_rows, results = value_columns;
   if (keys == 0 || features == 0 || key_columns != features) {
-    reject("key has shape ", shape_text(key), "; expected rows that are as long as those of query, ",
-           shape_text(query), ", and not to be empty");
+    reject("key has shape ", shape_text(key),
+           "; expected rows that are as long as those of query, ", shape_text(query),
+           ", and not to be empty");
   }
   if (value_rows != keys)
     reject("value has shape ", shape_text(value), "; expected ", keys, " rows");

@@ -30,7 +30,8 @@ inline void attention(const ak_op_call& call, double* values, double* bounds) {
         at[rows] + (call.inputs[5] != nullptr ? static_cast<int64_t>(element(5, at, {}))
                                               : length - output.shape[rows]);
     const int64_t first = window > 0 ? std::max<int64_t>(position - window + 1, 0) : 0,
-                  end = attribute(call, "causal").integer != 0 ? std::min(position + 1, length) : length;
+                  end = attribute(call, "causal").integer != 0 ? std::min(position + 1, length)
+                                                               : length;
     std::vector<std::pair<int64_t, double>> weights;
     double peak = -HUGE_VAL, total = 0, logit_error = 0;
     for (int64_t source = first; source < end; ++source) {

@@ -9,7 +9,7 @@ constexpr int64_t kLargeTile = 32;
 constexpr int64_t kMostSingleRows = 2;
 
 const Launch& in_tasks(Launch& launch, const Planner& planner, const Blocks& blocks, int64_t rows,
-                         const TaskCosts& costs) {
+                       const TaskCosts& costs) {
   constexpr int64_t kFetchRows = 8;
   launch.threads = planner.threads_for(static_cast<double>((rows + kFetchRows) * blocks.rows) *
                                            static_cast<double>(blocks.count * blocks.size),

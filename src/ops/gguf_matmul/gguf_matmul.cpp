@@ -20,8 +20,8 @@ View quantized_input(Planner& planner, const GgufWeights& weights, const View& i
                              ? rows
                              : std::max(rounded_up(rows, contract::kTileRows), rounded_up(rows, 4));
   // An odd number of lines spreads the runs over the cache's sets.
-  const int64_t pitch = rows <= kMostSingleRows ? rows * record
-                                                : (divide_up(padded * record, 16) | 1) * 16;
+  const int64_t pitch =
+      rows <= kMostSingleRows ? rows * record : (divide_up(padded * record, 16) | 1) * 16;
   View records(AK_VIEW_TEMPORARY);
   records.offset = rounded_up(start, contract::kLineBytes) / 4;
   if (records.offset + pitch * runs > AK_MAX_ELEMENTS)
@@ -29,7 +29,8 @@ View quantized_input(Planner& planner, const GgufWeights& weights, const View& i
   records.dimension(record, 1).dimension(padded, record).dimension(runs, pitch);
   View elements = input;
   elements.extents[0] = run;
-  Launch launch{"f32", {}, {}, planner.threads_for(static_cast<double>(rows * weights.depth()), 16e3)};
+  Launch launch{
+      "f32", {}, {}, planner.threads_for(static_cast<double>(rows * weights.depth()), 16e3)};
   launch.prepares = true;
   planner.launch({run == 16 ? "pack_input16" : "pack_input32"},
                  launch.bind("input", elements.dimension(runs, run * input.strides[0]))
@@ -78,11 +79,11 @@ struct GgufMatmul : Declaration {
     Launch launch{"f32"};
     const int64_t used = weights.read(planner, launch);
     launch.set("has_bias", bias != nullptr).set("has_residual", addend != nullptr);
-    launch.bind("bias", View(bias != nullptr ? kBias : AK_VIEW_UNUSED)
-                            .dimension(weights.columns,
-                                       bias != nullptr
-                                           ? broadcast_to(*bias, {weights.columns}).strides[0]
-                                           : 1));
+    launch.bind(
+        "bias",
+        View(bias != nullptr ? kBias : AK_VIEW_UNUSED)
+            .dimension(weights.columns,
+                       bias != nullptr ? broadcast_to(*bias, {weights.columns}).strides[0] : 1));
     std::vector<Axis> all = merged_axes({&input, &residual, &output}, last);
     std::stable_sort(all.begin(), all.end(),
                      [](const Axis& a, const Axis& b) { return a.extent > b.extent; });

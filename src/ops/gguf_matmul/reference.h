@@ -15,7 +15,9 @@ inline GgufWeight gguf_weight(std::string_view encoding, const std::vector<int>&
     const auto bits = static_cast<uint16_t>(bytes[at] | bytes[at + 1] << 8);
     return read_element(Tensor(&bits, AK_F16, {}), {});
   };
-  const auto field = [&](int at, int first, int count) { return bytes[at] >> first & ~(~0U << count); };
+  const auto field = [&](int at, int first, int count) {
+    return bytes[at] >> first & ~(~0U << count);
+  };
   const auto as_signed = [&](int at) { return (bytes[at] ^ 128) - 128; };
   const auto plain = [](double value) { return GgufWeight{value, std::fabs(value)}; };
   if (encoding == "q8_0") return plain(half(0) * as_signed(2 + k));
@@ -71,8 +73,8 @@ inline void gguf_matmul(const ak_op_call& call, double* values, double* bounds) 
       rounding += run * largest / 253;  // Each element may be half a step off.
     }
     *values++ = sum;
-    *bounds++ = (static_cast<double>(depth) / 16 + 8) * kRoundoff * magnitude + rounding +
-                kSmallestNormal;
+    *bounds++ =
+        (static_cast<double>(depth) / 16 + 8) * kRoundoff * magnitude + rounding + kSmallestNormal;
   });
 }
 

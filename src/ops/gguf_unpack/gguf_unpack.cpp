@@ -13,7 +13,8 @@ struct GgufUnpack : schema::gguf_unpack::Declaration {
   static void plan(const ak_op_call& call, Planner& planner) {
     const GgufWeights weights(call, 0);
     const ak_tensor& output = *call.outputs[0];
-    Launch launch{"u8", {}, {}, planner.threads_for(static_cast<double>(element_count(output)), 16e3)};
+    Launch launch{
+        "u8", {}, {}, planner.threads_for(static_cast<double>(element_count(output)), 16e3)};
     weights.read(planner, launch);
     View bytes(1);
     for (const int axis : {2, 1, 0}) bytes.dimension(output.shape[axis], output.strides[axis]);

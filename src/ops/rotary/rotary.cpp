@@ -39,28 +39,31 @@ struct Rotary : Declaration {
                                                 call.outputs[0]};
     const int last = cosines.rank - 1;
     const int64_t pairs = cosines.shape[last], features = tensors[kInput]->shape[last];
-    for_each_part(merged_axes(tensors, last), 3, [&](const std::vector<Axis>& rows, const Offsets& offsets) {
-      // A pair's members are `apart`, and the pairs `step` apart. A copy reads no table.
-      const auto turn = [&](int64_t first, int64_t count, int64_t apart, int64_t step) {
-        if (count == 0) return;
-        const bool only_copies = apart == 0;
-        Launch launch{"f32", {}, {},
-                      planner.threads_for(points_in(rows) * static_cast<double>(count), 6e3)};
-        for (int32_t place = kInput; place <= kOutput; ++place) {
-          const bool is_table = place == kCosines || place == kSines;
-          const int32_t from = is_table && only_copies ? kInput : place;
-          const int64_t stride = tensors[from]->strides[last];
-          View view(from);
-          view.offset = offsets[from] + first * stride;
-          if (!is_table) view.dimension(2, apart * stride);
-          launch.views.push_back(
-              view.dimension(count, (is_table ? 1 : step) * stride).dimensions(rows, from));
-        }
-        planner.launch({"pairs"}, launch.set("only_copies", only_copies));
-      };
-      pairs_neighbours(call) ? turn(0, pairs, 1, 2) : turn(0, pairs, pairs, 1);
-      turn(2 * pairs, features - 2 * pairs, 0, 1);
-    });
+    for_each_part(
+        merged_axes(tensors, last), 3, [&](const std::vector<Axis>& rows, const Offsets& offsets) {
+          // A pair's members are `apart`, and the pairs `step` apart. A copy reads no table.
+          const auto turn = [&](int64_t first, int64_t count, int64_t apart, int64_t step) {
+            if (count == 0) return;
+            const bool only_copies = apart == 0;
+            Launch launch{"f32",
+                          {},
+                          {},
+                          planner.threads_for(points_in(rows) * static_cast<double>(count), 6e3)};
+            for (int32_t place = kInput; place <= kOutput; ++place) {
+              const bool is_table = place == kCosines || place == kSines;
+              const int32_t from = is_table && only_copies ? kInput : place;
+              const int64_t stride = tensors[from]->strides[last];
+              View view(from);
+              view.offset = offsets[from] + first * stride;
+              if (!is_table) view.dimension(2, apart * stride);
+              launch.views.push_back(
+                  view.dimension(count, (is_table ? 1 : step) * stride).dimensions(rows, from));
+            }
+            planner.launch({"pairs"}, launch.set("only_copies", only_copies));
+          };
+          pairs_neighbours(call) ? turn(0, pairs, 1, 2) : turn(0, pairs, pairs, 1);
+          turn(2 * pairs, features - 2 * pairs, 0, 1);
+        });
   }
 
   static void samples(Samples& samples) {

@@ -9,7 +9,8 @@ inline void scatter_rows(const ak_op_call& call, double* values, double* /*bound
   const int axis = rows.rank - 2;
   const Tensor positions = broadcast_to(*call.inputs[1], {rows.shape, rows.shape + axis + 1});
   const Tensor dense(nullptr, AK_F32, shape_of(cache));
-  for_each_index(cache, [&](const Index& at) { values[offset_of(dense, at)] = read_element(cache, at); });
+  for_each_index(cache,
+                 [&](const Index& at) { values[offset_of(dense, at)] = read_element(cache, at); });
   for_each_index(rows, [&](const Index& at) {
     float stored = 0;
     const Tensor rounded(&stored, cache.dtype, {});

@@ -33,19 +33,24 @@ struct ScatterRows : Declaration {
     const int axis = positions.rank - 1;
     planner.reads_output(0);
     if (is_empty(*tensors[kRows])) return;
-    require_indices(planner, kPositions, *call.inputs[kPositions], tensors[kCache]->shape[axis], "f32");
-    for_each_part(merged_axes(tensors, axis), 2, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
-      Launch launch{same_type(tensors[kCache]->dtype, AK_F32) ? "f32" : "f32_f16", {}, {},
-                    planner.threads_for(static_cast<double>(element_count(*tensors[kRows])), 24e3)};
-      for (int32_t place = kRows; place <= kCache; ++place) {
-        View view(place);
-        view.offset = offsets[place];
-        for (int own = tensors[place]->rank - 1; own >= axis; --own)
-          view.dimension(tensors[place]->shape[own], tensors[place]->strides[own]);
-        launch.views.push_back(view.dimensions(batch, place));
-      }
-      planner.launch({"rows"}, launch);
-    });
+    require_indices(planner, kPositions, *call.inputs[kPositions], tensors[kCache]->shape[axis],
+                    "f32");
+    for_each_part(
+        merged_axes(tensors, axis), 2, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
+          Launch launch{
+              same_type(tensors[kCache]->dtype, AK_F32) ? "f32" : "f32_f16",
+              {},
+              {},
+              planner.threads_for(static_cast<double>(element_count(*tensors[kRows])), 24e3)};
+          for (int32_t place = kRows; place <= kCache; ++place) {
+            View view(place);
+            view.offset = offsets[place];
+            for (int own = tensors[place]->rank - 1; own >= axis; --own)
+              view.dimension(tensors[place]->shape[own], tensors[place]->strides[own]);
+            launch.views.push_back(view.dimensions(batch, place));
+          }
+          planner.launch({"rows"}, launch);
+        });
   }
 
   static void samples(Samples& samples) {

@@ -26,9 +26,7 @@ GgufWeights::GgufWeights(const ak_op_call& call, int32_t place)
   columns = tensor.shape[0], blocks = tensor.shape[1];
 }
 
-uint32_t GgufWeights::layout() const {
-  return 0xfffe0000U + static_cast<uint32_t>(encoding.bytes);
-}
+uint32_t GgufWeights::layout() const { return 0xfffe0000U + static_cast<uint32_t>(encoding.bytes); }
 
 Tensor GgufWeights::storage() const {
   const int64_t bytes = divide_up(columns, kPanelWidth) * kPanelWidth * blocks * encoding.bytes;
