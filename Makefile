@@ -1,6 +1,6 @@
 # A thin front for the presets in CMakePresets.json.
 PLATFORMS = aarch64-linux aarch64-musl android openharmony macos ios macos-zig
-.PHONY: all demo classify chat plug-in package test test-build test-llama test-sycl narrow sanitize cross full lint format bench figures setup clean $(PLATFORMS)
+.PHONY: all demo classify chat plug-in package test test-build test-llama test-sycl narrow sanitize cross full lint format bench bench-llama figures setup clean $(PLATFORMS)
 .NOTPARALLEL:
 
 # With its default shell, macOS's make looks for commands on the PATH that it started with.
@@ -139,8 +139,15 @@ bench: setup
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program --json build/bench/$${program##*-}.json \
 	    $(ARGS) || exit; done
 	scripts/benchmark-models.sh build --json build/bench/models.json $(ARGS)
+	$(if $(ARGS),,$(MAKE) bench-llama)
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json
+
+bench-llama: plug-in
+	@$(LLAMA) llama-bench llama-quantize
+	mkdir -p build/bench
+	GGML_BACKEND_PATH="$(PLUG_IN)" build/llama-tools/bin/python -B benchmarks/llama.py build/llama \
+	  --json build/bench/llama.json $(ARGS)
 
 figures:
 	python3 scripts/tables.py

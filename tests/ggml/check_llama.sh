@@ -19,7 +19,7 @@ perplexity() {
 expect_whole_layers() {
   expect 'AutoKernel_Packed model buffer size = +[1-9]'
   expect 'AutoKernel KV buffer size = +[1-9]'
-  expect 'graph splits = 2\b'  # ggml looks the tokens up.
+  expect 'splits = 2\b'  # ggml looks the tokens up.
 }
 
 for encoding in q4_0 q8_0 q4_k_m; do

@@ -126,6 +126,7 @@ TEST_P(Oclgrind, FindsNoFaultInTheLayersThatShareMemory) {
   const Operand rows = filled(AK_F32, {2, 70}), image = filled(AK_F32, {1, 4, 6, 7});
   check_quickly(ak_softmax_op(), {{rows.view}, {filled_view({2, 70})}});
   check_quickly(ak_layer_norm_op(), {{rows.view, rows.view}, {filled_view({2, 70})}});
+  check_quickly(ak_rms_norm_op(), {{rows.view}, {filled_view({2, 70})}});
   check_quickly(ak_attention_op(),
                 {{image.view, image.view, image.view}, {filled_view({1, 4, 6, 7})}});
   check_quickly(ak_reduce_op(), {{rows.view}, {filled_view({1, 1})}});

@@ -108,7 +108,8 @@ class AttentionPlan {
   void bind(Launch& launch, int32_t place, const std::vector<Axis>& rows,
             const std::vector<Axis>& batch, int64_t offset) const {
     const Tensor& tensor = spread_[place];
-    View view(given(place) != nullptr ? place : AK_VIEW_UNUSED);
+    // Kernels load one word of what is absent, and a query's first is safe.
+    View view(given(place) != nullptr ? place : kQuery);
     view.offset = offset;
     const auto along = [&](int from_the_end) {
       view.dimension(tensor.shape[tensor.rank - from_the_end],
