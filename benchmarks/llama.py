@@ -101,7 +101,9 @@ def main() -> None:
     counts = [each for each in options.threads if each <= (os.cpu_count() or 1)]
 
     def both(model: Path, arguments: list[str], which: int) -> dict[str, float]:
-        return {who: bench(options.home, model, on, arguments)[which] for who, on in DEVICES.items()}
+        return {
+            who: bench(options.home, model, on, arguments)[which] for who, on in DEVICES.items()
+        }
 
     for name in options.models:
         for encoding in ("q4_0", "q8_0", "q4_k_m"):

@@ -174,8 +174,10 @@ if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate bui
   set(slow "Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
+# The gate runs these kernels in the ops' own tests, and gemm's in Oclgrind and the Metal stand-in.
+set(compile_for_long "Gemm[.].*/opencl_cpu|Contexts[.]PassTheSelfCheck/(opencl_cpu|metal_stand_in)")
 add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin
-  THOROUGH "Gemm.*PastAGridsLimits/metal_stand_in|${on_devices}" SOURCES
+  THOROUGH "Gemm.*PastAGridsLimits/metal_stand_in|${compile_for_long}|${on_devices}" SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
   runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
   runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp runtime/sequence_test.cpp

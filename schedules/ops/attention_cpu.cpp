@@ -2,6 +2,7 @@
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/long_sums.h"
+#include "schedules/passes/prefetch.h"
 #include "schedules/passes/registers.h"
 #include "schedules/passes/transposes.h"
 #include "schedules/passes/trimmed_loops.h"
@@ -109,7 +110,15 @@ class CpuAttention final : public AttentionSchedule {
   LoopLevel share_keys_out(const Halide::Pipeline& pipeline, AttentionStages& stages, Func output) {
     stages.blocks.compute_root().align_bounds(x_, columns_).align_bounds(y_, rows_);
     in_tiles(stages.blocks);
-    parallel_tasks(pipeline, stages.blocks, {b_, i_, j_});
+    // A cache's rows lie apart, where the processor does not foresee them. Each step of a sum asks
+    // for one line: of the values while the keys are multiplied, and then of the next block's keys.
+    const Expr first = index_of(b_.name()) * span_,
+               step = index_of(stages.scores.rvars()[0].name());
+    prefetch_line(pipeline, stages.scores, operands_.value, 1,
+                  first + index_of(key_tile_.name()) * columns_ + step % columns_, step / columns_);
+    prefetch_line(pipeline, stages.mixed, operands_.key, 0,
+                  first + span_ + index_of(stages.mixed.rvars()[0].name()), index_of(tile_.name()));
+    parallel_tasks(pipeline, stages.blocks.reorder(i_, b_), {i_, b_, j_});
     output.rename(x_, element_).never_partition_all();
     parallel_tasks(pipeline, output, {i_, j_});
     stages.merged.compute_at(output, y_).vectorize(x_, vector_, kRoundUp).never_partition_all();
@@ -123,6 +132,20 @@ class CpuAttention final : public AttentionSchedule {
     fill(key_panels_.compute_at(stages.scores, key_tile_), operands_.key, "key");
     fill(value_panels_.compute_at(stages.blocks, tile_), operands_.value, "value");
     return {stages.blocks, tile_};
+  }
+
+  // In each step of `sums`. The keys lie along `axis`, and a `part` is a tile's width of features.
+  void prefetch_line(const Halide::Pipeline& pipeline, const Func& sums,
+                     const WidenedOperand& source, int axis, const Expr& key_row,
+                     const Expr& part) const {
+    for (const auto& [cache, is_used] :
+         {std::pair(source.halves, source.is_narrow), {source.floats, !source.is_narrow}}) {
+      prefetch_in_each(pipeline, sums.rvars()[0].name(), cache,
+                       key_row * stride_of(cache, axis) + part * columns_ +
+                           index_of(i_.name()) * stride_of(cache, 2) +
+                           index_of(j_.name()) * stride_of(cache, 3),
+                       columns_, is_used);
+    }
   }
 
   Stage in_tiles(Stage stage) const {

@@ -184,6 +184,22 @@ void split_into_runs(const Halide::Pipeline& pipeline, const std::string& variab
   });
 }
 
+void prefetch_in_each(const Halide::Pipeline& pipeline, const std::string& variable,
+                      const Halide::ImageParam& buffer, const Expr& first, int count,
+                      const Expr& pays) {
+  add_pass(pipeline, [=](const Stmt& statement) {
+    std::vector<Stmt> lines;
+    for (int start = 0; start < count; start += kLineBytes / buffer.type().bytes())
+      lines.push_back(prefetch(buffer.name(), buffer.type(), first, start));
+    const Stmt asked = ir::IfThenElse::make(pays, ir::Block::make(lines));
+    const Stmt result =
+        replace_loops(statement, "prefetch_in_each", variable, [&](const ir::For* loop) {
+          return with_bounds(loop, loop->min, loop->extent, ir::Block::make(asked, loop->body));
+        });
+    return with_strides(buffer, with_indices(result));
+  });
+}
+
 void prefetch_during(const Halide::Pipeline& pipeline, const Region& region,
                      const std::string& outer, const std::string& inner) {
   add_pass(pipeline, [=](const Stmt& statement) {

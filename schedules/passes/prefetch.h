@@ -45,6 +45,12 @@ Expr stride_of(const Halide::ImageParam& buffer, int axis);
 void prefetch_during(const Halide::Pipeline& pipeline, const Region& region,
                      const std::string& outer, const std::string& inner);
 
+// In each iteration of a loop over `variable`, prefetches `count` elements from `first` on, if it
+// `pays`. `first` may use index_of() and stride_of().
+void prefetch_in_each(const Halide::Pipeline& pipeline, const std::string& variable,
+                      const Halide::ImageParam& buffer, const Expr& first, int count,
+                      const Expr& pays);
+
 // Gives prefetch_during() a loop over `runs` of `length` iterations, after the passes that need the
 // loop over `variable` whole. Within a run, `unrolled` iterations stand side by side.
 void split_into_runs(const Halide::Pipeline& pipeline, const std::string& variable,

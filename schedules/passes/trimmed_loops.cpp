@@ -2,6 +2,28 @@
 
 namespace autokernel::schedules {
 
+namespace {
+
+bool is_stored_first(const Stmt& body, const std::string& limit,
+                     const std::vector<TrimmedLoop>& loops) {
+  bool has_looped = false, is_first = true;
+  struct Order : ir::IRVisitor {
+    std::function<void(const ir::For*)> loop;
+    std::function<void(const ir::Store*)> store;
+    using IRVisitor::visit;
+    void visit(const ir::For* op) override { loop(op), IRVisitor::visit(op); }
+    void visit(const ir::Store* op) override { store(op); }
+  } order;
+  order.loop = [&](const ir::For* op) {
+    for (const TrimmedLoop& each : loops) has_looped |= is_loop_over(op, each.variable);
+  };
+  order.store = [&](const ir::Store* op) { is_first &= op->name != limit || !has_looped; };
+  body.accept(&order);
+  return is_first;
+}
+
+}  // namespace
+
 void trim_loops(const Halide::Pipeline& pipeline, const std::string& outer,
                 const std::string& limit, const std::vector<TrimmedLoop>& loops) {
   constexpr const char* kPass = "trim_loops";
@@ -21,6 +43,7 @@ void trim_loops(const Halide::Pipeline& pipeline, const std::string& outer,
       });
       if (!is_stored) return around;
       found = true;
+      if (!is_stored_first(body, copy, loops)) stop(kPass, limit + " is computed after a loop");
       for (const TrimmedLoop& each : loops) {
         body = replace_loops(body, kPass, each.variable, [&](const ir::For* loop) {
           return with_bounds(loop, loop->min,

@@ -36,5 +36,6 @@ if [ "${1:-}" = --sanitized ]; then
 fi
 cd "$checkout"
 "${pytest[@]}" -k "$first" "$@"
+[ -n "${AUTOKERNEL_TEST_THOROUGH:-}" ] || again='(test_onnx_provider or test_onnx_models) and '$again
 echo "== The provider again, on the oldest ONNX Runtime"
 PYTHONPATH="$oldest" "${pytest[@]}" -k "$again" "$@"

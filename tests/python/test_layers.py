@@ -45,6 +45,29 @@ def test_attention_matches_numpy(run):
     close(run(ak.attention, X, key, key, mask), expected)
 
 
+def test_attention_takes_groups_lengths_and_causality(run):
+    key, lengths = X[:, :2], np.array([[5], [2]], np.int32)
+    wide = key.repeat(2, axis=1)
+    places = np.arange(5)
+    is_seen = places <= np.minimum(places[:, None], lengths[..., None, None] - 1)
+    weights = np.exp(X @ wide.swapaxes(2, 3)) * is_seen
+    starts = np.zeros((), np.int32)
+    result = run(ak.attention, X, key, key, scale=1.0, lengths=lengths, starts=starts, causal=1)
+    close(result, weights / weights.sum(3, keepdims=True) @ wide)
+
+
+def test_decoder_ops_match_numpy(run):
+    gains, angles = X[0, 0, 0], X[0, 0, :, :3]
+    close(run(ak.rms_norm, X, gains), X / np.sqrt((X * X).mean(-1, keepdims=True) + 1e-5) * gains)
+    close(run(ak.gated, X, gains), X / (1 + np.exp(-X)) * gains)
+    turned = (X[..., :3] + 1j * X[..., 3:]) * np.exp(1j * angles)
+    expected = np.concatenate([turned.real, turned.imag], -1)
+    close(run(ak.rotary, X, np.cos(angles), np.sin(angles)), expected)
+    cache = np.ones((7, 6), np.float32)
+    ak.scatter_rows(X[0, 0, :1], np.array([4]), 7, out=cache)
+    assert_array_equal(cache, np.where(np.arange(7)[:, None] == 4, X[0, 0, :1], 1))
+
+
 def test_reductions_match_numpy(run):
     close(run(ak.reduce, "mean", X, (0, -1)), X.mean((0, -1), keepdims=True))
     close(run(ak.reduce, "max", X), X.max(keepdims=True))
