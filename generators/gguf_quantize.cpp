@@ -28,7 +28,7 @@ class GgufQuantize : public Generator<GgufQuantize> {
     const Expr top = float_of(largest(row, run));
     bytes(k, row, run) = cast<uint8_t>(bits_of(
         ieee::add(ieee::mul(elements(k, row, run), ieee::div(127.0F, top)), kIntegerRounder)));
-    const auto byte = [&](int which) { return bytes(4 * k + which, row, run); };
+    const auto byte = [&](int which) { return stages_.bytes(4 * k + which, row, run); };
     words(k, row, run) = concat_bits({byte(0), byte(1), byte(2), byte(3)});
 
     // The totals of each word's first two bytes, and of its others, with 128 added to each byte.

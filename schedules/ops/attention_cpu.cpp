@@ -13,7 +13,6 @@ namespace {
 
 using Halide::Func;
 using Halide::LoopLevel;
-using Halide::MemoryType;
 using Halide::RDom;
 using Halide::Stage;
 using Halide::Var;

@@ -35,6 +35,6 @@ void schedule_gguf_matmul(const Halide::Pipeline& pipeline, GgufStages stages,
 void schedule_gguf_quantizing(GgufInputStages stages, Halide::ImageParam input,
                               Halide::Func records, int length);
 void schedule_gguf_packing(const Halide::Pipeline& pipeline, Halide::Func stored,
-                           Halide::Func words, Halide::Func halves, const Expr& is_dense);
+                           Halide::Func words, const Halide::Func& halves, const Expr& is_dense);
 
 }  // namespace autokernel::schedules

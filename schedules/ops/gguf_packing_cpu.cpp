@@ -29,8 +29,8 @@ void schedule_gguf_quantizing(GgufInputStages stages, Halide::ImageParam input, 
     total.update().atomic().vectorize(total.rvars()[0]);
 }
 
-void schedule_gguf_packing(const Halide::Pipeline& pipeline, Func stored, Func words, Func halves,
-                           const Expr& is_dense) {
+void schedule_gguf_packing(const Halide::Pipeline& pipeline, Func stored, Func words,
+                           const Func& halves, const Expr& is_dense) {
   const std::vector<Var> at = words.args();
   for (Func each : {words, halves}) {
     any_strides({each.output_buffer()});

@@ -11,16 +11,15 @@ namespace autokernel::testing {
 struct GgufForm {
   const char* name;
   int64_t weights, bytes;
-  std::vector<int64_t> scale_bytes;  // Where its f16 scales start.
+  std::array<int64_t, 2> scale_bytes;  // Where its first and last f16 scales start.
 };
 
-inline const std::vector<GgufForm> kGgufForms{
-    {"q4_0", 32, 18, {0}},      {"q5_0", 32, 22, {0}},      {"q8_0", 32, 34, {0}},
-    {"q4_k", 256, 144, {0, 2}}, {"q5_k", 256, 176, {0, 2}}, {"q6_k", 256, 210, {208}}};
+inline constexpr GgufForm kGgufForms[] = {
+    {"q4_0", 32, 18, {0, 0}},   {"q5_0", 32, 22, {0, 0}},   {"q8_0", 32, 34, {0, 0}},
+    {"q4_k", 256, 144, {0, 2}}, {"q5_k", 256, 176, {0, 2}}, {"q6_k", 256, 210, {208, 208}}};
 
 // Gives random bytes scales of either sign, around 2 to the `exponent`.
-inline const Operand& with_finite_scales(const Operand& weights, const GgufForm& form,
-                                         int exponent) {
+inline Operand with_finite_scales(const Operand& weights, const GgufForm& form, int exponent) {
   for_each_index(weights.view.shape, 2, [&](Index at) {
     for (const int64_t first : form.scale_bytes) {
       at[2] = first + 1;
@@ -95,7 +94,7 @@ class SeededDecoder {
   // By matrix number `index`, which is made when it is first used.
   void multiply(int index, const Tensor& input, const Tensor& output,
                 const std::optional<Tensor>& residual = {}) {
-    const GgufForm& form = kGgufForms[index % kGgufForms.size()];
+    const GgufForm& form = kGgufForms[index % std::size(kGgufForms)];
     if (matrices_.count(index) == 0) {
       const Operand bytes = random({output.shape[1], kWidth / form.weights, form.bytes}, AK_U8);
       const int exponent = form.weights > 32 ? -13 : form.bytes > 22 ? -10 : -7;

@@ -137,7 +137,7 @@ class Storage {
 };
 
 const ggml_tensor& whole_of(const ggml_tensor& tensor) {
-  return tensor.view_src != nullptr ? *tensor.view_src : tensor;
+  return *(tensor.view_src != nullptr ? tensor.view_src : &tensor);
 }
 
 // ggml gives these functions no way to fail.

@@ -54,7 +54,7 @@ bool has_no_options_from(const Node& node, int first) {
 }
 
 Tensor one() {
-  static const float kOne = 1;
+  static constexpr float kOne = 1;
   return {&kOne, {}};
 }
 

@@ -30,6 +30,7 @@ class AttentionPlan {
              broadcast_to(*call.inputs[which], batch).strides[heads] != 0;
     };
     std::vector<const ak_tensor*> tensors;
+    tensors.reserve(kOperands);
     for (int place = 0; place < kOperands; ++place)
       tensors.push_back(&(spread_[place] = spread(place)));
     group_.extent = problem_.group;
