@@ -44,7 +44,8 @@ TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButArithmeticOnBytes) {
       EXPECT_THAT(unpacked(kernel.source), ::testing::Not(HasSubstr("mem_none"))) << kernel.name;
     }
     const std::string name = op->name;
-    if (name.find("quantized_") == 0 || name == "dynamic_quantize") types[AK_BACKEND_CPU].clear();
+    if (name.find("quantized_") == 0 || name.find("gguf_") == 0 || name == "dynamic_quantize")
+      types[AK_BACKEND_CPU].clear();
     if (name == "pool" || name == "resample") types[AK_BACKEND_CPU].erase("u8");
     // Those are a CPU's packed weights.
     if (name == "conv")
