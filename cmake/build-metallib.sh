@@ -18,6 +18,10 @@ fi
 work=$(mktemp -d ./building.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 for source in *.metal; do
+  # Some ops have the same kernel, and a library holds a function once.
+  twin="$work/$(cksum <"$source")"
+  if cmp -s "$source" "$twin"; then continue; fi
+  cp "$source" "$twin"
   # Fast math would assume NaN and infinity away.
   xcrun -sdk "$sdk" metal -fno-fast-math -w "$@" -c "$source" -o "$work/$source.air"
 done
