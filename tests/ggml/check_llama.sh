@@ -35,7 +35,7 @@ done
 echo "== The same logits for other batches, threads and levels"
 for setting in "avx2 1 2" "avx2 37 1" "avx512 200 3"; do
   read -r level batch threads <<<"$setting"
-  scripts/cpu-levels.sh | grep -qw "$level" || { echo "Skipped $level"; continue; }
+  grep -qw "$level" <<<"$(scripts/cpu-levels.sh)" || { echo "Skipped $level"; continue; }
   AUTOKERNEL_CPU_LEVEL=$level perplexity --model "$model" --device AutoKernel --batch-size 384 \
     --ubatch-size "$batch" --threads "$threads" --save-all-logits "$temporary/other"
   cmp "$temporary/first" "$temporary/other"
