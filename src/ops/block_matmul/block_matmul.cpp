@@ -63,37 +63,30 @@ struct BlockMatmul : schema::block_matmul::Declaration {
     const int last = output.rank - 1;
     const bool is_packed = blocks.weights.layout >= AK_LAYOUT_FIRST_OP_DEFINED;
     if (planner.on_cpu() && !is_packed) panels.pack(planner, AK_VIEW_TEMPORARY);
-    std::vector<Axis> all = merged_axes({&input, &residual, &output}, last);
-    std::stable_sort(all.begin(), all.end(),
-                     [](const Axis& a, const Axis& b) { return a.extent > b.extent; });
-    for_each_part(all, 1, [&](const std::vector<Axis>& rows, const Offsets& offsets) {
-      const auto view = [&](int32_t place, const Tensor& tensor, size_t which) {
-        View matrix =
-            View(place).dimension(tensor.shape[last], tensor.strides[last]).dimensions(rows, which);
-        matrix.offset = offsets[which];
-        return matrix;
-      };
-      Launch launch{"f32"};
-      epilogue.describe(launch, output, [&](int32_t operand, const Tensor& vector) {
-        return View(operand == Epilogue::kBias ? Operand::kBias : AK_VIEW_UNUSED)
-            .dimension(blocks.rows, vector.strides[last]);
-      });
-      launch.bind("input", view(Operand::kInput, input, 0))
-          .bind("residual",
-                view(epilogue.residual ? Operand::kResidual : Operand::kOutput, residual, 1))
-          .set("depth", input.shape[last])
-          .set("block_parts", blocks.size / contract::kSmallestBlock)
-          .set("has_zero_points", blocks.zero_points.has_value());
-      planner.on_cpu()
-          ? panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY, false)
-          : blocks.describe(launch);
-      launch.bind("output", view(Operand::kOutput, output, 2));
-      if (!planner.on_cpu()) return planner.launch({"plain"}, launch);
-      const int64_t used = is_packed ? 0 : panels.storage().shape[0];
-      if (call.attributes[Attribute::kAllowInt8].integer == 0 ||
-          !launch_in_int8(planner, launch, blocks, view(Operand::kInput, input, 0), used))
-        launch_in_f32(planner, launch, blocks, rows[0].extent);
-    });
+    const int32_t added = epilogue.residual ? Operand::kResidual : Operand::kOutput;
+    for_each_matrix({{Operand::kInput, &input}, {added, &residual}, {Operand::kOutput, &output}},
+                    [&](const std::vector<View>& matrices) {
+                      Launch launch{"f32"};
+                      epilogue.describe(launch, output, [&](int32_t operand, const Tensor& vector) {
+                        return View(operand == Epilogue::kBias ? Operand::kBias : AK_VIEW_UNUSED)
+                            .dimension(blocks.rows, vector.strides[last]);
+                      });
+                      launch.bind("input", matrices[0])
+                          .bind("residual", matrices[1])
+                          .set("depth", input.shape[last])
+                          .set("block_parts", blocks.size / contract::kSmallestBlock)
+                          .set("has_zero_points", blocks.zero_points.has_value());
+                      planner.on_cpu()
+                          ? panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY,
+                                        false)
+                          : blocks.describe(launch);
+                      launch.bind("output", matrices[2]);
+                      if (!planner.on_cpu()) return planner.launch({"plain"}, launch);
+                      const int64_t used = is_packed ? 0 : panels.storage().shape[0];
+                      if (call.attributes[Attribute::kAllowInt8].integer == 0 ||
+                          !launch_in_int8(planner, launch, blocks, matrices[0], used))
+                        launch_in_f32(planner, launch, blocks, matrices[2].extents[1]);
+                    });
   }
 
   static Tensor pack(const ak_op_call& call, Planner& planner) {

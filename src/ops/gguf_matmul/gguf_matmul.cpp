@@ -75,7 +75,6 @@ struct GgufMatmul : Declaration {
     const Tensor input = *call.inputs[kInput], output = *call.outputs[0];
     const ak_tensor *bias = call.inputs[kBias], *addend = call.inputs[kResidual];
     const Tensor residual = addend != nullptr ? broadcast_to(*addend, shape_of(output)) : output;
-    const int last = output.rank - 1;
     Launch launch{"f32"};
     const int64_t used = weights.read(planner, launch);
     launch.set("has_bias", bias != nullptr).set("has_residual", addend != nullptr);
@@ -84,21 +83,14 @@ struct GgufMatmul : Declaration {
         View(bias != nullptr ? kBias : AK_VIEW_UNUSED)
             .dimension(weights.columns,
                        bias != nullptr ? broadcast_to(*bias, {weights.columns}).strides[0] : 1));
-    std::vector<Axis> all = merged_axes({&input, &residual, &output}, last);
-    std::stable_sort(all.begin(), all.end(),
-                     [](const Axis& a, const Axis& b) { return a.extent > b.extent; });
-    for_each_part(all, 1, [&](const std::vector<Axis>& rows, const Offsets& offsets) {
-      const auto view = [&](int32_t place, const Tensor& tensor, size_t which) {
-        View matrix =
-            View(place).dimension(tensor.shape[last], tensor.strides[last]).dimensions(rows, which);
-        matrix.offset = offsets[which];
-        return matrix;
-      };
-      launch.bind("input", quantized_input(planner, weights, view(kInput, input, 0), used))
-          .bind("residual", view(addend != nullptr ? kResidual : kOutput, residual, 1))
-          .bind("output", view(kOutput, output, 2));
-      launch_dots(planner, launch, weights, rows[0].extent);
-    });
+    const int32_t added = addend != nullptr ? kResidual : kOutput;
+    for_each_matrix({{kInput, &input}, {added, &residual}, {kOutput, &output}},
+                    [&](const std::vector<View>& matrices) {
+                      launch.bind("input", quantized_input(planner, weights, matrices[0], used))
+                          .bind("residual", matrices[1])
+                          .bind("output", matrices[2]);
+                      launch_dots(planner, launch, weights, matrices[2].extents[1]);
+                    });
   }
 
   static Tensor pack(const ak_op_call& call, Planner& planner) {

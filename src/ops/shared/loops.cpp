@@ -33,6 +33,28 @@ void for_each_part(std::vector<Axis> axes, size_t rank,
   });
 }
 
+void for_each_matrix(std::initializer_list<std::pair<int32_t, const ak_tensor*>> operands,
+                     const std::function<void(const std::vector<View>&)>& launch) {
+  std::vector<const ak_tensor*> tensors;
+  tensors.reserve(operands.size());
+  for (const auto& [place, tensor] : operands) tensors.push_back(tensor);
+  const int last = tensors.back()->rank - 1;
+  std::vector<Axis> all = merged_axes(tensors, last);
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Axis& a, const Axis& b) { return a.extent > b.extent; });
+  for_each_part(all, 1, [&](const std::vector<Axis>& rows, const Offsets& offsets) {
+    std::vector<View> matrices;
+    matrices.reserve(operands.size());
+    for (const auto& [place, tensor] : operands) {
+      const size_t which = matrices.size();
+      View& matrix = matrices.emplace_back(place);
+      matrix.dimension(tensor->shape[last], tensor->strides[last]).dimensions(rows, which);
+      matrix.offset = offsets[which];
+    }
+    launch(matrices);
+  });
+}
+
 View view_of(int32_t place, const std::vector<Axis>& axes, const Offsets& offsets, size_t which) {
   View view = View(place).dimensions(axes, which);
   view.offset = offsets[which];

@@ -19,6 +19,11 @@ using Offsets = std::array<int64_t, AK_MAX_KERNEL_BUFFERS>;
 void for_each_part(std::vector<Axis> axes, size_t rank,
                    const std::function<void(const std::vector<Axis>&, const Offsets&)>& launch);
 
+// Calls `launch` for each matrix of tensors that differ only in their last extents. It gets a view
+// of each: the last axis, and then the longest of the others.
+void for_each_matrix(std::initializer_list<std::pair<int32_t, const ak_tensor*>> operands,
+                     const std::function<void(const std::vector<View>&)>& launch);
+
 // The first dimensions of operand `place`, as tensor `which` of the axes.
 View view_of(int32_t place, const std::vector<Axis>& axes, const Offsets& offsets, size_t which);
 
