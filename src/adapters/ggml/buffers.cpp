@@ -16,8 +16,7 @@ std::atomic<uint64_t> generation{0};
 
 bool is_packable(const ggml_tensor& tensor) {
   return encoding_of(tensor.type) != nullptr && tensor.ne[2] * tensor.ne[3] == 1 &&
-         ggml_is_contiguous(&tensor) && !ggml_is_empty(&tensor) &&
-         (tensor.ne[1] + kPanelRows) * static_cast<int64_t>(tensor.nb[1]) <= AK_MAX_ELEMENTS;
+         ggml_is_contiguous(&tensor) && !ggml_is_empty(&tensor) && fits_when_packed(tensor);
 }
 
 size_t packed_bytes(const ggml_tensor& tensor) {
@@ -136,10 +135,6 @@ class Storage {
   std::map<const void*, PackedWeights> packed_;
 };
 
-const ggml_tensor& whole_of(const ggml_tensor& tensor) {
-  return *(tensor.view_src != nullptr ? tensor.view_src : &tensor);
-}
-
 // ggml gives these functions no way to fail.
 template <class Work>
 void or_abort(Work&& work) {
@@ -241,6 +236,10 @@ const char* encoding_of(ggml_type type) {
     default:
       return nullptr;
   }
+}
+
+bool fits_when_packed(const ggml_tensor& matrix) {
+  return (matrix.ne[1] + kPanelRows) * static_cast<int64_t>(matrix.nb[1]) <= AK_MAX_ELEMENTS;
 }
 
 bool is_packed(const ggml_tensor& tensor) {

@@ -14,6 +14,14 @@ ggml_backend_buffer_type_t packed_buffer_type();
 // gguf_matmul's name for a type; null if it has none.
 const char* encoding_of(ggml_type type);
 
+// The tensor whose memory this is: itself, unless it is a view.
+inline const ggml_tensor& whole_of(const ggml_tensor& tensor) {
+  return *(tensor.view_src != nullptr ? tensor.view_src : &tensor);
+}
+
+// Whether a quantised matrix, padded to whole panels, is within the limit of elements.
+bool fits_when_packed(const ggml_tensor& matrix);
+
 // Whether the tensor's bytes are not ggml's, or will not be.
 bool is_packed(const ggml_tensor& tensor);
 

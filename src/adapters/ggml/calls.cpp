@@ -137,8 +137,7 @@ Result norm(const Node& node) {
 // llama.cpp tries each buffer type with an empty buffer. Unpacked weights would be packed in every
 // call, so refusing them sends them on to the other type.
 bool is_unpacked_weight(const ggml_tensor& matrix) {
-  const ggml_backend_buffer* buffer =
-      (matrix.view_src != nullptr ? *matrix.view_src : matrix).buffer;
+  const ggml_backend_buffer* buffer = whole_of(matrix).buffer;
   return buffer != nullptr && !is_packed(matrix) &&
          (buffer->size == 0 || buffer->usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
 }
@@ -153,8 +152,7 @@ Result matmul(const Node& node) {
                    {int_attribute("transpose_b", 1)});
   }
   if (!has_no_options_from(node, 1) || (is_packed(weights) && weights.view_src != nullptr) ||
-      weights.nb[0] != ggml_type_size(weights.type) ||
-      (weights.ne[1] + 16) * static_cast<int64_t>(weights.nb[1]) > AK_MAX_ELEMENTS)
+      weights.nb[0] != ggml_type_size(weights.type) || !fits_when_packed(weights))
     return {};
   return call_of(ak_gguf_matmul_op(), {view_of(input), weights_of(weights)}, view_of(node),
                  {string_attribute("encoding", encoding)});
@@ -162,7 +160,7 @@ Result matmul(const Node& node) {
 
 Result rope(const Node& node) {
   const int32_t mode = node.op_params[2];
-  if (!is_f32(node) || (mode != GGML_ROPE_TYPE_NORMAL && mode != GGML_ROPE_TYPE_NEOX) ||
+  if ((mode != GGML_ROPE_TYPE_NORMAL && mode != GGML_ROPE_TYPE_NEOX) ||
       !has_no_options_from(node, 11) || !ggml_is_contiguous(node.src[1]))
     return {};
   const Tensor table(nullptr, AK_F32, {node.ne[2], 1, node.op_params[1] / 2});
