@@ -11,6 +11,7 @@ import numpy as np
 import onnxruntime as ort
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MATMULS = ((1536, 576), (2048, 5632))  # Columns and depth.
 
 
@@ -43,7 +44,7 @@ class Case:
         if self.kind == "your models":
             return _feeds_for(self.path, random)
         if self.kind == "chat":
-            return _feeds_for(self.path, random, first_token=True)
+            return {}
         if self.name.startswith("minilm"):
             words = random.integers(0, 30522, (1, self.extent))
             return {
@@ -60,15 +61,11 @@ def inputs_of(path: Path) -> Any:
     return ort.InferenceSession(path, options).get_inputs()
 
 
-def _feeds_for(
-    path: Path, random: np.random.Generator, first_token: bool = False
-) -> dict[str, Any]:
+def _feeds_for(path: Path, random: np.random.Generator) -> dict[str, Any]:
     """An open extent is 1 for the batch, 3 for an image's channels, 224 for its sides, else 128."""
     feeds = {}
     for each in inputs_of(path):
         usual = [1, 3, 224, 224] if len(each.shape) == 4 else [1, *[128] * 7]
-        if first_token:
-            usual = [1, 1, 0, 1]
         shape = [
             given if isinstance(given, int) else usual[i] for i, given in enumerate(each.shape)
         ]
@@ -175,8 +172,28 @@ def narrow_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
             yield _in_form(folder, each, form, "your quantised models")
 
 
-def chat_case(export: Path) -> Case:
-    return Case(export.name, (export / "model.onnx").resolve, kind="chat")
+def _decoder(folder: Path, name: str, form: str) -> Case:
+    def make() -> bytes:
+        import decoders
+        import networks
+
+        if name != "smollm2":
+            return decoders.decoder(decoders.BILLION, networks.seeded(1), form != "f32")
+        return decoders.decoder(decoders.SMOLLM2, decoders.pretrained(SMOLLM2), form != "f32")
+
+    return Case(f"{name} {form}", _kept(folder, f"{name}_{form}", make), kind="chat", form=form)
+
+
+def _exported(export: Path) -> Case:
+    path = next(export.glob("decoder_with_past_model.onnx"), export / "model.onnx")
+    form = "q4_int8" if b"MatMulNBits" in path.read_bytes() else "f32"
+    return Case(export.name, path.resolve, kind="chat", form=form)
+
+
+def chat_cases(folder: Path, exports: Sequence[Path] = ()) -> Iterator[Case]:
+    for name, form in (("smollm2", "q4_int8"), ("seeded1b", "q4_int8"), ("smollm2", "f32")):
+        yield _decoder(folder, name, form)
+    yield from map(_exported, exports)
 
 
 def cuda_cases(folder: Path) -> Iterator[tuple[Case, int, str]]:

@@ -14,15 +14,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import decoding
 import numpy as np
 import onnxruntime as ort
-from chat import continuation
 from contest import Results, Run
-from model_zoo import Case, chat_case, cpu_cases, cuda_cases, narrow_cases
+from model_zoo import Case, chat_cases, cpu_cases, cuda_cases, narrow_cases
 
 import autokernel as ak
 import autokernel.onnxruntime as provider
@@ -85,16 +85,17 @@ def compete_narrow(results: Results, group: str, case: Case, threads: int) -> No
     results.hold(group, case.name, runs)
 
 
-def compete_in_chat(results: Results, group: str, case: Case, threads: int) -> None:
-    """Each run is a new token, at a length that has not been seen."""
-    prompt = range(1000, 1032)
-    texts = {
-        who: continuation(open_session(who, case, threads), prompt)
+def compete_in_chat(results: Results, group: str, case: Case, threads: int, work: str) -> None:
+    runs = {
+        who: decoding.runner(open_session(who, case, threads), case.path, work)
         for who in ("ours", "ONNX Runtime")
     }
-    if any(ours != theirs for ours, theirs in islice(zip(*texts.values(), strict=True), 8)):
-        sys.exit(f"{case.name}: the tokens differ")
-    results.hold(group, case.name, {who: partial(next, text) for who, text in texts.items()})
+    ours, theirs = (run() for run in runs.values())
+    error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+    # With int8 activations, each side rounds its own way.
+    if not error <= (1e-3 if case.form == "f32" else 0.15):
+        sys.exit(f"{case.name}: the logits differ by {error:.2g}")
+    results.hold(group, case.name, runs)
 
 
 def start_alone(who: str, path: Path, feeds: dict[str, Any]) -> None:
@@ -105,9 +106,14 @@ def start_alone(who: str, path: Path, feeds: dict[str, Any]) -> None:
 
     before, times = kilobytes("VmRSS"), [time.perf_counter()]
     session = open_session(who, Case("", path.resolve, kind="your models"), 1)
+    loaded = time.perf_counter()
+    run = (
+        partial(session.run, None, feeds) if feeds else decoding.runner(session, path, "128 cached")
+    )
+    times[0] += time.perf_counter() - loaded
     for _ in range(7):
         times.append(time.perf_counter())
-        session.run(None, feeds)
+        run()
     created, first, *later = np.diff(times)
     print(created, created + first, first / np.median(later), 1024 * (kilobytes("VmHWM") - before))
 
@@ -206,6 +212,7 @@ def print_peers_layers(case: Case, threads: int) -> None:
 def contests(
     arguments: argparse.Namespace, results: Results
 ) -> Iterator[tuple[str, Case, Callable[[], None]]]:
+    chats = list(chat_cases(arguments.models, arguments.chat))
     for threads in arguments.threads:
         for case in cpu_cases(arguments.models, arguments.model):
             group = f"cpu x{threads} {case.kind} vs ONNX Runtime"
@@ -222,10 +229,11 @@ def contests(
             yield group, case, partial(compete_narrow, results, group, case, threads)
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
-        for case in map(chat_case, arguments.chat):
-            group = f"cpu x{threads} chat vs ONNX Runtime"
-            yield group, case, partial(compete_in_chat, results, group, case, threads)
-    for case in [*cpu_cases(arguments.models, arguments.model), *map(chat_case, arguments.chat)]:
+        for case, work in product(chats, decoding.WORK):
+            if decoding.can_do(case.name, work):
+                group = f"cpu x{threads} chat, {work} vs ONNX Runtime"
+                yield group, case, partial(compete_in_chat, results, group, case, threads, work)
+    for case in [*cpu_cases(arguments.models, arguments.model), *chats]:
         yield "start", case, partial(compare_starts, results, case)
     for case in narrow_cases(arguments.models):
         if case.kind in ("quantised models", "f16 models"):
@@ -253,7 +261,11 @@ def main() -> None:
         help="where the usual ones are kept",
     )
     parser.add_argument(
-        "--chat", type=Path, action="append", default=[], help="a folder as for examples/chat.py"
+        "--chat",
+        type=Path,
+        action="append",
+        default=[],
+        help="a language model's or Whisper's export",
     )
     parser.add_argument("--layers", action="store_true", help="also time each node")
     parser.add_argument("--rounds", type=int, default=7)

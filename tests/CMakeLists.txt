@@ -191,11 +191,10 @@ add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp
   ops/decoder_test.cpp ops/gguf_test.cpp)
 
-set(onnx "${PROJECT_SOURCE_DIR}/src/adapters/onnx")
+file(GLOB onnx CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/adapters/onnx/*.cpp")
 add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES
   graph/bad_graph_test.cpp graph/fusion_test.cpp graph/graph_test.cpp graph/memory_test.cpp graph/views_test.cpp
-  adapters/claims_test.cpp ${onnx}/claims.cpp ${onnx}/elementwise_rules.cpp ${onnx}/layer_rules.cpp
-  ${onnx}/movement_rules.cpp ${onnx}/block_rules.cpp ${onnx}/quantized_rules.cpp ${onnx}/rule.cpp)
+  adapters/claims_test.cpp ${onnx})
 
 # These replace the drivers for their whole process.
 add_gtest(runtime_tests LIBRARIES test_support user_ops NEEDS fake_cuda fake_opencl SOURCES

@@ -48,13 +48,29 @@ Attributes reduction_from(const char* function, int64_t axis) {
   return {string_attribute("function", function), int_attribute("from_axis", axis)};
 }
 
+Attributes axes_of_reduction(const Node& node) {
+  return {
+      int_attribute("from_axis", node.integer("noop_with_empty_axes", 0) != 0 ? AK_MAX_RANK : 0),
+      int_attribute("keep_axes", node.integer("keepdims", 1))};
+}
+
 std::function<void(Site&)> reduce(const char* function) {
   return [function](Site& site) {
-    Attributes attributes = reduction_from(
-        function, site.node.integer("noop_with_empty_axes", 0) != 0 ? AK_MAX_RANK : 0);
-    attributes.push_back(int_attribute("keep_axes", site.node.integer("keepdims", 1)));
+    Attributes attributes = axes_of_reduction(site.node);
+    attributes.push_back(string_attribute("function", function));
     site.give("reduce", {site.in(0), site.list(1, "axes")}, attributes);
   };
+}
+
+void integer_sum(Site& site) {
+  site.give("integer_sum", {site.in(0), site.list(1, "axes")}, axes_of_reduction(site.node));
+}
+
+// The host sums it before the kernels run, which suits a mask that is fed.
+void check_mask_sum(const Candidate& candidate) {
+  candidate.require_input(0, {AK_I64, AK_I32});
+  candidate.require_rank(0, 0, 2);
+  if (candidate.input(0).is_result) decline("it sums integers that another node gives");
 }
 
 void softmax(Site& site) {
@@ -89,6 +105,18 @@ void check_layer_norm(const Candidate& candidate) {
   if (candidate.input(0).type->bits == 16 &&
       (candidate.node.has_output(1) || candidate.node.has_output(2)))
     decline("it gives the statistics of narrower floats");
+}
+
+void rms_norm(Site& site) {
+  site.give_as_declared(
+      "rms_norm", site.inputs(),
+      {int_attribute("axis", site.node.integer("axis", -1)), epsilon_of(site.node)},
+      *site.input(0).type);
+}
+
+void check_rms_norm(const Candidate& candidate) {
+  takes_f32(candidate);
+  if (candidate.node.has_output(1)) decline("it gives its statistics");
 }
 
 void check_batch_norm(const Candidate& candidate) {
@@ -171,6 +199,7 @@ const Rules& layer_rules() {
       {"MaxPool", 1, check_window, pool},
       {"AveragePool", 1, check_window, pool},
       {"ReduceSum", 1, takes_f32_first, reduce("sum"), 0b10},
+      {"ReduceSum", 1, check_mask_sum, integer_sum, 0b11},
       {"ReduceMean", 1, takes_f32_first, reduce("mean"), 0b10},
       {"ReduceMax", 1, takes_f32_first, reduce("max"), 0b10},
       {"GlobalAveragePool", 1, takes_f32,
@@ -179,6 +208,8 @@ const Rules& layer_rules() {
        [](Site& s) { s.give("reduce", s.inputs(), reduction_from("max", 2)); }},
       {"Softmax", 1, takes_f32, softmax},
       {"LayerNormalization", 1, check_layer_norm, layer_norm},
+      {"RMSNormalization", 23, check_rms_norm, rms_norm},
+      {"SimplifiedLayerNormalization", 1, check_rms_norm, rms_norm},
       {"BatchNormalization", 7, check_batch_norm,
        [](Site& s) { s.give("batch_norm", s.inputs(), {epsilon_of(s.node)}); }},
       {"Resize", 11, check_resize, resize, 0b1110}};

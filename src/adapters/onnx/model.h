@@ -26,6 +26,7 @@ struct Value {
   Shape shape{};          // As declared, if its rank is known. An extent that is not is negative.
   int64_t elements = -1;  // If their number is known.
   bool holds_nibbles = false;  // A constant of 4-bit integers, which a graph is given as bytes.
+  bool is_result = false;      // One of the nodes gives it.
 };
 
 struct Node {
@@ -61,7 +62,8 @@ struct Node {
 inline size_t weights_input(const Node& node) {
   for (const char* op :
        {"Conv", "Gemm", "MatMul", "ConvInteger", "MatMulInteger", "com.microsoft::MatMulNBits",
-        "com.microsoft::DynamicQuantizeMatMul", "com.microsoft::MatMulIntegerToFloat"}) {
+        "com.microsoft::DynamicQuantizeMatMul", "com.microsoft::MatMulIntegerToFloat",
+        "com.microsoft::FusedMatMul", "com.microsoft::Attention", "com.microsoft::QAttention"}) {
     if (node.op == op) return 1;
   }
   return node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "com.microsoft::QGemm"

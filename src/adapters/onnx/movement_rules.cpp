@@ -42,24 +42,71 @@ void constant_of_shape(Site& site) {
   site.give("broadcast", {site.graph.constant(Tensor(&value.bits, value.type, {})), site.in(0)});
 }
 
+// An axis that is not repeated, or has one element, costs no copy.
+void tile(Site& site) {
+  const int rank = site.input(0).rank;
+  std::string result = site.in(0);
+  for (int axis = 0; axis < rank; ++axis) {
+    const auto shape_with = [&](const std::string& middle) {
+      return site.step("concat",
+                       {site.step("shape", {result}, {int_attribute("end", axis)}), middle,
+                        site.step("shape", {result}, {int_attribute("start", axis + 1)})});
+    };
+    const std::string extent = site.extent(result, axis);
+    const std::string times =
+        site.part(site.in(1), 0, site.graph.list({axis}), site.graph.list({axis + 1}));
+    const std::string repeated =
+        site.step("broadcast", {site.step("unsqueeze", {result, site.graph.list({axis})}),
+                                shape_with(site.step("concat", {times, extent}))});
+    result = site.step("reshape", {repeated, shape_with(site.step("multiply", {times, extent}))});
+  }
+  site.give("identity", {result});
+}
+
+void check_gather_nd(const Candidate& candidate) {
+  candidate.require_unset({"batch_dims"});
+  const Shape& shape = candidate.input(1).shape;
+  if (shape.empty() || shape.back() < 1 || shape.back() > AK_MAX_RANK)
+    decline("the length of its coordinates is not known");
+}
+
+// A gather from a range checks each coordinate, and counts a negative one from the end.
+void gather_nd(Site& site) {
+  const int64_t axes = site.input(1).shape.back();
+  const Graph::Names coordinates = site.split(site.in(1), -1, axes);
+  std::string index, count = site.graph.list({1});
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    const std::string extent = site.extent(site.in(0), axis);
+    const std::string own = site.step("gather", {site.count_to(extent), coordinates[axis]});
+    index = axis == 0 ? own : site.step("add", {site.step("multiply", {index, extent}), own});
+    count = site.step("multiply", {count, extent});
+  }
+  const std::string rest = site.step("shape", {site.in(0)}, {int_attribute("start", axes)});
+  site.give("gather", {site.step("reshape", {site.in(0), site.step("concat", {count, rest})}),
+                       site.step("squeeze", {index, site.graph.list({-1})})});
+}
+
 }  // namespace
 
 const Rules& movement_rules() {
-  static const Rules rules{{"Identity", 1, takes_any_type, as("identity")},
-                           {"Reshape", 5, takes_any_type, reshape, 0b10},
-                           {"Flatten", 1, takes_any_type, along_axis("flatten", 1)},
-                           {"Squeeze", 1, takes_any_type, with_list("squeeze", "axes"), 0b10},
-                           {"Unsqueeze", 1, takes_any_type, with_list("unsqueeze", "axes"), 0b10},
-                           {"Transpose", 1, takes_any_type, with_list("transpose", "perm")},
-                           {"Expand", 8, takes_any_type, as("broadcast"), 0b10},
-                           {"Slice", 1, takes_any_type, slice, 0b11110},
-                           {"Split", 2, takes_any_type, split, 0b10},
-                           {"Concat", 4, takes_any_type, along_axis("concat", 0)},
-                           {"Gather", 1, takes_any_type, along_axis("gather", 0)},
-                           {"Shape", 1, takes_any_type, shape},
-                           {"Size", 1, takes_any_type,
-                            [](Site& s) { s.give("product", {s.step("shape", s.inputs())}); }},
-                           {"ConstantOfShape", 9, takes_any_type, constant_of_shape, 0b1}};
+  static const Rules rules{
+      {"Identity", 1, takes_any_type, as("identity")},
+      {"Reshape", 5, takes_any_type, reshape, 0b10},
+      {"Flatten", 1, takes_any_type, along_axis("flatten", 1)},
+      {"Squeeze", 1, takes_any_type, with_list("squeeze", "axes"), 0b10},
+      {"Unsqueeze", 1, takes_any_type, with_list("unsqueeze", "axes"), 0b10},
+      {"Transpose", 1, takes_any_type, with_list("transpose", "perm")},
+      {"Expand", 8, takes_any_type, as("broadcast"), 0b10},
+      {"Slice", 1, takes_any_type, slice, 0b11110},
+      {"Split", 2, takes_any_type, split, 0b10},
+      {"Concat", 4, takes_any_type, along_axis("concat", 0)},
+      {"Gather", 1, takes_any_type, along_axis("gather", 0)},
+      {"Tile", 6, [](const Candidate& c) { c.require_rank(0, 0, AK_MAX_RANK - 1); }, tile, 0b10},
+      {"GatherND", 11, check_gather_nd, gather_nd},
+      {"Shape", 1, takes_any_type, shape},
+      {"Size", 1, takes_any_type,
+       [](Site& s) { s.give("product", {s.step("shape", s.inputs())}); }},
+      {"ConstantOfShape", 9, takes_any_type, constant_of_shape, 0b1}};
   return rules;
 }
 

@@ -119,20 +119,20 @@ void check_integer(const Candidate& candidate, size_t input_zero) {
 }
 
 // cast(sums) (input scale, weight scales) + bias, as exporters write it.
-void give_scaled_sums(Site& site, Graph::Names factors, const std::string& input_scale,
-                      size_t scales, size_t bias) {
+std::string scaled_sums(Site& site, Graph::Names factors, const std::string& input_scale,
+                        size_t scales, size_t bias) {
   const std::string sums = site.step("cast", {site.step("integer_matmul", std::move(factors))});
   const std::string scaled =
       site.step("multiply", {sums, site.step("multiply", {input_scale, site.in(scales)})});
-  site.node.has_input(bias) ? site.give("add", {scaled, site.in(bias)})
-                            : site.give("identity", {scaled});
+  return site.plus_input(scaled, bias);
 }
 
 void dynamic_matmul(Site& site) {
   Graph::Names parts(3);
   for (std::string& name : parts) name = site.graph.new_name(site.node.name);
   site.add({"dynamic_quantize", {site.in(0)}, parts});
-  give_scaled_sums(site, {parts[0], site.in(1), parts[2], site.in(3)}, parts[1], 2, 4);
+  site.give("identity",
+            {scaled_sums(site, {parts[0], site.in(1), parts[2], site.in(3)}, parts[1], 2, 4)});
 }
 
 void check_dynamic_matmul(const Candidate& candidate) {
@@ -179,6 +179,17 @@ void linear_softmax(Site& site) {
 
 }  // namespace
 
+void check_quantized_projection(const Candidate& candidate) {
+  check_integer(candidate, 6);
+  require_vectors(candidate, {3}, 1);
+  require_vectors(candidate, {4});
+  if (!same_type(*candidate.output(0).type, AK_F32)) decline("it does not give f32");
+}
+
+std::string quantized_projection(Site& site) {
+  return scaled_sums(site, {site.in(0), site.in(1), site.in(6), site.in(7)}, scalar(site, 3), 4, 2);
+}
+
 const Rules& quantized_rules() {
   const auto dequantize = [](Site& s) {
     s.give_as_declared("dequantize", s.inputs(), scaling_of(s.node), *s.input(1).type);
@@ -206,7 +217,8 @@ const Rules& quantized_rules() {
       {"com.microsoft::DynamicQuantizeMatMul", 1, check_dynamic_matmul, dynamic_matmul},
       {"com.microsoft::MatMulIntegerToFloat", 1, check_matmul_to_float,
        [](Site& s) {
-         give_scaled_sums(s, {s.in(0), s.in(1), s.in(4), s.in(5)}, scalar(s, 2), 3, 6);
+         s.give("identity",
+                {scaled_sums(s, {s.in(0), s.in(1), s.in(4), s.in(5)}, scalar(s, 2), 3, 6)});
        }},
       {"com.microsoft::QLinearAdd", 1, check_unary, of_pair("add")},
       {"com.microsoft::QLinearMul", 1, check_unary, of_pair("multiply")},

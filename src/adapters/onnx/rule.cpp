@@ -54,6 +54,38 @@ void Candidate::require_inputs(std::initializer_list<DLDataType> types) const {
   for (size_t index = 0; index < node.inputs.size(); ++index) require_input(index, types);
 }
 
+void Candidate::require_only(std::initializer_list<size_t> inputs,
+                             std::initializer_list<size_t> outputs,
+                             std::initializer_list<const char*> attributes) const {
+  const auto lacks = [](const auto& list, const auto& item) {
+    return std::find(list.begin(), list.end(), item) == list.end();
+  };
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.has_input(i) && lacks(inputs, i))
+      decline("we do not take its input number ", i, ", ", input(i).name);
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.has_output(i) && lacks(outputs, i))
+      decline("we do not give its output number ", i, ", ", output(i).name);
+  }
+  for (const auto& [name, value] : node.attributes) {
+    if (lacks(attributes, name)) decline("we do not know its attribute ", name);
+  }
+}
+
+void Candidate::require_unset(std::initializer_list<const char*> flags) const {
+  for (const char* flag : flags) {
+    if (node.integer(flag, 0) > 0) decline("it sets ", flag);
+  }
+}
+
+void Candidate::require_rank(size_t index, int least, int most) const {
+  if (node.has_input(index) && (input(index).rank < least || input(index).rank > most)) {
+    decline(input(index).name, " is not known to have ", least,
+            least < most ? concat(" to ", most) : "", " axes");
+  }
+}
+
 void takes_any_type(const Candidate& /*candidate*/) {}
 void takes_f32(const Candidate& candidate) { candidate.require_inputs({AK_F32}); }
 void takes_f32_first(const Candidate& candidate) { candidate.require_input(0, {AK_F32}); }
@@ -99,6 +131,44 @@ void Site::add(Graph::Node added) {
   ++nodes_added;
 }
 
+std::string Site::extent(const std::string& value, int64_t axis) {
+  return step(
+      "shape", {value},
+      {int_attribute("start", axis), int_attribute("end", axis == -1 ? AK_MAX_RANK : axis + 1)});
+}
+
+std::string Site::shaped(const std::string& value, const Shape& shape) {
+  return step("reshape", {value, graph.list(shape)}, {int_attribute("copy_zeros", 1)});
+}
+
+std::string Site::part(const std::string& value, int64_t axis, const std::string& start,
+                       const std::string& end) {
+  return step("slice", {value, start.empty() ? graph.list({0}) : start,
+                        end.empty() ? graph.list({INT64_MAX}) : end, graph.list({axis})});
+}
+
+Graph::Names Site::split(const std::string& value, int64_t axis, size_t count, const Shape& sizes) {
+  Graph::Names parts(count);
+  for (std::string& name : parts) name = graph.new_name(node.name);
+  add({"split",
+       {value, sizes.empty() ? "" : graph.list(sizes)},
+       parts,
+       {int_attribute("axis", axis)}});
+  return parts;
+}
+
+std::string Site::as_i32(const std::string& value) {
+  return step("cast", {value}, {string_attribute("to", "i32")});
+}
+
+std::string Site::count_to(const std::string& end) {
+  return step("range", {graph.list({0}), end, graph.list({1})});
+}
+
+std::string Site::plus_input(const std::string& value, size_t index) {
+  return node.has_input(index) ? step("add", {value, in(index)}) : value;
+}
+
 std::function<void(Site&)> as(const char* op) {
   return [op](Site& site) { site.give(op, site.inputs()); };
 }
@@ -107,8 +177,8 @@ const Rule& rule_for(const Model& model, const Node& node) {
   static const Rule own{"", 1, takes_any_type, call_own_op};
   if (node.own != nullptr) return own;
   std::optional<Error> refusal;
-  for (const auto rules :
-       {elementwise_rules, movement_rules, layer_rules, quantized_rules, block_rules}) {
+  for (const auto rules : {elementwise_rules, movement_rules, layer_rules, quantized_rules,
+                           block_rules, transformer_rules, attention_rules, cache_rules}) {
     for (const Rule& rule : rules()) {
       if (node.op != rule.op) continue;
       if (node.version < rule.oldest_version || node.version > kNewestVersion) {

@@ -15,6 +15,13 @@ struct Candidate {
   void require_input(size_t index, std::initializer_list<DLDataType> types) const;
   void require_inputs(std::initializer_list<DLDataType> types) const;
 
+  // ONNX Runtime's own ops gain inputs, outputs and attributes, and keep their version.
+  void require_only(std::initializer_list<size_t> inputs, std::initializer_list<size_t> outputs,
+                    std::initializer_list<const char*> attributes) const;
+  void require_unset(std::initializer_list<const char*> flags) const;
+  // It passes an input that is absent.
+  void require_rank(size_t index, int least, int most) const;
+
   const Model& model;
   const Node& node;
 };
@@ -50,6 +57,16 @@ struct Site : Candidate {
                         DLDataType type);
   void add(Graph::Node added);
 
+  // More steps. An extent is a list of one.
+  std::string extent(const std::string& value, int64_t axis);
+  std::string shaped(const std::string& value, const Shape& shape);  // 0 keeps an extent.
+  std::string part(const std::string& value, int64_t axis, const std::string& start,
+                   const std::string& end);
+  Graph::Names split(const std::string& value, int64_t axis, size_t count, const Shape& sizes = {});
+  std::string as_i32(const std::string& value);
+  std::string count_to(const std::string& end);                    // 0, 1 and so on.
+  std::string plus_input(const std::string& value, size_t index);  // If the node has it.
+
   Graph& graph;
   size_t nodes_added = 0;
 };
@@ -66,11 +83,25 @@ struct Rule {
 
 using Rules = std::vector<Rule>;
 
+const Rules& attention_rules();
 const Rules& block_rules();
+const Rules& cache_rules();
 const Rules& elementwise_rules();
 const Rules& layer_rules();
 const Rules& movement_rules();
 const Rules& quantized_rules();
+const Rules& transformer_rules();
+
+// QAttention's packed queries, keys and values. The check declines what they cannot be made from.
+void check_quantized_projection(const Candidate& candidate);
+std::string quantized_projection(Site& site);
+
+// (batch, token, head and feature) as (batch, head, token, feature), and back.
+std::string heads_first(Site& site, const std::string& tokens, int64_t heads);
+void give_heads_joined(Site& site, const std::string& heads);
+
+// The attribute of a graph's rotary.
+ak_attribute pairing_of(const Node& node, const char* flag);
 
 // The attributes of a graph's conv and pool. They decline a window that is not 2-D.
 Attributes window_of(const Node& node);

@@ -18,11 +18,10 @@ if(NOT ONNXRUNTIME_INCLUDE_DIR)
   return()
 endif()
 
+file(GLOB rules CONFIGURE_DEPENDS ../onnx/*.cpp)
 add_library(autokernel_onnxruntime MODULE
   cancellation.cpp cuda_memory.cpp custom_ops.cpp import.cpp library.cpp partition.cpp provider.cpp
-  session_pool.cpp settings.cpp stock_session.cpp supplied_weights.cpp devices.cpp shared_values.cpp
-  ../onnx/claims.cpp ../onnx/elementwise_rules.cpp ../onnx/layer_rules.cpp ../onnx/movement_rules.cpp
-  ../onnx/block_rules.cpp ../onnx/quantized_rules.cpp ../onnx/rule.cpp ../onnx/translation.cpp)
+  session_pool.cpp settings.cpp stock_session.cpp supplied_weights.cpp devices.cpp shared_values.cpp ${rules})
 add_library(autokernel::onnxruntime ALIAS autokernel_onnxruntime)
 target_include_directories(autokernel_onnxruntime SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(autokernel_onnxruntime PRIVATE autokernel)

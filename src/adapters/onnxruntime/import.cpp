@@ -94,6 +94,9 @@ class Importer {
     node.inputs = values_of(source.GetInputs());
     node.captured = values_of(source.GetImplicitInputs());
     node.outputs = values_of(source.GetOutputs());
+    for (const int value : node.outputs) {
+      if (value != kAbsent) model_.values[value].is_result = true;
+    }
     if (node.name.empty() && node.has_output(0)) node.name = model_.values[node.outputs[0]].name;
     for (const Ort::ConstOpAttr& attribute : source.GetAttributes()) {
       if (auto value = attribute_from(attribute))

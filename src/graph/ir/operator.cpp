@@ -44,8 +44,8 @@ const Operator& operator_named(std::string_view name) {
   for (const auto operators :
        {view_operators, elementwise_operators, movement_operators, matmul_operators,
         window_operators, reduction_operators, integer_operators, resize_operators,
-        attention_operators, kernel_operators, byte_operators, quantized_operators,
-        block_operators}) {
+        attention_operators, kernel_operators, byte_operators, quantized_operators, block_operators,
+        decoder_operators}) {
     for (const Operator& op : operators()) {
       if (op.is(name)) return op;
     }

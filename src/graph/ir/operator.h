@@ -65,6 +65,7 @@ using Operators = std::vector<Operator>;
 const Operators& attention_operators();
 const Operators& block_operators();
 const Operators& byte_operators();
+const Operators& decoder_operators();
 const Operators& elementwise_operators();
 const Operators& integer_operators();
 const Operators& kernel_operators();

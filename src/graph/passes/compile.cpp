@@ -1,6 +1,30 @@
+#include "src/graph/passes/links.h"
 #include "src/graph/passes/passes.h"
 
 namespace autokernel::graph {
+namespace {
+
+// An output that is an input with some new rows can be written over it, if nothing else reads that.
+void describe_outputs(Program& program) {
+  const Graph& graph = program.graph;
+  const Links links(graph);
+  std::vector<int> places(graph.values.size(), kAbsent);
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    const int value = graph.inputs[i];
+    if (graph.values[value].role == Value::kInput && links.only_reader(value) != kAbsent)
+      places[value] = static_cast<int>(i);
+  }
+  for (const int value : graph.outputs) {
+    const int writer = links.writers[value];
+    const Node* node = writer != kAbsent ? &graph.nodes[writer] : nullptr;
+    program.writers.push_back(node != nullptr ? node->source : kAbsent);
+    program.updated_inputs.push_back(node != nullptr && node->op->is("scatter_rows")
+                                         ? std::exchange(places[node->inputs[0]], kAbsent)
+                                         : kAbsent);
+  }
+}
+
+}  // namespace
 
 std::unique_ptr<Program> compile(Graph graph, Target target) {
   auto program = std::make_unique<Program>(Program{std::move(target), std::move(graph)});
@@ -12,12 +36,7 @@ std::unique_ptr<Program> compile(Graph graph, Target target) {
                           fuse_quantized_epilogues, fuse_chains, pack_weights, place_constants})
     pass(*program);
   find_homes(program->graph);
-
-  std::vector<int> writers(program->graph.values.size(), kAbsent);
-  for (const Node& node : program->graph.nodes) {
-    for (const int value : node.outputs) writers[value] = node.source;
-  }
-  for (const int value : program->graph.outputs) program->writers.push_back(writers[value]);
+  describe_outputs(*program);
   return program;
 }
 

@@ -18,10 +18,14 @@ bool Halves::has_source(int value) const {
 bool Halves::stays_narrow(const Node& node, size_t input) const {
   const Operator& op = *node.op;
   if (op.is("block_matmul")) return input == 2;
-  if (op.is("cast")) return !has_source(node.inputs[0]);
+  const int value = node.inputs[input];
+  const bool is_stored_f16 = same_type(graph_.values[value].type, AK_F16) && !has_source(value);
+  if (op.is("attention")) return input > 0 && is_stored_f16;
+  if (op.is("scatter_rows")) return input == 0 && is_stored_f16;
+  if (op.is("cast")) return !has_source(value);
   if (op.has(Operator::kMovesElements) || op.has(Operator::kReadsOnlyShape)) {
     return std::any_of(node.inputs.begin(), node.inputs.end(),
-                       [&](int value) { return is_half(value) && !has_source(value); });
+                       [&](int each) { return is_half(each) && !has_source(each); });
   }
   return (input == kWeights && reads_narrow_weights(node)) || op.is("block_gather") ||
          is_write(node) || node.definition != nullptr;

@@ -45,29 +45,34 @@ Pattern hard_swish_pieces() {
                    over(mul(ramp, x), 6), mul(over(ramp, 6), x)});
 }
 
+// x / sqrt(mean(x x) + epsilon), and any scale.
+Pattern over_its_rms(const Pattern& x) {
+  const Pattern squares = first_of({op("power", {x, number(2)}), mul(x, x)});
+  const Pattern mean = named("MeanSquare", op("reduce", {squares, constant("axes")}));
+  const Pattern root = op("sqrt", {add(mean, scalar("epsilon"))});
+  const Pattern normal =
+      first_of({op("divide", {x, root}), mul(x, op("divide", {number(1), root}))});
+  return first_of({mul(normal, constant("scale")), normal});
+}
+
 Pattern layer_norm_pieces() {
   const Pattern x = any("x");
-  const Pattern centred = op("subtract", {x, named("Mean", op("reduce", {x, constant("axes")}))});
-  const Pattern squares = first_of({op("power", {centred, number(2)}), mul(centred, centred)});
-  const Pattern variance = named("Variance", op("reduce", {squares, constant("other_axes")}));
-  const Pattern deviation = op("sqrt", {add(variance, scalar("epsilon"))});
-  const Pattern normal = first_of(
-      {op("divide", {centred, deviation}), mul(centred, op("divide", {number(1), deviation}))});
-  const Pattern scaled = first_of({mul(normal, constant("scale")), normal});
+  const Pattern scaled =
+      over_its_rms(op("subtract", {x, named("Mean", op("reduce", {x, constant("mean_axes")}))}));
   return first_of({add(scaled, constant("bias")), scaled});
 }
 
-Whole layer_norm(const Match& match) {
+Whole norm(const Match& match) {
   const Graph& graph = match.links->graph;
-  for (const char* name : {"Mean", "Variance"}) {
-    if (match.writer(name).text("function") != "mean" ||
-        match.writer(name).integer("keep_axes") == 0)
-      return {};
-  }
-  if (integers_in(*graph.values[match["axes"]].data) !=
-      integers_in(*graph.values[match["other_axes"]].data))
-    return {};
-  return whole_of("layer_norm in pieces",
+  const auto is_mean = [&](const char* name, const char* axes) {
+    return match.writer(name).text("function") == "mean" &&
+           match.writer(name).integer("keep_axes") != 0 &&
+           integers_in(*graph.values[match[axes]].data) ==
+               integers_in(*graph.values[match["axes"]].data);
+  };
+  const bool is_centred = match["Mean"] != kAbsent;
+  if (!is_mean("MeanSquare", "axes") || (is_centred && !is_mean("Mean", "mean_axes"))) return {};
+  return whole_of(is_centred ? "layer_norm in pieces" : "rms_norm in pieces",
                   {match["x"], match["scale"], match["bias"], match["axes"]},
                   {float_attribute("epsilon", *number_in(graph, match["epsilon"]))});
 }
@@ -108,13 +113,38 @@ Whole attention(const Match& match) {
   const bool repeats_heads = match["Keys"] != kAbsent;
   return whole_of(
       "attention in pieces",
-      {match["query"], match["key"], match["value"], match["mask"], match["divisor"],
-       match["factor"], match["query_scale"], match["key_scale"], match["key_axes"]},
+      {match["query"], match["key"], match["value"], match["mask"], kAbsent, kAbsent,
+       match["divisor"], match["factor"], match["query_scale"], match["key_scale"],
+       match["key_axes"]},
       {int_attribute("keys", match[repeats_heads ? "Keys" : "key"]),
        int_attribute("values", match[repeats_heads ? "Values" : "value"]),
        int_attribute("scores", match["Scores"]), int_attribute("weights", match["Weights"]),
        match.writer("Softmax").attribute("axis"),
        int_attribute("zero_empty_rows", match["zero"] != kAbsent ? 1 : 0)});
+}
+
+Whole attention_of_repeated_heads(const Match& match) {
+  const Node& last = match.links->graph.nodes[match.nodes.back()];
+  Node whole =
+      whole_of("attention of repeated heads", last.inputs,
+               {int_attribute("keys", match["Keys"]), int_attribute("values", match["Values"])});
+  for (const ak_attribute& attribute : last.attributes) set_attribute(whole, attribute);
+  whole.inputs[1] = match["key"], whole.inputs[2] = match["value"];
+  return whole;
+}
+
+// Only of the results of two matmuls: elsewhere, a chain or an epilogue does as well.
+Whole gated_activation(const Match& match) {
+  for (const char* name : {"x", "up"}) {
+    if (match.links->writers[match[name]] == kAbsent) return {};
+    const Operator* source = match.writer(name).op;
+    if (source == nullptr ||
+        !(source->is("matmul") || source->is("block_matmul") || source->is("split")))
+      return {};
+  }
+  const Operator& function = *match.writer("Gate").op;
+  return whole_of("gated activation", {match["x"], match["up"]},
+                  {string_attribute("function", function.is("swish") ? "silu" : function.name)});
 }
 
 const std::vector<Recipe>& recipes() {
@@ -127,23 +157,30 @@ const std::vector<Recipe>& recipes() {
        [](const Match& m) -> Whole { return whole_of("swish", {m["x"], m["one"]}); }},
       {hard_swish_pieces(),
        [](const Match& m) -> Whole { return whole_of("hard_swish", {m["x"]}); }},
-      {layer_norm_pieces(), layer_norm},
+      {layer_norm_pieces(), norm},
+      {over_its_rms(x), norm},
+      {op("attention", {any("query"), repeated("key", "Keys"), repeated("value", "Values")}),
+       attention_of_repeated_heads},
       {attention_pieces(true, true), attention},
       {attention_pieces(true, false), attention},
       {attention_pieces(false, false), attention}};
   return all;
 }
 
-}  // namespace
+// These are of the activations that the others have made whole.
+std::vector<Recipe> later_recipes() {
+  const Pattern x = any("x");
+  const Pattern gate =
+      first_of({op("swish", {x, number(1)}), op("gelu", {x}), op("gelu_tanh", {x})});
+  return {{mul(named("Gate", gate), any("up")), gated_activation}};
+}
 
-void recognise_pieces(Program& program) {
+void recognise(Program& program, const std::vector<Recipe>& wanted, int one) {
   Graph& graph = program.graph;
-  constexpr float kOne = 1;
-  const int one = graph.add_constant(Array::copy_of(Tensor(&kOne, {})));
   const Links links(graph);
   // From the end, so that the longest form of each is found.
   for (auto last = graph.nodes.rbegin(); last != graph.nodes.rend(); ++last) {
-    for (const Recipe& recipe : recipes()) {
+    for (const Recipe& recipe : wanted) {
       Match match{&links};
       if (last->op == nullptr || !recipe.pattern(match, last->outputs[0]) || !match.is_closed())
         continue;
@@ -162,6 +199,15 @@ void recognise_pieces(Program& program) {
     }
   }
   drop_empty_nodes(graph);
+}
+
+}  // namespace
+
+void recognise_pieces(Program& program) {
+  constexpr float kOne = 1;
+  const int one = program.graph.add_constant(Array::copy_of(Tensor(&kOne, {})));
+  recognise(program, recipes(), one);
+  recognise(program, later_recipes(), one);
 }
 
 }  // namespace autokernel::graph

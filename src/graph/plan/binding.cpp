@@ -168,8 +168,12 @@ Ref Binding::table(const Array& elements) {
 }
 
 void Binding::call(const Call& call) {
-  Schedule::Step step{&plans_.plan_for(program_.target.context, call), source_, counts_[kOperands],
-                      0, reusable_input(call)};
+  Schedule::Step step{&plans_.plan_for(program_.target.context, call),
+                      source_,
+                      counts_[kOperands],
+                      0,
+                      reusable_input(call),
+                      call.is_needless_in_place};
   for (int i = 0; i < call.op->input_count + call.output_count; ++i) {
     const Ref* operand = call.operands[i];
     if (operand == nullptr) continue;

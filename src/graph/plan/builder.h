@@ -47,6 +47,7 @@ struct Call {
   int output_count;
   std::array<ak_attribute, AK_MAX_ATTRIBUTES> attributes;
   int attribute_count = 0;
+  bool is_needless_in_place = false;  // A copy whose result may turn out to be its source.
 };
 
 class Builder {

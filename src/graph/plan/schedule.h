@@ -36,6 +36,7 @@ struct Schedule {
     int first_operand;
     int operand_count;
     int reusable;  // A block that the result may overwrite, if no later step reads it.
+    bool is_needless_in_place;
   };
 
   // Gives each block of the workspace an offset, where no other is while both are in use.

@@ -65,6 +65,21 @@ Dims Shapes::list(int value) {
   return result;
 }
 
+std::vector<Tensor> outputs_by(const ak_op* op, const Query& query) {
+  Arguments arguments{std::vector<std::optional<Tensor>>(query.node.inputs.size()), {}, {}};
+  for (size_t i = 0; i < arguments.inputs.size(); ++i) {
+    if (query.node.has_input(i)) arguments.inputs[i] = laid_out(query.type(i), query.shape(i));
+  }
+  for (const ak_attribute& attribute : query.node.attributes) {
+    const auto is_it = [&](const ak_attribute_schema& each) {
+      return std::strcmp(each.default_value.name, attribute.name) == 0;
+    };
+    if (std::any_of(op->attributes, op->attributes + op->attribute_count, is_it))
+      arguments.attributes.push_back(attribute);
+  }
+  return infer(op, arguments);
+}
+
 void broadcast_inputs(Query& query) {
   Dims& shape = query.result_shape() = query.shape(0);
   for (size_t i = 1; i < query.node.inputs.size(); ++i) {

@@ -93,4 +93,10 @@ struct Query {
 inline void like_first_input(Query& query) { query.result_shape() = query.shape(0); }
 void broadcast_inputs(Query& query);
 
+// By a kernel op's own rule, whose errors name the operand. The node's inputs are the op's.
+std::vector<Tensor> outputs_by(const ak_op* op, const Query& query);
+inline void infer_like(const ak_op* op, Query& query) {
+  query.result_shape() = Dims(outputs_by(op, query)[0]);
+}
+
 }  // namespace autokernel::graph

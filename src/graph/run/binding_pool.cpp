@@ -18,6 +18,10 @@ std::string key_of(const Graph& graph, const std::vector<Tensor>& inputs) {
     add(input.shape, input.rank * sizeof(int64_t));
     add(input.strides, input.rank * sizeof(int64_t));
     if (!graph.values[graph.inputs[i]].is_known || is_empty(input)) continue;
+    if (is_dense(input)) {
+      add(element_address(input), dense_bytes(input));
+      continue;
+    }
     for_each_index(input, [&](const Index& at) {
       add(element_address(input, offset_of(input, at)), element_bytes(input));
     });

@@ -19,6 +19,7 @@ void Execution::start() {
     if (waits && i % 8 == 7) context.synchronize();
     stop_if_cancelled();
     const Schedule::Step& step = schedule_.steps[i];
+    if (is_needless(step)) continue;
     program_.graph.naming(step.source,
                           [&] { call_.report != nullptr ? time(step) : take(step, nullptr); });
   }
@@ -38,6 +39,14 @@ ak_planned_run Execution::planned(const Schedule::Step& step, Addresses& address
     addresses[i].byte_offset += bases_[block.base].byte_offset + block.offset;
   }
   return {step.plan->get(), addresses.data(), step.operand_count};
+}
+
+bool Execution::is_needless(const Schedule::Step& step) const {
+  if (!step.is_needless_in_place) return false;
+  Addresses addresses;
+  planned(step, addresses);
+  return addresses[0].data == addresses[1].data &&
+         addresses[0].byte_offset == addresses[1].byte_offset;
 }
 
 void Execution::take(const Schedule::Step& step, Report* report) const {
@@ -67,8 +76,9 @@ bool Execution::replay() const {
     std::vector<Addresses> addresses(schedule_.steps.size());
     std::vector<ak_planned_run> runs;
     runs.reserve(addresses.size());
-    for (const Schedule::Step& step : schedule_.steps)
-      runs.push_back(planned(step, addresses[runs.size()]));
+    for (const Schedule::Step& step : schedule_.steps) {
+      if (!is_needless(step)) runs.push_back(planned(step, addresses[runs.size()]));
+    }
     sequence->emplace(context, runs);
   }
   (*sequence)->run();

@@ -36,6 +36,7 @@ class Execution {
   };
 
   ak_planned_run planned(const Schedule::Step& step, Addresses& addresses) const;
+  bool is_needless(const Schedule::Step& step) const;
   void take(const Schedule::Step& step, Report* report) const;
   void time(const Schedule::Step& step);
   bool replay() const;

@@ -26,24 +26,35 @@ class Ports {
   // What to bind to.
   const std::vector<Tensor>& seen() const { return seen_; }
 
-  // Returns whether kernels will write to a state where it lies.
+  // Returns whether kernels will write to a state or an input where it lies.
   bool add_outputs(const std::vector<Tensor>& outputs, bool must_stay_put) {
     const Footprint written(outputs);
     bool has_state = false;
+    std::vector<bool> is_in_place(outputs.size());
     for (size_t i = 0; i < seen_.size(); ++i) {
       Port& port = ports_[i];
       if (port.is_written && written.meets(port.tensor))
         reject("an output overlaps the state \"",
                program_.graph.values[program_.graph.inputs[i]].name, "\"");
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const int input = program_.updated_inputs[i];
+      is_in_place[i] = input != kAbsent && !ports_[input].is_staged &&
+                       is_same_memory(ports_[input].tensor, outputs[i]);
+      if (is_in_place[i]) ports_[input].is_written = ports_[input].is_updated = true;
+    }
+    for (Port& port : ports_) {
       has_state |= port.is_written && !port.is_staged;
       port.is_staged |= must_stay_put && !port.is_written && is_dense(port.tensor);
     }
     // A recurrent value may be given as both an input and an output.
-    const Footprint read(callers_inputs());
-    for (const Tensor& output : outputs)
-      ports_.push_back(
-          {output, false, true,
-           must_stay_put || !is_in_reach(output) || !is_dense(output) || read.meets(output)});
+    const Footprint read(inputs_that_must_last());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor& output = outputs[i];
+      ports_.push_back({output, false, true,
+                        (must_stay_put && !is_in_place[i]) || !is_in_reach(output) ||
+                            !is_dense(output) || read.meets(output)});
+    }
     return has_state;
   }
 
@@ -88,17 +99,25 @@ class Ports {
   struct Port {
     Tensor tensor;
     bool is_read, is_written, is_staged;
+    bool is_updated = false;  // An input that is also the output that follows from it.
     size_t offset = 0;
   };
+
+  static bool is_same_memory(const Tensor& a, const Tensor& b) {
+    return a.data == b.data && a.byte_offset == b.byte_offset && same_shape(a, b) && is_dense(a) &&
+           is_dense(b) && !is_empty(a);
+  }
 
   bool is_in_reach(const Tensor& tensor) const {
     return on_host(tensor) == program_.target.on_cpu();
   }
 
-  std::vector<Tensor> callers_inputs() const {
+  std::vector<Tensor> inputs_that_must_last() const {
     std::vector<Tensor> tensors;
     tensors.reserve(ports_.size());
-    for (const Port& port : ports_) tensors.push_back(port.tensor);
+    for (const Port& port : ports_) {
+      if (!port.is_updated) tensors.push_back(port.tensor);
+    }
     return tensors;
   }
 

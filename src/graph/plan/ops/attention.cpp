@@ -1,4 +1,4 @@
-// Attention that was recognised among its pieces.
+// Attention, as one node or recognised among its pieces.
 #include "src/graph/plan/ops/attention.h"
 
 #include "src/graph/plan/builder.h"
@@ -41,94 +41,93 @@ bool attention_suits(const Query& query) {
          (query.shapes.target().on_cpu() || work <= kMostGpuAttention);
 }
 
-// (batch, heads, rows, columns) as (batch, groups, heads in a group, rows, columns).
-Dims in_groups(const Dims& shape, int64_t groups) {
-  return {shape[0], groups, shape[1] / groups, shape[2], shape[3]};
+// The keys and the values, after their reshapes. Heads that these only repeat are given once.
+std::pair<Ref, Ref> keys_and_values(const Site& site, bool may_group) {
+  const Ref &query = site.input(kQuery), &key = site.input(kKey), &value = site.input(kValue);
+  const Dims &keys = shape_named(site, "keys"), &values = shape_named(site, "values");
+  const auto repeats_heads = [&](const Ref& each, const Dims& whole) {
+    return each.rank == 5 && query.rank == 4 && each.strides[2] == 0 && !is_empty(each) &&
+           each.shape[1] == key.shape[1] && each.shape[1] * each.shape[2] == query.shape[1] &&
+           whole == Dims{each.shape[0], query.shape[1], each.shape[3], each.shape[4]};
+  };
+  if (!may_group || !repeats_heads(key, keys) || !repeats_heads(value, values))
+    return {site.build.reshaped(key, keys), site.build.reshaped(value, values)};
+  const auto once = [&](const Ref& each) {
+    return site.build.reshaped(each.viewed_as(each.sliced(2, 0, 1)),
+                               {each.shape[0], each.shape[1], each.shape[3], each.shape[4]});
+  };
+  return {once(key), once(value)};
 }
 
-class Attention {
- public:
-  explicit Attention(Site& site)
-      : site_(site),
-        query_(site.input(kQuery)),
-        key_(site.input(kKey)),
-        value_(site.input(kValue)) {
-    if (site.node.has_input(kMask)) mask_ = site.input(kMask).spread(shape_named(site, "scores"));
-  }
+// Laid out like the query, its heads are already side by side for the next matmul.
+const Ref& result_of(const Site& site) {
+  const Ref& query = site.input(kQuery);
+  const bool follows_query =
+      query.rank == site.result_shape().size() && query.strides[query.rank - 1] == 1;
+  return site.result(follows_query ? order_of(query) : Order());
+}
 
-  void emit() {
-    // Laid out like the query, its heads are already side by side for the next matmul.
-    const bool follows_query =
-        query_.rank == site_.result_shape().size() && query_.strides[query_.rank - 1] == 1;
-    result_ = site_.result(follows_query ? order_of(query_) : Order());
-    const Dims &keys = shape_named(site_, "keys"), &values = shape_named(site_, "values");
-    if (repeats_heads(keys, values)) {
-      group_heads();
-    } else {
-      key_ = site_.build.reshaped(key_, keys);
-      value_ = site_.build.reshaped(value_, values);
-      if (site_.node.has_input(kKeyAxes))
-        key_ = key_.with_axes(axes_in(site_.list(kKeyAxes), key_.rank));
-      key_ = key_.viewed_as(key_.transposed(key_.rank - 2, key_.rank - 1));
-    }
-    site_.build.call(
-        {ak_attention_op(),
-         {&query_, &key_, &value_, mask_ ? &*mask_ : nullptr},
-         result_,
-         {float_attribute("scale", *scale_of(site_)), site_.node.attribute("zero_empty_rows")}});
-  }
+void emit_pieces(Site& site) {
+  auto [key, value] = keys_and_values(site, site.list(kKeyAxes) == Dims{0, 1, 3, 2});
+  if (site.node.has_input(kKeyAxes)) key = key.with_axes(axes_in(site.list(kKeyAxes), key.rank));
+  key = key.viewed_as(key.transposed(key.rank - 2, key.rank - 1));
+  site.build.call(
+      {ak_attention_op(),
+       {&site.input(kQuery), &key, &value, site.optional(kMask)},
+       result_of(site),
+       {float_attribute("scale", *scale_of(site)), site.node.attribute("zero_empty_rows")}});
+}
 
- private:
-  // Whether the reshapes only merge groups and their heads, as no strides could.
-  bool repeats_heads(const Dims& keys, const Dims& values) const {
-    const Dims& scores = shape_named(site_, "scores");
-    const auto has_heads = [&](const Dims& shape) {
-      return shape.size() == 4 && shape[0] == scores[0] && shape[1] == scores[1];
-    };
-    return key_.rank == 5 && scores.size() == 4 && has_heads(keys) && has_heads(values) &&
-           has_heads(Dims(query_)) && site_.list(kKeyAxes) == Dims{0, 1, 3, 2} &&
-           Dims(key_) == in_groups(keys, key_.shape[1]) &&
-           Dims(value_) == in_groups(values, key_.shape[1]);
+void check_attention(Outline& outline) {
+  outline.require_type(kQuery, {AK_F32});
+  for (const size_t input : {kKey, kValue, kMask}) outline.require_type(input, {AK_F32, AK_F16});
+  for (const size_t input : {kLengths, kStarts}) outline.require_type(input, {AK_I32});
+  int rank = 0;
+  for (const size_t input : {kQuery, kKey, kValue}) {
+    outline.require_rank(input, 2);
+    const int own = outline.input(input).rank;
+    rank = std::min(rank, own) < 0 ? AK_OPEN : std::max(rank, own);
   }
+  outline.give(AK_F32, rank);
+}
 
-  void group_heads() {
-    std::vector<Ref*> per_head{&query_, &result_};
-    if (mask_) per_head.push_back(&*mask_);
-    const auto as_rows = [](const Ref& each) {
-      return restrided(
-          each, {each.shape[0], each.shape[1], 1, each.shape[2] * each.shape[3], each.shape[4]});
-    };
-    bool shares = key_.strides[2] == 0 && value_.strides[2] == 0;
-    for (Ref* each : per_head) {
-      *each = site_.build.reshaped(*each, in_groups(Dims(*each), key_.shape[1]));
-      shares = shares && as_rows(*each).has_value();
-    }
-    // A group's heads are then just more queries, so its keys are read once.
-    if (!shares) return;
-    for (Ref* each : per_head) *each = each->viewed_as(*as_rows(*each));
-    for (Ref* each : {&key_, &value_}) each->shape[2] = 1;
+void call_attention(Site& site, const Ref& key, const Ref& value) {
+  Call call(ak_attention_op(),
+            {&site.input(kQuery), &key, &value, site.optional(kMask), site.optional(kLengths),
+             site.optional(kStarts)},
+            result_of(site));
+  for (int i = 0; i < call.op->attribute_count; ++i) {
+    ak_attribute attribute = site.node.attributes[i];
+    if (attribute.name == std::string_view("scale") && attribute.real == 0)
+      attribute.real = 1 / std::sqrt(static_cast<double>(site.shape(kQuery).back()));
+    call.set(attribute);
   }
+  site.build.call(call);
+}
 
-  Site& site_;
-  Ref query_, key_, value_, result_;
-  std::optional<Ref> mask_;
-};
+void emit_repeated(Site& site) {
+  const auto [key, value] = keys_and_values(site, true);
+  call_attention(site, key, value);
+}
+
+std::vector<ak_attribute> with_reshapes(std::vector<ak_attribute> attributes) {
+  attributes.insert(attributes.end(), {int_attribute("keys", 0), int_attribute("values", 0)});
+  return attributes;
+}
 
 }  // namespace
 
 const Operators& attention_operators() {
-  static const Operators all{{"attention in pieces",
-                              0,
-                              0,
-                              nullptr,
-                              nullptr,
-                              [](Site& s) { Attention(s).emit(); },
-                              0,
-                              1U << kKeyAxes,
-                              {int_attribute("keys", 0), int_attribute("values", 0),
-                               int_attribute("scores", 0), int_attribute("weights", 0),
-                               int_attribute("axis", -1), int_attribute("zero_empty_rows", 0)},
-                              attention_suits}};
+  static const Operators all{
+      {"attention", 3, 6, check_attention, [](Query& q) { infer_like(ak_attention_op(), q); },
+       [](Site& s) { call_attention(s, s.input(kKey), s.input(kValue)); }, 0, 0,
+       attributes_of(ak_attention_op())},
+      {"attention of repeated heads", 0, 0, nullptr, nullptr, emit_repeated, 0, 0,
+       with_reshapes(attributes_of(ak_attention_op()))},
+      {"attention in pieces", 0, 0, nullptr, nullptr, emit_pieces, 0, 1U << kKeyAxes,
+       with_reshapes({int_attribute("scores", 0), int_attribute("weights", 0),
+                      int_attribute("axis", -1), int_attribute("zero_empty_rows", 0)}),
+       attention_suits}};
   return all;
 }
 

@@ -10,19 +10,6 @@ void check_blocks(Outline& outline, size_t first) {
   outline.require_type(first + 2, {AK_U8});
 }
 
-// By the kernel's own rule, whose errors name the operand.
-void infer_like(const ak_op* op, Query& query) {
-  // Both ops' nodes have two of their attributes first.
-  const std::vector<ak_attribute>& attributes = query.node.attributes;
-  Arguments arguments{std::vector<std::optional<Tensor>>(query.node.inputs.size()),
-                      {},
-                      {attributes[0], attributes[1]}};
-  for (size_t i = 0; i < arguments.inputs.size(); ++i) {
-    if (query.node.has_input(i)) arguments.inputs[i] = laid_out(query.type(i), query.shape(i));
-  }
-  query.result_shape() = Dims(infer(op, arguments)[0]);
-}
-
 void check_block_matmul(Outline& outline) {
   for (const size_t input : {size_t{kData}, size_t{kBlockBias}})
     outline.require_type(input, {AK_F32});

@@ -21,12 +21,7 @@ void check_definition(Outline& outline) {
 }
 
 void infer_by_definition(Query& query) {
-  Arguments arguments{{}, {}, query.node.attributes};
-  for (size_t i = 0; i < query.node.inputs.size(); ++i) {
-    arguments.inputs.emplace_back();
-    if (query.node.has_input(i)) arguments.inputs.back() = laid_out(query.type(i), query.shape(i));
-  }
-  const std::vector<Tensor> outputs = infer(query.node.definition, arguments);
+  const std::vector<Tensor> outputs = outputs_by(query.node.definition, query);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!same_type(outputs[i].dtype, query.result_type(i))) {
       reject("output ", i, " has type ", type_name(outputs[i].dtype), ", and the node gives it ",
@@ -48,32 +43,11 @@ void emit_by_definition(Site& site) {
   site.build.call(call);
 }
 
-void check_attention(Outline& outline) {
-  outline.require_f32();
-  int rank = 0;
-  for (size_t i = 0; i < 3; ++i) {
-    outline.require_rank(i, 2);
-    const int own = outline.input(i).rank;
-    rank = std::min(rank, own) < 0 ? AK_OPEN : std::max(rank, own);
-  }
-  outline.node.definition = ak_attention_op();
-  outline.give(AK_F32, rank);
-}
-
 }  // namespace
 
 const Operators& kernel_operators() {
   static const Operators all{{"a definition", 0, AK_MAX_OPERANDS, check_definition,
-                              infer_by_definition, emit_by_definition, Operator::kManyOutputs},
-                             {"attention",
-                              3,
-                              4,
-                              check_attention,
-                              infer_by_definition,
-                              emit_by_definition,
-                              0,
-                              0,
-                              {float_attribute("scale", 1), int_attribute("zero_empty_rows", 0)}}};
+                              infer_by_definition, emit_by_definition, Operator::kManyOutputs}};
   return all;
 }
 

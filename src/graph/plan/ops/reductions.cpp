@@ -1,4 +1,6 @@
 // Reductions and normalisation.
+#include <numeric>
+
 #include "src/graph/plan/builder.h"
 
 namespace autokernel::graph {
@@ -25,12 +27,41 @@ Dims reduced_shape(const Query& query, bool keeps_axes) {
   return shape;
 }
 
-void check_reduce(Outline& outline) {
-  outline.require_type(0, {AK_F32});
-  choice_of(outline.node.attribute("function"), {"sum", "mean", "max"});
+void check_reduction(Outline& outline, std::initializer_list<DLDataType> types) {
+  outline.require_type(0, types);
   const int rank = outline.input(0).rank, count = outline.length_of(1);
-  if (outline.node.integer("keep_axes") != 0) return outline.give(AK_F32, rank);
-  outline.give(AK_F32, count == 1 && rank > 0 ? rank - 1 : AK_OPEN);
+  const int fewer = count == 1 && rank > 0 ? rank - 1 : AK_OPEN;
+  outline.give(outline.input(0).type, outline.node.integer("keep_axes") != 0 ? rank : fewer);
+}
+
+void check_reduce(Outline& outline) {
+  check_reduction(outline, {AK_F32});
+  choice_of(outline.node.attribute("function"), {"sum", "mean", "max"});
+}
+
+void infer_reduce(Query& query) {
+  query.result_shape() = reduced_shape(query, query.node.integer("keep_axes") != 0);
+}
+
+void infer_integer_sum(Query& query) {
+  infer_reduce(query);
+  const int64_t axes = reduced_axes(query);
+  Order kept_first;
+  for (const int64_t is_reduced : {0, 1}) {
+    for (int axis = 0; axis < query.shape(0).size(); ++axis) {
+      if (((axes >> axis) & 1) == is_reduced) kept_first.push_back(axis);
+    }
+  }
+  const Shape terms = integers_in(permuted(*query.known(0), kept_first));
+  check_size(query.result_shape());
+  Shape sums(query.result_shape().count());
+  auto term = terms.begin();
+  for (int64_t& sum : sums) {
+    const auto first = std::exchange(term, term + static_cast<int64_t>(terms.size() / sums.size()));
+    sum = static_cast<int64_t>(std::accumulate(first, term, uint64_t{0}));
+  }
+  query.shapes.set_known(query.node.outputs[0],
+                         Array::of_integers(sums, query.result_shape(), query.result_type()));
 }
 
 void emit_reduce(Site& site) {
@@ -68,7 +99,7 @@ void emit_softmax(Site& site) {
       });
 }
 
-void infer_layer_norm(Query& query) {
+void infer_norm(Query& query) {
   for (size_t i = 1; i < 3; ++i) {
     if (query.node.has_input(i) && !broadcasts_to(query.shape(i), query.shape(0)))
       reject("shape ", query.shape(i).text(), " does not broadcast to ", query.shape(0).text());
@@ -76,7 +107,7 @@ void infer_layer_norm(Query& query) {
   like_first_input(query);
 }
 
-void normalise(Site& site, int axis) {
+void normalise(Site& site, const ak_op* op, int axis) {
   const Dims &shape = site.shape(0), rows = rows_from(shape, axis);
   const auto as_rows = [&](const Ref& value) {
     return site.build.reshaped(value.spread(shape), rows);
@@ -87,10 +118,8 @@ void normalise(Site& site, int axis) {
       site.node.has_input(2) ? std::optional(as_rows(site.input(2))) : std::nullopt;
   const Order order = rows.size() == shape.size() ? site.order_like({&site.input(0)}) : Order();
   site.build.fill_as(site.result(order), rows, [&](const Ref& result) {
-    site.build.call({ak_layer_norm_op(),
-                     {&x, &scale, bias ? &*bias : nullptr},
-                     result,
-                     {site.node.attribute("epsilon")}});
+    site.build.call(
+        {op, {&x, &scale, bias ? &*bias : nullptr}, result, {site.node.attribute("epsilon")}});
   });
 }
 
@@ -103,6 +132,27 @@ int first_of_last_axes(const Query& query) {
     if (axes == (int64_t{1} << rank) - (int64_t{1} << first)) return first;
   }
   return kAbsent;
+}
+
+template <const ak_op* (*Op)()>
+void emit_norm(Site& site) {
+  normalise(site, Op(), axis_in(site.node.integer("axis"), site.shape(0).size()));
+}
+
+template <const ak_op* (*Op)()>
+Operator norm_in_pieces(const char* name) {
+  return {name,
+          0,
+          0,
+          nullptr,
+          nullptr,
+          [](Site& s) { normalise(s, Op(), first_of_last_axes(s)); },
+          0,
+          0b1000,
+          {float_attribute("epsilon", 1e-5)},
+          [](const Query& q) {
+            return q.result_shape() == q.shape(0) && first_of_last_axes(q) != kAbsent;
+          }};
 }
 
 void check_batch_norm(Outline& outline) {
@@ -133,11 +183,20 @@ const Operators& reduction_operators() {
        1,
        2,
        check_reduce,
-       [](Query& q) { q.result_shape() = reduced_shape(q, q.node.integer("keep_axes") != 0); },
+       infer_reduce,
        emit_reduce,
        0,
        0b10,
        {function_attribute("sum"), int_attribute("keep_axes", 1), int_attribute("from_axis", 0)}},
+      {"integer_sum",
+       1,
+       2,
+       [](Outline& o) { check_reduction(o, {AK_I64, AK_I32}); },
+       infer_integer_sum,
+       nullptr,
+       Operator::kInfersElements,
+       0b11,
+       {int_attribute("keep_axes", 1), int_attribute("from_axis", 0)}},
       {"softmax",
        1,
        1,
@@ -151,23 +210,22 @@ const Operators& reduction_operators() {
        1,
        3,
        check_along_axis,
-       infer_layer_norm,
-       [](Site& s) { normalise(s, axis_in(s.node.integer("axis"), s.shape(0).size())); },
+       infer_norm,
+       emit_norm<ak_layer_norm_op>,
        0,
        0,
        {kLastAxis, kEpsilon}},
-      {"layer_norm in pieces",
+      {"rms_norm",
+       1,
+       2,
+       check_along_axis,
+       infer_norm,
+       emit_norm<ak_rms_norm_op>,
        0,
        0,
-       nullptr,
-       nullptr,
-       [](Site& s) { normalise(s, first_of_last_axes(s)); },
-       0,
-       0b1000,
-       {kEpsilon},
-       [](const Query& q) {
-         return q.result_shape() == q.shape(0) && first_of_last_axes(q) != kAbsent;
-       }},
+       {kLastAxis, kEpsilon}},
+      norm_in_pieces<ak_layer_norm_op>("layer_norm in pieces"),
+      norm_in_pieces<ak_rms_norm_op>("rms_norm in pieces"),
       {"batch_norm", 5, 5, check_batch_norm, like_first_input, emit_batch_norm, 0, 0, {kEpsilon}}};
   return all;
 }
