@@ -31,8 +31,11 @@ class Attention : public Generator<Attention> {
 
   void generate() {
     const Expr length = select(has_lengths != 0, index_within(lengths(i_, j_), keys() + 1), keys());
-    const AttentionOperands operands{key.operand(get_target()), value.operand(get_target()), length,
+    const AttentionOperands operands{key.operand(get_target()),
+                                     value.operand(get_target()),
+                                     length,
                                      task_rows,
+                                     has_mask != 0,
                                      [&](const Expr& source) { return addend(source, length); }};
     plan_ = get_target().has_gpu_feature() ? attention_on_gpu(operands, rows, get_target())
                                            : attention_on_cpu(operands, split, get_target());

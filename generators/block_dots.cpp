@@ -25,19 +25,18 @@ class BlockDots : public Generator<BlockDots> {
 
   void generate() {
     const Var &column = panels.column, &row = result.row;
-    const Var word("word"), part("input_part"), each("b");
-    const Expr parts = panels.parts();
-    const RDom k(0, 4, 0, parts, "k"), block(0, panels.blocks(), "block");
-    const Expr place = each * parts + k.y;
-    if (!one_row)
-      stages_.weights(column, word, part) = quad(word, part & (parts - 1), panels.block_of(part));
-    stages_.block_sums(column, row, each) = in_tiles() ? 0 : start(each);
-    stages_.block_sums(column, row, each) +=
-        word_dot(one_row ? quad(k.x, k.y, each) : stages_.weights(column, k.x, place),
-                 input(within(4 * place + k.x, input.width()), input_row()), bits);
+    const Var word("word"), part("input_part");
+    const RDom block(0, panels.blocks(), "block");
+    if (!one_row) {
+      stages_.weights(column, word, part) =
+          quad(word, part & (panels.parts() - 1), panels.block_of(part));
+    }
+    stages_.block_sums(column, row, each_) = in_tiles() ? 0 : start(each_);
+    stages_.block_sums(column, row, each_) += adds_pairs() ? run_dot() : quad_dot();
     const Expr sum = stages_.block_sums(column, row, block) + (in_tiles() ? start(block) : 0);
-    stages_.sums(column, row) +=
-        cast<float>(sum) * ieee::mul(panels.step(block), float_of(factors(1, input_row(), block)));
+    const Expr step = ieee::mul(panels.step(block), float_of(factors(1, input_row(), block)));
+    stages_.sums(column, row) = 0.0F;
+    stages_.sums(column, row) = ieee::fused(cast<float>(sum), step, stages_.sums(column, row));
     output(column, row) = result.define(stages_, panels, get_target());
   }
 
@@ -46,16 +45,18 @@ class BlockDots : public Generator<BlockDots> {
     input.dim(0).set_stride(1);
     factors.dim(0).set_stride(1);
     // Whole strips are read.
-    const int strip = block_tile(true, one_row, get_target()).rows;
+    const int strip = block_tile(stages_, one_row, get_target()).rows;
     input.dim(1).set_extent(max(input.height(), (output.height() + strip - 1) / strip * strip));
     if (!one_row) factors.dim(1).set_stride(2);
     stages_.usual_blocks = {panels.has_zero_points == 0};
+    if (adds_pairs()) stages_.usual_parts = panels.block_parts == 2;
     result.describe(stages_, panels, output, get_target());
     schedule_block_matmul(get_pipeline(), stages_, one_row, get_target());
   }
 
  private:
   bool in_tiles() const { return dot_kind_of(get_target()) == DotKind::kTiles; }
+  bool adds_pairs() const { return bits == 4 && sums_in_pairs(get_target()); }
   Expr input_row() const { return within(result.row, input.height()); }
   int middle() const { return 1 << (bits - 1); }
 
@@ -64,6 +65,30 @@ class BlockDots : public Generator<BlockDots> {
     const Expr word = panels.word(bits, 4 * which, part, block);
     const Expr bytes = bits == 8 ? word : word >> cast<uint32_t>(which % 2 * 4) & 0x0f0f0f0f;
     return in_tiles() ? (bytes + (128 - middle()) * 0x01010101) ^ Expr(0x80808080U) : bytes;
+  }
+
+  // The weights and the input, for a quad of a block's part.
+  std::pair<Expr, Expr> factors_at(const Expr& which, const Expr& part) const {
+    const Expr place = each_ * panels.parts() + part;
+    return {one_row ? quad(which, part, each_) : stages_.weights(panels.column, which, place),
+            input(within(4 * place + which, input.width()), input_row())};
+  }
+
+  Expr quad_dot() const {
+    const RDom k(0, 4, 0, panels.parts(), "k");
+    const auto [weights, bytes] = factors_at(k.x, k.y);
+    return word_dot(weights, bytes, bits);
+  }
+
+  // Sums of 16 bits hold a run of two parts.
+  Expr run_dot() {
+    const Var run("run");
+    const RDom k(0, 4, 0, min(panels.parts(), 2), "k"), runs(0, (panels.parts() + 1) / 2, "runs");
+    const auto [weights, bytes] = factors_at(k.x, 2 * run + k.y);
+    const std::vector<Var> at{panels.column, result.row, run, each_};
+    stages_.pair_sums(at) = 0;
+    stages_.pair_sums(at) = add_pair_dots(stages_.pair_sums(at), weights, bytes);
+    return sum_of_pair(stages_.pair_sums(panels.column, result.row, runs, each_));
   }
 
   // What the weights' zero point adds to a block's sum.
@@ -76,6 +101,7 @@ class BlockDots : public Generator<BlockDots> {
         in_tiles() ? 0 : total);
   }
 
+  const Var each_{"b"};
   BlockStages stages_;
 };
 

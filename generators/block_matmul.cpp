@@ -22,11 +22,11 @@ class BlockMatmul : public Generator<BlockMatmul> {
 
   void generate() {
     const Var line("within_strip"), strip("input_strip");
-    strip_rows_ = block_tile(false, one_row, get_target()).rows;
+    stages_.padded(k_, line, part_, strip) = 0.0F;
+    strip_rows_ = block_tile(stages_, one_row, get_target()).rows;
     RDom given(0, contract::kSmallestBlock, "given");
     const Expr k = part_ * contract::kSmallestBlock + given, row = strip * strip_rows_ + line;
     given.where(k < depth && row < input.height());
-    stages_.padded(k_, line, part_, strip) = 0.0F;
     stages_.padded(given, line, part_, strip) =
         input(within(k, input.width()), within(row, input.height()));
     one_row ? sum_by_blocks() : sum_by_weights();

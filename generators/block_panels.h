@@ -49,7 +49,9 @@ struct BlockResult {
   Expr define(const BlockStages& stages, const BlockPanels& panels,
               const Halide::Target& target) const {
     const Halide::Var& column = panels.column;
-    return epilogue(stages.sums(column, row), {column}, residual(column, row), target);
+    // Added apart, so that no version of the epilogue adds its terms in another order.
+    const Expr added = branch(epilogue.has_residual != 0, residual(column, row), 0.0F);
+    return epilogue(ieee::add(stages.sums(column, row), added), {column}, 0.0F, target);
   }
 
   void describe(BlockStages& stages, const BlockPanels& panels, const Halide::Func& output,

@@ -23,6 +23,7 @@ struct AttentionOperands {
   WidenedOperand value;  // (feature, key, batch, batch)
   Expr length;
   Expr task_rows;
+  Expr has_mask;
   std::function<Expr(const Expr&)> addend;  // Of a key that exists.
 };
 

@@ -33,9 +33,11 @@ class CpuAttention final : public AttentionSchedule {
     const Expr column = panel_ * kPanelWidth + x_;
     key_panels_(x_, y_, panel_, b_, i_, j_) =
         operands.key({min(likely(source_of(column)), keys() - 1), y_, i_, j_});
-    value_panels_(x_, y_, panel_, b_, i_, j_) =
-        operands.value({min(likely(column), operands.value.floats.width() - 1),
-                        min(source_of(y_), keys() - 1), i_, j_});
+    const Expr features = operands.value.floats.width();
+    const Expr in_whole_panel = min(panel_ * kPanelWidth, features - kPanelWidth) + x_;
+    value_panels_(x_, y_, panel_, b_, i_, j_) = operands.value(
+        {within(select(has_whole_panels(), in_whole_panel, min(column, features - 1)), features),
+         min(source_of(y_), keys() - 1), i_, j_});
     key(x_, y_, b_, i_, j_) = key_panels_(x_ % kPanelWidth, y_, x_ / kPanelWidth, b_, i_, j_);
     value(x_, y_, b_, i_, j_) = value_panels_(x_ % kPanelWidth, y_, x_ / kPanelWidth, b_, i_, j_);
 
@@ -72,6 +74,8 @@ class CpuAttention final : public AttentionSchedule {
   static int columns_for(const Halide::Target& target) {
     return std::max(2 * target.natural_vector_size<float>(), kPanelWidth);
   }
+
+  Expr has_whole_panels() const { return operands_.value.floats.width() % kPanelWidth == 0; }
 
   // How many of a block's keys a strip needs: up to the last that is not left out.
   void define_reach() {
@@ -161,11 +165,9 @@ class CpuAttention final : public AttentionSchedule {
     panels.bound(x_, 0, kPanelWidth);
     const auto copy = [&](Stage stage, const Halide::ImageParam& matrix) {
       const Var row(name + "_row");
-      stage.specialize(matrix.dim(0).stride() == 1)
-          .reorder(x_, panel_, y_)
-          .rename(y_, row)
-          .vectorize(x_)
-          .never_partition({row});
+      Stage dense = stage.specialize(matrix.dim(0).stride() == 1);
+      dense.reorder(x_, panel_, y_).rename(y_, row).vectorize(x_).never_partition({row});
+      if (name == "value") dense.specialize(has_whole_panels());
       stage.rename(x_, Var("across")).rename(y_, Var(name + "_down")).never_partition_all();
     };
     copy(panels.specialize(source.is_narrow), source.halves);
@@ -180,6 +182,7 @@ class CpuAttention final : public AttentionSchedule {
     }
     addend.rename(key_step_, Var("whole_block"));
     addend.update().rename(addend.rvars()[0], Halide::RVar(element_.name())).never_partition_all();
+    addend.update().specialize(!operands_.has_mask);
     unroll_tile(stages.scores.update()
                     .split(x_, key_tile_, x_, columns_, kRoundUp)
                     .reorder(x_, y_, stages.scores.rvars()[0], key_tile_));

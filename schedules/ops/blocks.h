@@ -9,6 +9,7 @@ namespace autokernel::schedules {
 struct BlockStages {
   Halide::Func padded{"padded"};          // (k in its part of 16, row in its strip, part, strip)
   Halide::Func weights{"unpacked"};       // (column, k or word in its part, part)
+  Halide::Func pair_sums{"pair_sums"};    // (column, row, run in its block, block)
   Halide::Func block_sums{"block_sums"};  // (column, row, block)
   Halide::Func sums{"sums"};
   Halide::Func output;
@@ -17,6 +18,7 @@ struct BlockStages {
   Expr parts;  // Of a block.
   std::vector<Case> usual;
   std::vector<Expr> usual_blocks;
+  Expr usual_parts;
 };
 
 // An input on its way to int8.
@@ -26,7 +28,7 @@ struct QuantizingStages {
   Halide::Func bytes, factors;
 };
 
-RegisterTile block_tile(bool in_int8, bool has_one_row, const Halide::Target& target);
+RegisterTile block_tile(const BlockStages& stages, bool has_one_row, const Halide::Target& target);
 
 // For a CPU.
 void schedule_block_matmul(const Halide::Pipeline& pipeline, BlockStages stages, bool has_one_row,

@@ -1,4 +1,5 @@
 #include "schedules/ops/blocks.h"
+#include "schedules/ops/panel_tiles.h"
 #include "schedules/passes/block_tiles.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
@@ -16,20 +17,13 @@ using Halide::Func;
 using Halide::RVar;
 using Halide::Var;
 
-constexpr auto kGuard = Halide::TailStrategy::GuardWithIf;
-constexpr auto kRoundUp = Halide::TailStrategy::RoundUp;
-
-class BlockSchedule {
+class BlockSchedule : PanelTiles {
  public:
   BlockSchedule(const Halide::Pipeline& pipeline, BlockStages stages, bool has_one_row,
                 const Halide::Target& target)
-      : pipeline_(pipeline),
-        stages_(std::move(stages)),
-        target_(target),
-        lanes_(target.natural_vector_size<float>()),
-        tile_(block_tile(!stages_.padded.defined(), has_one_row, target)),
-        column_(stages_.output.args()[0]),
-        row_(stages_.output.args()[1]) {}
+      : PanelTiles(pipeline, stages.output, block_tile(stages, has_one_row, target),
+                   stages.task_columns, target),
+        stages_(std::move(stages)) {}
 
   void apply() {
     for (Halide::ImageParam& buffer : stages_.packed) {
@@ -37,20 +31,11 @@ class BlockSchedule {
       buffer.dim(0).set_stride(1);
     }
     stages_.packed[0].dim(1).set_stride(kPanelWidth);
-    const Expr strips = max((stages_.task_rows - 1) / tile_.rows + 1, 1);
-    stages_.output.split(column_, tile_at_, element_, tile_.columns, kGuard)
-        .split(tile_at_, task_column_, tile_at_, task_tiles(), kGuard)
-        .split(row_, task_row_, tile_row_, strips * tile_.rows, kGuard)
-        .reorder(element_, tile_row_, tile_at_, task_column_, task_row_)
-        .never_partition_all();
-    if (tile_.rows > 1)
-      prefetch_next_tile((dot_kind_of(target_) == DotKind::kTiles ? scaled_rows_ : strip_).name());
-    parallel_tasks(pipeline_, stages_.output, {task_column_, task_row_});
-    stages_.sums.compute_at(stages_.output, tile_.rows == 1 ? tile_row_ : tile_at_)
-        .align_bounds(column_, tile_.columns)
-        .bound_extent(column_, tile_.columns)
-        .align_bounds(row_, tile_.rows);
-    in_vectors(stages_.sums);
+    if (tile_.rows > 1) {
+      prefetch_next_tile({stages_.packed[0], stages_.packed[1]},
+                         dot_kind_of(target_) == DotKind::kTiles ? scaled_rows_ : strip_);
+    }
+    share_out(stages_.sums, stages_.task_rows);
     if (stages_.padded.defined()) stage_input();
     tile_.rows == 1 ? sum_one_row() : stages_.padded.defined() ? sum_by_weights() : sum_by_blocks();
     lower_word_dots(pipeline_, target_);
@@ -62,15 +47,6 @@ class BlockSchedule {
   }
 
  private:
-  Expr task_tiles() const { return max(stages_.task_columns / tile_.columns, 1); }
-
-  Halide::Stage in_vectors(Halide::Stage stage) const {
-    return stage.split(column_, column_, lane_, lanes_, kRoundUp)
-        .vectorize(lane_)
-        .unroll(column_)
-        .never_partition_all();
-  }
-
   void stage_input() {
     Func& padded = stages_.padded;
     const std::vector<Var> at = padded.args();
@@ -84,12 +60,28 @@ class BlockSchedule {
   }
 
   void sum_a_block_in_registers(const RVar& block) {
-    Func& inner = stages_.block_sums;
+    Func &whole = stages_.block_sums, &inner = innermost_sums();
     const std::vector<RVar> k = inner.rvars();
-    for (const Expr& usual : stages_.usual_blocks) stages_.sums.update().specialize(usual);
-    inner.compute_at(stages_.sums, block).store_in(Halide::MemoryType::Register);
-    in_vectors(inner).unroll(row_);
-    in_vectors(inner.update()).unroll(row_).unroll(k[0]).reorder(lane_, column_, row_, k[0], k[1]);
+    for (const Expr& usual : stages_.usual_blocks) {
+      Halide::Stage version = stages_.sums.update().specialize(usual);
+      if (stages_.usual_parts.defined()) version.specialize(stages_.usual_parts);
+    }
+    const auto in_registers = [&](Func& sums, const Halide::LoopLevel& level) {
+      in_vectors(sums.compute_at(level).store_in(Halide::MemoryType::Register)).unroll(row_);
+      return in_vectors(sums.update()).unroll(row_);
+    };
+    Halide::Stage update = in_registers(whole, {stages_.sums, block});
+    if (stages_.pair_sums.defined()) {
+      update.reorder(lane_, column_, row_, whole.rvars()[0]);
+      in_registers(inner, {whole, whole.rvars()[0]});
+    }
+    inner.update().reorder(lane_, column_, row_, k[0], k[1]);
+    // With the sums in most of the registers, LLVM would spill the products that it hoists.
+    if (tile_.rows == 1 || !stages_.pair_sums.defined()) inner.update().unroll(k[0]);
+  }
+
+  Func& innermost_sums() {
+    return stages_.pair_sums.defined() ? stages_.pair_sums : stages_.block_sums;
   }
 
   void sum_one_row() {
@@ -100,9 +92,11 @@ class BlockSchedule {
     sum_a_block_in_registers(block);
     accumulate_in_registers(pipeline_, sums.name(), block.name());
     start_sums_in_registers(pipeline_, sums.name());
-    prefetch_ahead(pipeline_, stages_.packed[0].name(), stages_.block_sums.rvars()[1].name(), 12,
+    const int parts_ahead = tile_.columns == kPanelWidth ? 32 : 12;
+    prefetch_ahead(pipeline_, stages_.packed[0].name(), innermost_sums().rvars()[1].name(),
+                   parts_ahead, Cache::kFirst);
+    prefetch_ahead(pipeline_, stages_.packed[1].name(), block.name(), parts_ahead * 2 / 3,
                    Cache::kFirst);
-    prefetch_ahead(pipeline_, stages_.packed[1].name(), block.name(), 8, Cache::kFirst);
   }
 
   // Some of the depth is unpacked into the first-level cache, and all strips pass over it.
@@ -113,20 +107,6 @@ class BlockSchedule {
         .bound(at[1], 0, stages_.padded.defined() ? kSmallestBlock : kSmallestBlock / 4)
         .bound_storage(at[2], parts);
     in_vectors(weights).unroll(at[1]).reorder(lane_, at[1], column_);
-  }
-
-  // A little in each iteration of `step`.
-  void prefetch_next_tile(const std::string& step) {
-    const Expr column =
-        (index_of(task_column_.name()) * task_tiles() + index_of(tile_at_.name()) + 1) *
-        tile_.columns;
-    for (const Halide::ImageParam& packed : {stages_.packed[0], stages_.packed[1]}) {
-      const Expr panel = stride_of(packed, packed.dimensions() - 1);
-      prefetch_during(pipeline_,
-                      {packed, column / kPanelWidth * panel, 1, 0,
-                       std::max(tile_.columns / kPanelWidth, 1) * panel},
-                      tile_at_.name(), step);
-    }
   }
 
   void sum_by_weights() {
@@ -153,7 +133,8 @@ class BlockSchedule {
     if (dot_kind_of(target_) == DotKind::kTiles) return sum_blocks_in_tiles();
     update.unroll(row_);
     sum_a_block_in_registers(step_);
-    accumulate_in_registers(pipeline_, stages_.sums.name(), step_.name());
+    if (!stages_.pair_sums.defined())
+      accumulate_in_registers(pipeline_, stages_.sums.name(), step_.name());
   }
 
   // AMX stores a few blocks' sums, which vectors then scale.
@@ -176,23 +157,18 @@ class BlockSchedule {
     accumulate_in_registers(pipeline_, sums.name(), block.name());
   }
 
-  Halide::Pipeline pipeline_;
   BlockStages stages_;
-  Halide::Target target_;
-  int lanes_;
-  RegisterTile tile_;
-  Var column_, row_;
-  Var task_column_{"task_column"}, task_row_{"task_row"}, tile_at_{"tile"}, strip_{"strip"};
-  Var tile_row_{"tile_row"}, element_{"element"}, lane_{"lane"}, scaled_rows_{"scaled_rows"};
+  Var scaled_rows_{"scaled_rows"};
   RVar chunk_{"chunk"}, step_{"chunk_step"};
 };
 
 }  // namespace
 
-RegisterTile block_tile(bool in_int8, bool has_one_row, const Halide::Target& target) {
+RegisterTile block_tile(const BlockStages& stages, bool has_one_row, const Halide::Target& target) {
   const int lanes = target.natural_vector_size<float>();
-  if (has_one_row) return {1, 4 * lanes};
-  if (!in_int8) return register_tile(target);
+  // One panel is one stream from memory, but sums of floats need more to hide their latency.
+  if (has_one_row) return {1, stages.padded.defined() ? 4 * lanes : kPanelWidth};
+  if (stages.padded.defined() || stages.pair_sums.defined()) return register_tile(target);
   if (dot_kind_of(target) == DotKind::kTiles) return {32, 32};
   return {lanes == 16 ? 6 : 4, 2 * lanes};  // A block's sums take registers too.
 }
@@ -220,7 +196,7 @@ void schedule_block_quantizing(const Halide::Pipeline& pipeline, QuantizingStage
   for (Func each : {stages.padded, stages.largest, stages.inverse, stages.totals})
     each.compute_at(stages.bytes, row)
         .vectorize(each.args()[0], each.name() == stages.padded.name() ? kSmallestBlock : 1,
-                   kRoundUp)
+                   Halide::TailStrategy::RoundUp)
         .never_partition_all();
   stages.padded.update().rename(stages.padded.rvars()[0], RVar("copied")).never_partition_all();
   vectorize_where_dense(pipeline, "copied", {lanes});

@@ -1,4 +1,5 @@
 #include "schedules/ops/gguf.h"
+#include "schedules/ops/panel_tiles.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/prefetch.h"
@@ -12,74 +13,51 @@ namespace {
 using Halide::Func;
 using Halide::MemoryType;
 using Halide::RVar;
-using Halide::Stage;
 using Halide::Var;
 
-constexpr auto kGuard = Halide::TailStrategy::GuardWithIf;
-constexpr auto kRoundUp = Halide::TailStrategy::RoundUp;
+RegisterTile tile_for(const GgufOperands& given, const Halide::Target& target) {
+  if (given.has_one_row) return {1, kPanelWidth};
+  const int planes = has_32_registers(target) ? 1 : planes_of(given.encoding, target);
+  return {register_tile(target).rows, 2 * target.natural_vector_size<float>() / planes};
+}
 
-class GgufSchedule {
+class GgufSchedule : PanelTiles {
  public:
   GgufSchedule(const Halide::Pipeline& pipeline, GgufStages stages, GgufOperands operands,
                const Halide::Target& target)
-      : pipeline_(pipeline),
+      : PanelTiles(pipeline, stages.output, tile_for(operands, target), operands.task_columns,
+                   target),
         stages_(std::move(stages)),
         given_(std::move(operands)),
-        target_(target),
-        lanes_(target.natural_vector_size<float>()),
         planes_(planes_of(given_.encoding, target)),
-        rows_(given_.has_one_row ? 1 : register_tile(target).rows),
-        columns_(given_.has_one_row ? kPanelWidth
-                                    : 2 * lanes_ / (has_32_registers(target) ? 1 : planes_)),
-        column_(stages_.output.args()[0]),
-        row_(stages_.output.args()[1]),
         run_(stages_.scales.args()[1]),
         block_(stages_.scales.args()[2]) {}
 
   void apply() {
     constrain_layouts();
-    const Expr strips = max((given_.task_rows - 1) / rows_ + 1, 1);
-    stages_.output.split(column_, tile_, element_, columns_, kGuard)
-        .split(tile_, task_column_, tile_, task_tiles(), kGuard)
-        .split(row_, task_row_, tile_row_, strips * rows_, kGuard)
-        .reorder(element_, tile_row_, tile_, task_column_, task_row_)
-        .never_partition_all();
-    if (rows_ > 1) prefetch_next_tile();
-    parallel_tasks(pipeline_, stages_.output, {task_column_, task_row_});
-    stages_.sums.compute_at(stages_.output, rows_ == 1 ? tile_row_ : tile_)
-        .align_bounds(column_, columns_)
-        .bound_extent(column_, columns_)
-        .align_bounds(row_, rows_);
-    in_vectors(stages_.sums);
-    rows_ == 1 ? stream_weights() : stage_weights();
+    if (tile_.rows > 1) prefetch_next_tile({given_.words, given_.halves}, strip_);
+    share_out(stages_.sums, given_.task_rows);
+    tile_.rows == 1 ? stream_weights() : stage_weights();
     lower_word_dots(pipeline_, target_);
     vectorize_where_dense(pipeline_, element_.name(), {lanes_});
     take_branches(pipeline_);
   }
 
  private:
-  Expr task_tiles() const { return max(given_.task_columns / columns_, 1); }
-
   void constrain_layouts() {
     const contract::Encoding& form = given_.encoding;
     any_strides({given_.input, given_.words, given_.halves});
     given_.input.dim(0).set_stride(1);
-    if (rows_ > 1) {
+    if (tile_.rows > 1) {
       given_.input.dim(1).set_stride(form.run / 4 + contract::kRunFields);
       // Whole strips are read.
-      const Expr padded = (stages_.output.output_buffer().height() + rows_ - 1) / rows_ * rows_;
+      const Expr padded =
+          (stages_.output.output_buffer().height() + tile_.rows - 1) / tile_.rows * tile_.rows;
       given_.input.dim(1).set_extent(max(given_.input.height(), padded));
     }
     for (Halide::ImageParam packed : {given_.words, given_.halves}) packed.dim(0).set_stride(1);
     given_.words.dim(1).set_stride(kPanelWidth);
     if (form.halves > 1) given_.halves.dim(1).set_stride(kPanelWidth);
-  }
-
-  Stage in_vectors(Stage stage) const {
-    return stage.split(column_, column_, lane_, lanes_, kRoundUp)
-        .vectorize(lane_)
-        .unroll(column_)
-        .never_partition_all();
   }
 
   void dots_in_registers(const Halide::LoopLevel& level) {
@@ -90,7 +68,7 @@ class GgufSchedule {
     in_vectors(dots).unroll(plane).unroll(row_);
     in_vectors(dots.update()).reorder(lane_, column_, plane, row_, k).unroll(plane).unroll(row_);
     // With the sums in most of the registers, LLVM would spill the products that it hoists.
-    if (rows_ == 1 || !sums_in_pairs(target_)) dots.update().unroll(k);
+    if (tile_.rows == 1 || !sums_in_pairs(target_)) dots.update().unroll(k);
   }
 
   // The weights go straight from memory into the dot products, as one stream.
@@ -116,7 +94,7 @@ class GgufSchedule {
     Func &sums = stages_.sums, &quads = stages_.quads;
     const RVar run = sums.rvars()[0], chunk("chunk"), step("chunk_step");
     in_vectors(sums.update())
-        .split(row_, strip_, row_, rows_, kRoundUp)
+        .split(row_, strip_, row_, tile_.rows, kRoundUp)
         .split(sums.rvars()[1], chunk, step, blocks, kGuard)
         .reorder(lane_, column_, row_, run, step, strip_, chunk)
         .unroll(row_)
@@ -128,26 +106,10 @@ class GgufSchedule {
     if (has_32_registers(target_)) accumulate_in_registers(pipeline_, sums.name(), step.name());
   }
 
-  void prefetch_next_tile() {
-    const Expr column =
-        (index_of(task_column_.name()) * task_tiles() + index_of(tile_.name()) + 1) * columns_;
-    for (const Halide::ImageParam& packed : {given_.words, given_.halves}) {
-      const Expr panel = stride_of(packed, 3);
-      prefetch_during(
-          pipeline_,
-          {packed, column / kPanelWidth * panel, 1, 0, std::max(columns_ / kPanelWidth, 1) * panel},
-          tile_.name(), strip_.name());
-    }
-  }
-
-  Halide::Pipeline pipeline_;
   GgufStages stages_;
   GgufOperands given_;
-  Halide::Target target_;
-  int lanes_, planes_, rows_, columns_;
-  Var column_, row_, run_, block_;
-  Var task_column_{"task_column"}, task_row_{"task_row"}, tile_{"tile"}, strip_{"strip"};
-  Var tile_row_{"tile_row"}, element_{"element"}, lane_{"lane"};
+  int planes_;
+  Var run_, block_;
 };
 
 }  // namespace

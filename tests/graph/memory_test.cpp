@@ -39,6 +39,29 @@ TEST_P(GraphMemory, ACacheGrowsInPlaceAndRefusesToOverflow) {
   }
 }
 
+TEST_P(GraphMemory, ScatteredRowsGoIntoACopyOfTheCacheOrIntoTheCacheItself) {
+  Graph graph;
+  const auto cache = graph.input("cache", AK_F32, {3, 2}),
+             rows = graph.input("rows", AK_F32, {1, 2}), at = graph.input("at", AK_I64, {1});
+  const auto after = graph.node("scatter_rows", {cache, rows, at});
+  graph.output(after);
+  graph.output(graph.node("reduce", {graph.node("subtract", {after, cache})}));
+  const Network network(context(), graph);
+  Floats kept{1, 2, 3, 4, 5, 6}, other(6), change(1);
+  const Floats row{10, 20};
+  const auto scatter = [&](int64_t position, Floats& into) {
+    network.run({Tensor(kept.data(), {3, 2}), Tensor(row.data(), {1, 2}), Tensor(&position, {1})},
+                {Tensor(into.data(), {3, 2}), Tensor(change.data(), {1, 1})});
+  };
+  scatter(0, other);
+  EXPECT_THAT(other, ElementsAre(10, 20, 3, 4, 5, 6));
+  EXPECT_REFUSED(scatter(3, kept), AK_INVALID_ARGUMENT, "3; expected -3 to 2");
+  EXPECT_THAT(kept, ElementsAre(1, 2, 3, 4, 5, 6));
+  scatter(1, kept);
+  EXPECT_THAT(kept, ElementsAre(1, 2, 10, 20, 5, 6));
+  EXPECT_THAT(change, ElementsAre(23));
+}
+
 // Fusing the first node into the last would read the state too late.
 TEST_P(GraphMemory, AStateIsReadBeforeItIsOverwrittenInWhateverOrderTheNodesCame) {
   Graph graph;

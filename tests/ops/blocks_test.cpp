@@ -1,5 +1,6 @@
 // Block-quantised weights.
 #include "tests/ops/layer_test.h"
+#include "tests/ops/same_bits.h"
 
 namespace autokernel::testing {
 namespace {
@@ -118,6 +119,27 @@ TEST_P(Blocks, ARowInInt8HasTheSameBitsAloneAndAmongOthers) {
     for (int64_t column = 0; column < 40; ++column)
       ASSERT_EQ(alone.at({0, column}), together.at({rows - 1, column}));
   });
+}
+
+// Every processor must reach one number, as for a decoder of GGUF weights.
+TEST_P(Blocks, Int8GivesTheSameBitsOnEveryProcessor) {
+  NEEDS_KERNELS(ak_block_matmul_op(), AK_F32);
+  if (!has_fma()) GTEST_SKIP() << "it has no int8 kernels";
+  FixedOperands fixed;
+  const Operand input = fixed({13, 128}), bias = fixed({40}), residual = fixed({13, 40}),
+                scales = fixed({40, 4}), zeros = fixed({40, 4}, AK_U8);
+  Checksum checksum;
+  for (const int bits : {4, 8}) {
+    const Operand weights = fixed({40, 4, 4 * bits}, AK_U8);
+    for (const int64_t rows : {1, 13}) {
+      std::vector<float> output(rows * 40);
+      block_matmul(context(), input.view.sliced(0, 0, rows), weights.view, scales.view,
+                   bits == 8 ? std::optional(zeros.view) : std::nullopt, bias.view,
+                   residual.view.sliced(0, 0, rows), Tensor(output.data(), {rows, 40}), bits, 1);
+      checksum.add(output);
+    }
+  }
+  EXPECT_EQ(checksum.value, 11969603884723707318U);
 }
 
 TEST_P(Blocks, GatherMatchesTheReference) {

@@ -15,17 +15,11 @@ class Gguf : public LayerTest {
     ContextOptions own = options();
     own.threads = threads;
     SeededDecoder decoder{Context(own)};
-    uint64_t sum = 0;
+    Checksum checksum;
     int64_t first = 0;
-    for (const int64_t count : pieces) {
-      for (const float logit : decoder.run(std::exchange(first, first + count), count)) {
-        EXPECT_TRUE(std::isnormal(logit));
-        uint32_t bits = 0;
-        std::memcpy(&bits, &logit, sizeof bits);
-        sum = sum * 1099511628211U + bits;
-      }
-    }
-    return sum;
+    for (const int64_t count : pieces)
+      checksum.add(decoder.run(std::exchange(first, first + count), count));
+    return checksum.value;
   }
 };
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "tests/support/operand.h"
+#include "tests/ops/same_bits.h"
 
 namespace autokernel::testing {
 
@@ -82,13 +82,6 @@ class SeededDecoder {
  private:
   static constexpr int64_t kHeads = 4, kFeatures = 64;
 
-  Operand random(const Shape& shape, DLDataType type = AK_F32) {
-    return Operand(type, shape, Layout::kDense, random_).fill([&] {
-      return type.bits == 8 ? static_cast<double>(bits_() % 256)
-                            : static_cast<double>(bits_() % 2048) / 1024 - 1;
-    });
-  }
-
   Tensor cache(int layer, int which) const { return caches_.view.sliced(0, 2 * layer + which, 1); }
 
   // By matrix number `index`, which is made when it is first used.
@@ -96,7 +89,7 @@ class SeededDecoder {
                 const std::optional<Tensor>& residual = {}) {
     const GgufForm& form = kGgufForms[index % std::size(kGgufForms)];
     if (matrices_.count(index) == 0) {
-      const Operand bytes = random({output.shape[1], kWidth / form.weights, form.bytes}, AK_U8);
+      const Operand bytes = fixed_({output.shape[1], kWidth / form.weights, form.bytes}, AK_U8);
       const int exponent = form.weights > 32 ? -13 : form.bytes > 22 ? -10 : -7;
       matrices_.emplace(index, PackedWeights(context_, ak_gguf_matmul_op(),
                                              with_finite_scales(bytes, form, exponent).view,
@@ -107,10 +100,10 @@ class SeededDecoder {
 
   Context context_;
   Random random_{1};
-  std::mt19937 bits_{1};  // The same numbers with any test seed.
-  Operand embeddings_ = random({kTokens, kWidth}), gains_ = random({kWidth});
-  Operand cosines_ = random({kTokens, 1, kFeatures / 2}),
-          sines_ = random({kTokens, 1, kFeatures / 2});
+  FixedOperands fixed_;
+  Operand embeddings_ = fixed_({kTokens, kWidth}), gains_ = fixed_({kWidth});
+  Operand cosines_ = fixed_({kTokens, 1, kFeatures / 2}),
+          sines_ = fixed_({kTokens, 1, kFeatures / 2});
   Operand caches_{AK_F16, {4, kTokens, kFeatures}, Layout::kDense, random_};
   std::map<int, PackedWeights> matrices_;
 };

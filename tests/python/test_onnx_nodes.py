@@ -17,6 +17,7 @@ PROMISED = """
     Exp Erf Tanh Sigmoid HardSigmoid Relu Clip HardSwish Gelu Where Cast Equal Less LessOrEqual
     Greater GreaterOrEqual Softmax LayerNormalization BatchNormalization ReduceMean ReduceSum MatMul
     Gemm Transpose Concat Split Slice Gather Expand Reshape Shape Sin Cos IsNaN PRelu Abs Floor Ceil
+    Attention RMSNormalization RotaryEmbedding TensorScatter Tile
 """
 # The same on a CPU, for the cases whose integers are bytes or sums.
 QUANTIZED = """
@@ -90,7 +91,9 @@ def is_excused(node, feeds):
     has_window = node.op_type in ("Conv", "MaxPool", "AveragePool")
     return (
         attributes.get("training_mode") == 1
-        or attributes.get("mode") == b"cubic"
+        or attributes.get("mode") in (b"cubic", b"circular")
+        or (node.op_type == "Attention" and len(node.output) > 3)
+        or attributes.get("right_window_size", 0) > 0
         or (has_window and (feeds[node.input[0]].ndim != 4 or len(node.output) > 1))
     )
 

@@ -11,6 +11,7 @@ void require_heads(const Candidate& candidate, const char* name) {
 
 // The new keys or values after those of input `past`, which is also output `present`.
 std::string after_past(Site& site, size_t past, const std::string& added, size_t present) {
+  if (!site.node.has_input(past) && !site.node.has_output(present)) return added;
   const char* op = site.node.has_input(past) ? "concat" : "identity";
   Graph::Names parts{added};
   Attributes attributes;

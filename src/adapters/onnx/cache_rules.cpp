@@ -37,6 +37,7 @@ class GroupedAttention {
       decline("num_heads is ", heads, "; expected a multiple of kv_num_heads, ", shared);
     if (node.integer("do_rotary", 0) != 0 && !(node.has_input(kCosines) && node.has_input(kSines)))
       decline("it sets do_rotary, and has no tables");
+    if (!node.has_output(1) || !node.has_output(2)) decline("it gives no present");
     if (node.has_input(kKey) && candidate.input(kKey).rank == 3 &&
         candidate.input(kKey).shape[1] == 0)
       decline("it adds no keys");
@@ -121,9 +122,8 @@ class GroupedAttention {
     const Graph::Names inputs{
         node_.has_input(past) ? site_.in(past) : site_.part(rows, 2, "", site_.graph.list({0})),
         rows, site_.shaped(positions_, {0, 1, -1}), total_};
-    if (node_.has_output(present)) site_.give("scatter_rows", inputs, {}, present);
-    const std::string cache =
-        node_.has_output(present) ? site_.out(present) : site_.step("scatter_rows", inputs);
+    site_.give("scatter_rows", inputs, {}, present);
+    const std::string cache = site_.out(present);
     return node_.has_input(kBias) ? site_.part(cache, 2, "", site_.extent(site_.in(kBias), 3))
                                   : cache;
   }

@@ -24,7 +24,7 @@ class ChannelMap {
   bool takes(const Node& node, int value) {
     if (biases_.empty()) return false;
     if (node.op->is("batch_norm")) return node.inputs[0] == value && takes_norm(node);
-    if (node.inputs.size() != 2) return false;
+    if (node.inputs.size() != 2 || !node.has_input(1)) return false;
     const bool is_first = node.inputs[0] == value;
     Channels other = spread_over_channels(node.inputs[is_first ? 1 : 0]);
     if (node.op->is("add")) return then(Channels(scales_.size(), 1), other);
