@@ -61,7 +61,15 @@ struct BlockResult {
     any_strides({residual, output.output_buffer()});
     stages.output = output, stages.packed = {panels.words, panels.steps, panels.zeros};
     stages.task_rows = task_rows, stages.task_columns = task_columns, stages.parts = panels.parts();
+    stages.residual = residual, stages.has_residual = epilogue.has_residual != 0;
     stages.usual = epilogue.usual(target, output.output_buffer(), &summed);
+    // Decoders add a residual, and have no bias.
+    stages.usual.push_back({{epilogue.activation, contract::kClamp},
+                            {epilogue.has_scales, 0},
+                            {epilogue.has_bias, 0},
+                            {epilogue.has_residual, 1},
+                            {output.output_buffer().dim(0).stride(), 1},
+                            {summed.dim(0).stride(), 1}});
   }
 
   const Halide::Var row{"row"};

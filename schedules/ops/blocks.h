@@ -14,6 +14,8 @@ struct BlockStages {
   Halide::Func sums{"sums"};
   Halide::Func output;
   std::vector<Halide::ImageParam> packed;  // Words, scales and zero points.
+  Halide::ImageParam residual;
+  Expr has_residual;
   Expr task_rows, task_columns;
   Expr parts;  // Of a block.
   std::vector<Case> usual;

@@ -22,7 +22,7 @@ class BlockSchedule : PanelTiles {
   BlockSchedule(const Halide::Pipeline& pipeline, BlockStages stages, bool has_one_row,
                 const Halide::Target& target)
       : PanelTiles(pipeline, stages.output, block_tile(stages, has_one_row, target),
-                   stages.task_columns, target),
+                   stages.task_rows, stages.task_columns, target),
         stages_(std::move(stages)) {}
 
   void apply() {
@@ -34,8 +34,10 @@ class BlockSchedule : PanelTiles {
     if (tile_.rows > 1) {
       prefetch_next_tile({stages_.packed[0], stages_.packed[1]},
                          dot_kind_of(target_) == DotKind::kTiles ? scaled_rows_ : strip_);
+      prefetch_results(stages_.output.output_buffer(), Halide::Internal::const_true());
+      prefetch_results(stages_.residual, stages_.has_residual);
     }
-    share_out(stages_.sums, stages_.task_rows);
+    share_out(stages_.sums);
     if (stages_.padded.defined()) stage_input();
     tile_.rows == 1 ? sum_one_row() : stages_.padded.defined() ? sum_by_weights() : sum_by_blocks();
     lower_word_dots(pipeline_, target_);

@@ -17,8 +17,8 @@ struct GgufStages {
 struct GgufOperands {
   contract::Encoding encoding;
   bool has_one_row;
-  Halide::ImageParam input, words, halves;
-  Expr task_rows, task_columns;
+  Halide::ImageParam input, words, halves, residual;
+  Expr has_residual, task_rows, task_columns;
 };
 
 // Each is over (element or word, row, run), less the first for the two reductions.

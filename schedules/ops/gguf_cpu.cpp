@@ -25,7 +25,7 @@ class GgufSchedule : PanelTiles {
  public:
   GgufSchedule(const Halide::Pipeline& pipeline, GgufStages stages, GgufOperands operands,
                const Halide::Target& target)
-      : PanelTiles(pipeline, stages.output, tile_for(operands, target), operands.task_columns,
+      : PanelTiles(pipeline, stages.output, tile_for(operands, target), operands.task_rows, operands.task_columns,
                    target),
         stages_(std::move(stages)),
         given_(std::move(operands)),
@@ -35,8 +35,12 @@ class GgufSchedule : PanelTiles {
 
   void apply() {
     constrain_layouts();
-    if (tile_.rows > 1) prefetch_next_tile({given_.words, given_.halves}, strip_);
-    share_out(stages_.sums, given_.task_rows);
+    if (tile_.rows > 1) {
+      prefetch_next_tile({given_.words, given_.halves}, strip_);
+      prefetch_results(stages_.output.output_buffer(), Halide::Internal::const_true());
+      prefetch_results(given_.residual, given_.has_residual);
+    }
+    share_out(stages_.sums);
     tile_.rows == 1 ? stream_weights() : stage_weights();
     lower_word_dots(pipeline_, target_);
     vectorize_where_dense(pipeline_, element_.name(), {lanes_});

@@ -13,7 +13,7 @@ class PanelTiles {
   static constexpr auto kRoundUp = Halide::TailStrategy::RoundUp;
 
   PanelTiles(const Halide::Pipeline& pipeline, const Halide::Func& output, RegisterTile tile,
-             const Expr& task_columns, const Halide::Target& target)
+             const Expr& task_rows, const Expr& task_columns, const Halide::Target& target)
       : pipeline_(pipeline),
         target_(target),
         lanes_(target.natural_vector_size<float>()),
@@ -21,14 +21,14 @@ class PanelTiles {
         column_(output.args()[0]),
         row_(output.args()[1]),
         output_(output),
+        task_strips_(max((task_rows - 1) / tile.rows + 1, 1)),
         task_tiles_(max(task_columns / tile.columns, 1)) {}
 
   // A task has some tiles' columns and some strips of rows, and sums one tile's columns at a time.
-  void share_out(Halide::Func sums, const Expr& task_rows) {
-    const Expr strips = max((task_rows - 1) / tile_.rows + 1, 1);
+  void share_out(Halide::Func sums) {
     output_.split(column_, tile_at_, element_, tile_.columns, kGuard)
         .split(tile_at_, task_column_, tile_at_, task_tiles_, kGuard)
-        .split(row_, task_row_, tile_row_, strips * tile_.rows, kGuard)
+        .split(row_, task_row_, tile_row_, task_strips_ * tile_.rows, kGuard)
         .reorder(element_, tile_row_, tile_at_, task_column_, task_row_)
         .never_partition_all();
     parallel_tasks(pipeline_, output_, {task_column_, task_row_});
@@ -61,6 +61,16 @@ class PanelTiles {
     }
   }
 
+  // A tile's results lie in rows that are far apart, where the processor does not foresee them.
+  void prefetch_results(const Halide::OutputImageParam& matrix, const Expr& is_used) {
+    const Expr column = (index_of(task_column_.name()) * task_tiles_ + index_of(tile_at_.name())) * tile_.columns;
+    const Expr strip = index_of(task_row_.name()) * task_strips_ + index_of(strip_.name());
+    for (int row = 0; row < tile_.rows; ++row) {
+      prefetch_in_each(pipeline_, strip_.name(), Halide::ImageParam(matrix.type(), 2, matrix.name()),
+                       (strip * tile_.rows + row) * stride_of(Halide::ImageParam(matrix.type(), 2, matrix.name()), 1) + column, tile_.columns, is_used);
+    }
+  }
+
   Halide::Pipeline pipeline_;
   Halide::Target target_;
   int lanes_;
@@ -71,7 +81,7 @@ class PanelTiles {
 
  private:
   Halide::Func output_;
-  Expr task_tiles_;
+  Expr task_strips_, task_tiles_;
 };
 
 }  // namespace autokernel::schedules
