@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 from onnx_models import Ours, Writer, check, floats
 
 MICROSOFT = {"domain": "com.microsoft"}
@@ -175,6 +176,24 @@ def test_embeddings_and_their_norm(backend, random, has_options):
     inputs += optional(key_masks(random, "flags", 2, 1, 6)), optional(words % 9)
     form = {"outputs": 3, "constants": range(2, 7)}
     check_node(backend, "EmbedLayerNormalization", *inputs, **form, **MICROSOFT)
+
+
+def test_embeddings_in_bytes(backend, random):
+    words, segments = (ints(random.integers(0, count, (2, 6))) for count in (50, 2))
+    shapes = (50, 24), (9, 24), (2, 24), 24, 24
+    weights = [random.integers(0, 256, shape, np.uint8) for shape in shapes]
+    scales = [np.array(each, np.float32) for each in random.uniform(0.01, 0.02, 5)]
+    zeros = [np.array(each, np.uint8) for each in range(100, 150, 10)]
+    inputs = words, segments, *weights, key_masks(random, "flags", 2, 1, 6), *scales, *zeros
+    form = {"outputs": 2, "constants": {*range(2, 18)} - {7}}
+    check_node(backend, "QEmbedLayerNormalization", *inputs, **form, **MICROSOFT)
+
+
+def test_a_mask_is_summed_after_a_cast(backend):
+    add = Writer()
+    lengths = add("ReduceSum", add("Cast", "mask", to=TensorProto.INT32), [1], keepdims=0)
+    masks = [{"mask": np.tri(3, 5, count, np.int64)} for count in (0, 1)]
+    check(add.model(masks[0], [lengths]), backend, *masks)
 
 
 @pytest.mark.parametrize("op", ["Gelu", "BiasGelu", "FastGelu", "QuickGelu"])

@@ -70,7 +70,7 @@ void integer_sum(Site& site) {
 void check_mask_sum(const Candidate& candidate) {
   candidate.require_input(0, {AK_I64, AK_I32});
   candidate.require_rank(0, 0, 2);
-  if (candidate.input(0).is_result) decline("it sums integers that another node gives");
+  if (candidate.input(0).is_computed) decline("it sums integers that another node gives");
 }
 
 void softmax(Site& site) {

@@ -24,20 +24,23 @@ std::string skip_sum(Site& site, size_t bias) {
 }
 
 void check_embedding(const Candidate& candidate) {
-  candidate.require_only({0, 1, 2, 3, 4, 5, 6, 7, 8}, {0, 1, 2}, {"epsilon", "mask_index_type"});
   if (candidate.node.has_input(1) != candidate.node.has_input(4))
     decline("it has only one of the segments and their table");
 }
 
-void embedding(Site& site) {
+// In bytes, the five weights are followed by the mask, their scales and their zero points.
+void give_embedding(Site& site, bool is_quantized) {
   const Node& node = site.node;
+  const auto weights = [&](size_t input, const std::string& rows = "") {
+    std::string stored = rows.empty() ? site.in(input) : site.step("gather", {site.in(input), rows});
+    if (!is_quantized) return stored;
+    return site.step("dequantize", {stored, site.in(input + 6), site.in(input + 11)});
+  };
   const std::string positions =
-      node.has_input(8) ? site.in(8) : site.count_to(site.extent(site.in(0), 1));
-  std::string sum = site.step("add", {site.step("gather", {site.in(2), site.in(0)}),
-                                      site.step("gather", {site.in(3), positions})});
-  if (node.has_input(1))
-    sum = site.step("add", {sum, site.step("gather", {site.in(4), site.in(1)})});
-  site.give("layer_norm", {sum, site.in(5), site.in(6)}, {fused_epsilon_of(node)});
+      !is_quantized && node.has_input(8) ? site.in(8) : site.count_to(site.extent(site.in(0), 1));
+  std::string sum = site.step("add", {weights(2, site.in(0)), weights(3, positions)});
+  if (node.has_input(1)) sum = site.step("add", {sum, weights(4, site.in(1))});
+  site.give("layer_norm", {sum, weights(5), weights(6)}, {fused_epsilon_of(node)});
   if (node.has_output(2)) site.give("identity", {sum}, {}, 2);
   if (!node.has_output(1)) return;
   if (!node.has_input(7))
@@ -137,7 +140,8 @@ const Rules& transformer_rules() {
        }},
       {"com.microsoft::SkipSimplifiedLayerNormalization", 1, check_skip_norm,
        [](Site& s) { s.give("rms_norm", {skip_sum(s, 3), s.in(2)}, {fused_epsilon_of(s.node)}); }},
-      {"com.microsoft::EmbedLayerNormalization", 1, check_embedding, embedding},
+      {"com.microsoft::EmbedLayerNormalization", 1, check_embedding, [](Site& s) { give_embedding(s, false); }},
+      {"com.microsoft::QEmbedLayerNormalization", 1, check_embedding, [](Site& s) { give_embedding(s, true); }},
       {"com.microsoft::Gelu", 1, takes_f32, as("gelu")},
       {"com.microsoft::BiasGelu", 1, takes_f32, after_bias("gelu")},
       {"com.microsoft::FastGelu", 1, takes_f32, after_bias("gelu_tanh")},

@@ -94,8 +94,9 @@ class Importer {
     node.inputs = values_of(source.GetInputs());
     node.captured = values_of(source.GetImplicitInputs());
     node.outputs = values_of(source.GetOutputs());
+    const bool computes = node.op != "Cast" || model_.values[node.inputs[0]].is_computed;
     for (const int value : node.outputs) {
-      if (value != kAbsent) model_.values[value].is_result = true;
+      if (value != kAbsent) model_.values[value].is_computed = computes;
     }
     if (node.name.empty() && node.has_output(0)) node.name = model_.values[node.outputs[0]].name;
     for (const Ort::ConstOpAttr& attribute : source.GetAttributes()) {
