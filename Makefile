@@ -90,7 +90,7 @@ test: test-build
 	tests/package/check_python.sh build
 
 test-llama: plug-in
-	@$(LLAMA) llama-perplexity llama-quantize test-backend-ops
+	@$(LLAMA) llama-bench llama-perplexity llama-quantize test-backend-ops test-llama-archs
 	tests/ggml/check_llama.sh build/llama "$(PLUG_IN)"
 
 test-sycl: all

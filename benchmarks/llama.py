@@ -68,6 +68,16 @@ def quantised(home: Path, name: str, encoding: str) -> Path:
     return model
 
 
+def hold_peer_to_avx2(home: Path) -> None:
+    """Builds ggml's CPU back end again, and puts it ahead of the one for this machine."""
+    folder = home / "avx2"
+    flags = ["-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=OFF", "-DLLAMA_BUILD_COMMON=OFF"]
+    flags += [f"-DGGML_{feature}=ON" for feature in ("AVX", "AVX2", "FMA", "F16C", "BMI2")]
+    subprocess.run(["cmake", "-S", home / "source", "-B", folder, *flags], check=True)
+    subprocess.run(["cmake", "--build", folder, "--target", "ggml-cpu"], check=True)
+    os.environ["LD_LIBRARY_PATH"] = str(folder.resolve() / "bin")
+
+
 def bench(home: Path, model: Path, device: str, options: list[str]) -> tuple[float, float, float]:
     """Tokens a second, the whole program's seconds, and its peak of megabytes."""
     program = [f"{home}/build/bin/llama-bench", "-m", str(model), "-dev", device, "-fa", "on"]
@@ -90,10 +100,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("home", type=Path, help="the folder that scripts/llama-cpp.sh filled")
     parser.add_argument("--models", nargs="+", default=["smollm2", "seeded1b"])
+    parser.add_argument("--encodings", nargs="+", default=["q4_0", "q8_0", "q4_k_m"])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2, 16])
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    results = Results(1, 0)
+    results, name_of_peer = Results(1, 0), "llama.cpp"
+    if os.environ.get("AUTOKERNEL_CPU_LEVEL") == "avx2":
+        hold_peer_to_avx2(options.home)
+        name_of_peer += ", avx2"
     command = [f"{options.home}/build/bin/llama-bench", "-p", "1", "-n", "0", "-o", "json", "-m"]
     first = quantised(options.home, options.models[0], "q4_0")
     described = subprocess.run([*command, str(first)], check=True, capture_output=True).stdout
@@ -106,18 +120,20 @@ def main() -> None:
         }
 
     for name in options.models:
-        for encoding in ("q4_0", "q8_0", "q4_k_m"):
+        for encoding in options.encodings:
             model, case = quantised(options.home, name, encoding), f"{name} {encoding}"
             for threads in counts:
                 for work, arguments in WORK.items():
                     rates = both(model, [*arguments, "-t", str(threads), "-r", "3"], 0)
                     ratio = rates["ours"] / rates["llama.cpp"]
-                    results.record(f"llama.cpp {work} x{threads}", case, ratio, rates, "tokens/s")
+                    results.record(
+                        f"{name_of_peer} {work} x{threads}", case, ratio, rates, "tokens/s"
+                    )
             once = ["-n", "0", "-r", "1", "--no-warmup", "-t", str(max(counts))]
             for cost, tokens, which, unit in (("loading", 1, 1, "s"), ("memory", 512, 2, "MB")):
                 costs = both(model, [*once, "-p", str(tokens)], which)
                 ratio = costs["llama.cpp"] / costs["ours"]
-                results.record(f"llama.cpp {cost}", case, ratio, costs, unit)
+                results.record(f"{name_of_peer} {cost}", case, ratio, costs, unit)
     results.finish(options.json)
 
 

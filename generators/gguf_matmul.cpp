@@ -55,7 +55,8 @@ class GgufMatmul : public Generator<GgufMatmul> {
     any_strides({bias, residual, output});
     stages_.output = output;
     schedule_gguf_matmul(get_pipeline(), stages_,
-                         {form_, one_row, input, words, halves, residual, has_residual != 0, task_rows, task_columns},
+                         {form_, one_row, input, words, halves, residual, has_residual != 0,
+                          task_rows, task_columns},
                          get_target());
   }
 

@@ -61,6 +61,7 @@ class CpuAttention final : public AttentionSchedule {
     stages.mixed.bound_extent(y_, rows_);
     unroll_tile(stages.mixed);
     unroll_tile(stages.mixed.update().reorder(x_, y_, stages.mixed.rvars()[0]));
+    if (splits_keys_) read_values_in_place(stages.mixed.update());
     for (const Func& sums : {stages.scores, stages.mixed})
       accumulate_in_registers(pipeline, sums.name(), sums.rvars()[0].name());
     trim_to_reach(pipeline, stages);
@@ -114,13 +115,16 @@ class CpuAttention final : public AttentionSchedule {
     stages.blocks.compute_root().align_bounds(x_, columns_).align_bounds(y_, rows_);
     in_tiles(stages.blocks);
     // A cache's rows lie apart, where the processor does not foresee them. Each step of a sum asks
-    // for one line: of the values while the keys are multiplied, and then of the next block's keys.
+    // for one line: of the values while the keys are multiplied, and then of the next task's keys.
     const Expr first = index_of(b_.name()) * span_,
                step = index_of(stages.scores.rvars()[0].name());
-    prefetch_line(pipeline, stages.scores, operands_.value, 1,
+    const Expr head = index_of(i_.name()),
+               is_last = head + 1 == output.output_buffer().dim(3).extent();
+    prefetch_line(pipeline, stages.scores, operands_.value, 1, head,
                   first + index_of(key_tile_.name()) * columns_ + step % columns_, step / columns_);
-    prefetch_line(pipeline, stages.mixed, operands_.key, 0,
-                  first + span_ + index_of(stages.mixed.rvars()[0].name()), index_of(tile_.name()));
+    prefetch_line(pipeline, stages.mixed, operands_.key, 0, select(is_last, 0, head + 1),
+                  first + select(is_last, span_, 0) + index_of(stages.mixed.rvars()[0].name()),
+                  index_of(tile_.name()));
     parallel_tasks(pipeline, stages.blocks.reorder(i_, b_), {i_, b_, j_});
     output.rename(x_, element_).never_partition_all();
     parallel_tasks(pipeline, output, {i_, j_});
@@ -133,20 +137,27 @@ class CpuAttention final : public AttentionSchedule {
     for (Func panels : {key_panels_, value_panels_})
       panels.hoist_storage(stages.blocks, strip_).bound_storage(panel_, columns_ / kPanelWidth);
     fill(key_panels_.compute_at(stages.scores, key_tile_), operands_.key, "key");
-    fill(value_panels_.compute_at(stages.blocks, tile_), operands_.value, "value");
+    fill(value_panels_.compute_at(stages.mixed, stages.mixed.rvars()[0]), operands_.value, "value");
     return {stages.blocks, tile_};
+  }
+
+  // With the cache's form decided outside the sum, a key's values go straight into registers.
+  void read_values_in_place(Stage sum) const {
+    const WidenedOperand& cache = operands_.value;
+    Stage whole = sum.specialize(has_whole_panels());
+    whole.specialize(cache.is_narrow).specialize(cache.halves.dim(0).stride() == 1);
+    whole.specialize(cache.floats.dim(0).stride() == 1);
   }
 
   // In each step of `sums`. The keys lie along `axis`, and a `part` is a tile's width of features.
   void prefetch_line(const Halide::Pipeline& pipeline, const Func& sums,
-                     const WidenedOperand& source, int axis, const Expr& key_row,
+                     const WidenedOperand& source, int axis, const Expr& head, const Expr& key_row,
                      const Expr& part) const {
     for (const auto& [cache, is_used] :
          {std::pair(source.halves, source.is_narrow), {source.floats, !source.is_narrow}}) {
       prefetch_in_each(pipeline, sums.rvars()[0].name(), cache,
                        key_row * stride_of(cache, axis) + part * columns_ +
-                           index_of(i_.name()) * stride_of(cache, 2) +
-                           index_of(j_.name()) * stride_of(cache, 3),
+                           head * stride_of(cache, 2) + index_of(j_.name()) * stride_of(cache, 3),
                        columns_, is_used);
     }
   }
@@ -167,7 +178,12 @@ class CpuAttention final : public AttentionSchedule {
       const Var row(name + "_row");
       Stage dense = stage.specialize(matrix.dim(0).stride() == 1);
       dense.reorder(x_, panel_, y_).rename(y_, row).vectorize(x_).never_partition({row});
-      if (name == "value") dense.specialize(has_whole_panels());
+      if (name == "value") {
+        Stage whole = dense.specialize(has_whole_panels());
+        if (splits_keys_)
+          whole.split(panel_, Var("panels"), panel_, columns_ / kPanelWidth, kRoundUp)
+              .unroll(panel_);
+      }
       stage.rename(x_, Var("across")).rename(y_, Var(name + "_down")).never_partition_all();
     };
     copy(panels.specialize(source.is_narrow), source.halves);
@@ -205,7 +221,6 @@ class CpuAttention final : public AttentionSchedule {
                                    {key_tile_.name(), columns_},
                                    {stages.mixed.rvars()[0].name()}};
     for (const Func& shares : shares_) loops.push_back({shares.rvars()[0].name(), lanes_});
-    if (splits_keys_) loops.push_back({"value_row"});
     trim_loops(pipeline, strip_.name(), reach_.name(), loops);
   }
 

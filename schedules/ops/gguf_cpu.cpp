@@ -25,8 +25,8 @@ class GgufSchedule : PanelTiles {
  public:
   GgufSchedule(const Halide::Pipeline& pipeline, GgufStages stages, GgufOperands operands,
                const Halide::Target& target)
-      : PanelTiles(pipeline, stages.output, tile_for(operands, target), operands.task_rows, operands.task_columns,
-                   target),
+      : PanelTiles(pipeline, stages.output, tile_for(operands, target), operands.task_rows,
+                   operands.task_columns, target),
         stages_(std::move(stages)),
         given_(std::move(operands)),
         planes_(planes_of(given_.encoding, target)),

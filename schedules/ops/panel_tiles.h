@@ -63,11 +63,13 @@ class PanelTiles {
 
   // A tile's results lie in rows that are far apart, where the processor does not foresee them.
   void prefetch_results(const Halide::OutputImageParam& matrix, const Expr& is_used) {
-    const Expr column = (index_of(task_column_.name()) * task_tiles_ + index_of(tile_at_.name())) * tile_.columns;
+    const Expr column =
+        (index_of(task_column_.name()) * task_tiles_ + index_of(tile_at_.name())) * tile_.columns;
     const Expr strip = index_of(task_row_.name()) * task_strips_ + index_of(strip_.name());
     for (int row = 0; row < tile_.rows; ++row) {
-      prefetch_in_each(pipeline_, strip_.name(), Halide::ImageParam(matrix.type(), 2, matrix.name()),
-                       (strip * tile_.rows + row) * stride_of(Halide::ImageParam(matrix.type(), 2, matrix.name()), 1) + column, tile_.columns, is_used);
+      prefetch_in_each(pipeline_, strip_.name(), matrix,
+                       (strip * tile_.rows + row) * stride_of(matrix, 1) + column, tile_.columns,
+                       is_used);
     }
   }
 

@@ -125,7 +125,7 @@ Expr iterations_in(const Stmt& body, const std::string& variable) {
 }
 
 // Halide drops its own name for a stride that nothing used.
-Stmt with_strides(const Halide::ImageParam& buffer, Stmt statement) {
+Stmt with_strides(const Halide::OutputImageParam& buffer, Stmt statement) {
   const Expr descriptor =
       ir::Variable::make(Halide::type_of<halide_buffer_t*>(), buffer.name() + ".buffer");
   for (int axis = 0; axis < buffer.dimensions(); ++axis) {
@@ -162,7 +162,7 @@ Stmt prefetch(const std::string& buffer, Halide::Type type, const Expr& index, i
 
 Expr index_of(const std::string& variable) { return variable_of(kIndexPrefix + variable); }
 
-Expr stride_of(const Halide::ImageParam& buffer, int axis) {
+Expr stride_of(const Halide::OutputImageParam& buffer, int axis) {
   return variable_of(buffer.name() + ".given_stride." + std::to_string(axis));
 }
 
@@ -185,7 +185,7 @@ void split_into_runs(const Halide::Pipeline& pipeline, const std::string& variab
 }
 
 void prefetch_in_each(const Halide::Pipeline& pipeline, const std::string& variable,
-                      const Halide::ImageParam& buffer, const Expr& first, int count,
+                      const Halide::OutputImageParam& buffer, const Expr& first, int count,
                       const Expr& pays) {
   add_pass(pipeline, [=](const Stmt& statement) {
     std::vector<Stmt> lines;

@@ -36,9 +36,9 @@ struct Region {
   Expr length;
 };
 
-// For a Region: how far the enclosing loop over `variable` has come, and an input's stride.
+// For a Region: how far the enclosing loop over `variable` has come, and a buffer's stride.
 Expr index_of(const std::string& variable);
-Expr stride_of(const Halide::ImageParam& buffer, int axis);
+Expr stride_of(const Halide::OutputImageParam& buffer, int axis);
 
 // In each iteration of `outer`, prefetches the region a little at each iteration of `inner`. A
 // burst would stall the processor as long as the misses that it is meant to hide.
@@ -48,7 +48,7 @@ void prefetch_during(const Halide::Pipeline& pipeline, const Region& region,
 // In each iteration of a loop over `variable`, prefetches `count` elements from `first` on, if it
 // `pays`. `first` may use index_of() and stride_of().
 void prefetch_in_each(const Halide::Pipeline& pipeline, const std::string& variable,
-                      const Halide::ImageParam& buffer, const Expr& first, int count,
+                      const Halide::OutputImageParam& buffer, const Expr& first, int count,
                       const Expr& pays);
 
 // Gives prefetch_during() a loop over `runs` of `length` iterations, after the passes that need the

@@ -41,6 +41,19 @@ for setting in "avx2 1 2" "avx2 37 1" "avx512 200 3"; do
   cmp "$temporary/first" "$temporary/other"
 done
 
+echo "== llama.cpp's own seeded model of each architecture, beside its CPU"
+# That program does not look for plug-ins.
+cc -shared -fPIC -x c - -o "$temporary/load.so" \
+  <<<'void ggml_backend_load_all(void); __attribute__((constructor)) void load(void) { ggml_backend_load_all(); }'
+LD_PRELOAD=$temporary/load.so "$tools/test-llama-archs" --seed 1 --backend AutoKernel >"$log" 2>&1 || true
+expect 'all [0-9]{3} test.* passed'
+for architecture in qwen2 qwen3 gemma gemma2 gemma3 gpt2 phi3; do
+  "$tools/test-llama-archs" --seed 1 --arch "^$architecture\$" --out "$temporary" >"$log" 2>&1
+  "$tools/llama-quantize" "$temporary/$architecture-dense.gguf" "$temporary/seeded.gguf" q5_k_m >"$log" 2>&1
+  "$tools/llama-bench" -m "$temporary/seeded.gguf" -dev AutoKernel -fa on -p 8 -n 1 -r 1 -v >"$log" 2>&1
+  expect_whole_layers
+done
+
 if command -v micromamba >/dev/null; then
   echo "== conda-forge's build, which has an older ggml"
   stock=$llama/conda-forge

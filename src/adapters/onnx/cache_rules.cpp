@@ -124,15 +124,17 @@ class GroupedAttention {
         rows, site_.shaped(positions_, {0, 1, -1}), total_};
     site_.give("scatter_rows", inputs, {}, present);
     const std::string cache = site_.out(present);
-    return site_.part(cache, 2, "", node_.has_input(kBias) ? site_.extent(site_.in(kBias), 3) : reach());
+    return site_.part(cache, 2, "",
+                      node_.has_input(kBias) ? site_.extent(site_.in(kBias), 3) : reach());
   }
 
   // The capacity may be far larger than the total. Rounded up, it seldom needs a new plan.
   std::string reach() {
     constexpr int64_t kStep = 64;
     const std::string total = site_.step("cast", {total_}, {string_attribute("to", "i64")});
-    const std::string steps =
-        site_.step("quotient", {site_.step("add", {total, site_.graph.list({kStep - 1})}), site_.graph.list({kStep})});
+    const std::string steps = site_.step(
+        "quotient",
+        {site_.step("add", {total, site_.graph.list({kStep - 1})}), site_.graph.list({kStep})});
     return site_.step("multiply", {steps, site_.graph.list({kStep})});
   }
 

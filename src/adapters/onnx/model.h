@@ -26,7 +26,7 @@ struct Value {
   Shape shape{};          // As declared, if its rank is known. An extent that is not is negative.
   int64_t elements = -1;  // If their number is known.
   bool holds_nibbles = false;  // A constant of 4-bit integers, which a graph is given as bytes.
-  bool is_computed = false;  // It is no input or constant, nor a cast of one.
+  bool is_computed = false;    // It is no input or constant, nor a cast of one.
 };
 
 struct Node {

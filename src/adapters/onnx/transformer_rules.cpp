@@ -32,7 +32,8 @@ void check_embedding(const Candidate& candidate) {
 void give_embedding(Site& site, bool is_quantized) {
   const Node& node = site.node;
   const auto weights = [&](size_t input, const std::string& rows = "") {
-    std::string stored = rows.empty() ? site.in(input) : site.step("gather", {site.in(input), rows});
+    std::string stored =
+        rows.empty() ? site.in(input) : site.step("gather", {site.in(input), rows});
     if (!is_quantized) return stored;
     return site.step("dequantize", {stored, site.in(input + 6), site.in(input + 11)});
   };
@@ -140,8 +141,10 @@ const Rules& transformer_rules() {
        }},
       {"com.microsoft::SkipSimplifiedLayerNormalization", 1, check_skip_norm,
        [](Site& s) { s.give("rms_norm", {skip_sum(s, 3), s.in(2)}, {fused_epsilon_of(s.node)}); }},
-      {"com.microsoft::EmbedLayerNormalization", 1, check_embedding, [](Site& s) { give_embedding(s, false); }},
-      {"com.microsoft::QEmbedLayerNormalization", 1, check_embedding, [](Site& s) { give_embedding(s, true); }},
+      {"com.microsoft::EmbedLayerNormalization", 1, check_embedding,
+       [](Site& s) { give_embedding(s, false); }},
+      {"com.microsoft::QEmbedLayerNormalization", 1, check_embedding,
+       [](Site& s) { give_embedding(s, true); }},
       {"com.microsoft::Gelu", 1, takes_f32, as("gelu")},
       {"com.microsoft::BiasGelu", 1, takes_f32, after_bias("gelu")},
       {"com.microsoft::FastGelu", 1, takes_f32, after_bias("gelu_tanh")},
