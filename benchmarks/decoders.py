@@ -47,7 +47,7 @@ def in_blocks(matrix: Floats) -> tuple[Any, Floats]:
     blocks = matrix.reshape(len(matrix), -1, BLOCK)
     scales = np.take_along_axis(blocks, np.abs(blocks).argmax(-1, keepdims=True), -1) / -8
     steps = np.rint(blocks / np.where(scales == 0, 1, scales) + 8).clip(0, 15).astype(np.uint8)
-    return steps[..., ::2] | steps[..., 1::2] << 4, scales[..., 0]
+    return steps[..., ::2] | steps[..., 1::2] << 4, scales[..., 0].astype(np.float32)
 
 
 class _Writer:
