@@ -41,11 +41,15 @@ static inline DLDataType ak_dtype(DLDataTypeCode code, uint8_t bits) {
 #define AK_F32 ak_dtype(kDLFloat, 32)
 #define AK_F16 ak_dtype(kDLFloat, 16)
 #define AK_BF16 ak_dtype(kDLBfloat, 16)
-#define AK_I32 ak_dtype(kDLInt, 32)
-#define AK_U16 ak_dtype(kDLUInt, 16)
-#define AK_U8 ak_dtype(kDLUInt, 8)
+#define AK_F64 ak_dtype(kDLFloat, 64)
 #define AK_I8 ak_dtype(kDLInt, 8)
+#define AK_I16 ak_dtype(kDLInt, 16)
+#define AK_I32 ak_dtype(kDLInt, 32)
 #define AK_I64 ak_dtype(kDLInt, 64)
+#define AK_U8 ak_dtype(kDLUInt, 8)
+#define AK_U16 ak_dtype(kDLUInt, 16)
+#define AK_U32 ak_dtype(kDLUInt, 32)
+#define AK_U64 ak_dtype(kDLUInt, 64)
 #define AK_BOOL ak_dtype((DLDataTypeCode)6, 8) /* kDLBool, which DLPack has from 0.8. */
 
 /* A dense row-major view of host memory. The call that uses it reports a bad rank or shape. */

@@ -87,11 +87,11 @@ std::string definition(const Settings& settings) {
   const std::vector<Parameter> buffers = first.buffers();
   for (size_t i = 0; i < buffers.size(); ++i) {
     const Parameter& buffer = buffers[i];
-    operands +=
-        text_of("{", literal(buffer.name()), ", ",
-                literal(elementwise ? "of any rank, with broadcasting"
-                                    : text_of("of rank ", buffer.dimensions())),
-                ", ", in_place && i < first.inputs.size() ? "AK_OPERAND_IN_PLACE" : "0", "},\n");
+    operands += text_of(
+        "{", literal(buffer.name()), ", ",
+        literal(elementwise ? "of any rank, with broadcasting"
+                            : text_of("of rank ", buffer.dimensions(), ", after any batch axes")),
+        ", ", in_place && i < first.inputs.size() ? "AK_OPERAND_IN_PLACE" : "0", "},\n");
     extents += '{';
     for (int axis = 0; axis < buffer.dimensions(); ++axis)
       extents += text_of(expected_extent(buffer, axis), ", ");

@@ -25,13 +25,16 @@ Expr runtime_call(Halide::Type type, const std::string& name, std::vector<Expr> 
 Stmt nothing() { return ir::Evaluate::make(0); }
 
 // The runtime checks pointers, sizes and placement itself, and with the real limits: Halide counts
-// a broadcast buffer's repeats.
+// a broadcast buffer's repeats. It also takes a dry run for a bounds query, whose check refuses an
+// input that is not read from index 0.
 Stmt without_buffer_bookkeeping(const Stmt& statement) {
   const Stmt unchecked = replace_nodes<ir::AssertStmt>(statement, [](const ir::AssertStmt* op) {
-    const std::set<std::string> redundant{
-        "halide_error_buffer_argument_is_null", "halide_error_host_is_null",
-        "halide_error_buffer_allocation_too_large", "halide_error_buffer_extents_too_large",
-        "halide_error_device_dirty_with_no_device_support"};
+    const std::set<std::string> redundant{"halide_error_buffer_argument_is_null",
+                                          "halide_error_host_is_null",
+                                          "halide_error_buffer_allocation_too_large",
+                                          "halide_error_buffer_extents_too_large",
+                                          "halide_error_device_dirty_with_no_device_support",
+                                          "halide_error_constraints_make_required_region_smaller"};
     const auto* error = op->message.as<ir::Call>();
     return error != nullptr && redundant.count(error->name) > 0 ? nothing() : Stmt(op);
   });

@@ -84,6 +84,18 @@ struct Slope : Generator<Slope> {
   }
 };
 
+// A crop of the first row, and a stride that is computed. Neither reads index 0.
+struct Thumbnail : Generator<Thumbnail> {
+  Input<Buffer<int16_t, 2>> image{"image"};
+  Output<Buffer<int16_t, 2>> small{"small"};
+
+  void generate() {
+    const Var x, y;
+    small(x, y) = image((2 * x + 1) * image.width() / 16, y + 1);
+    small.dim(0).set_extent(8).dim(1).set_extent(image.height() - 1);
+  }
+};
+
 // Our own steps, and half precision.
 struct Square : Generator<Square> {
   GeneratorParam<std::string> types{"types", "f32"};
@@ -176,6 +188,7 @@ HALIDE_REGISTER_GENERATOR(Smooth, smooth)
 HALIDE_REGISTER_GENERATOR(Product, product)
 HALIDE_REGISTER_GENERATOR(Census, census)
 HALIDE_REGISTER_GENERATOR(Slope, slope)
+HALIDE_REGISTER_GENERATOR(Thumbnail, thumbnail)
 HALIDE_REGISTER_GENERATOR(Square, square)
 HALIDE_REGISTER_GENERATOR(ColumnSums, column_sums)
 HALIDE_REGISTER_GENERATOR(Miscompiled, miscompiled)

@@ -11,6 +11,7 @@
 #include "user_slope.h"
 #include "user_smooth.h"
 #include "user_square.h"
+#include "user_thumbnail.h"
 
 namespace autokernel::testing {
 namespace {
@@ -96,6 +97,33 @@ TEST_P(UserOps, KeepTheirOwnScheduleAndStillTakeAnyLayout) {
   expect_every_kernel_ran(user_slope_op());
 }
 
+TEST_P(UserOps, NeedNotReadTheStartOfAnInput) {
+  Random random(45);
+  for (const int64_t width : {1, 8, 37, 640, 1920}) {
+    const Operand image = random_operand(AK_I16, {4, width}, random);
+    check_call({user_thumbnail_op(), {image}, Operand(AK_I16, {3, 8}, any_layout(random), random)},
+               [&](const Index& at) {
+                 return Expected{image.at({at[0] + 1, (2 * at[1] + 1) * width / 16})};
+               });
+  }
+}
+
+TEST_P(UserOps, TakeLeadingAxesAsABatchThatBroadcasts) {
+  Random random(46);
+  for (int round = 0; round < 8; ++round) {
+    const Operand a = random_operand(AK_F32, {2, 1, 4, 5}, random),
+                  b = random_operand(AK_F32, {3, 5, 6}, random);
+    check_call(
+        {user_product_op(), {a, b}, Operand(AK_F32, {2, 3, 4, 6}, any_layout(random), random)},
+        [&](const Index& at) {
+          double sum = 0;
+          for (int64_t i = 0; i < 5; ++i)
+            sum += a.at({at[0], 0, at[2], i}) * b.at({at[1], i, at[3]});
+          return Expected{sum, 1e-5};
+        });
+  }
+}
+
 TEST_P(UserOps, ReuseOurScheduleStepsAndHalfPrecision) {
   Random random(44);
   for (int round = 0; round < 20; ++round) {
@@ -136,7 +164,7 @@ TEST_P(UserOps, HaveATypedFunctionWithEveryOutput) {
 
 TEST_P(UserOps, PassTheSelfCheck) {
   for (const ak_op* op : {user_mix_op(), user_smooth_op(), user_product_op(), user_census_op(),
-                          user_slope_op(), user_square_op()}) {
+                          user_slope_op(), user_square_op(), user_thumbnail_op()}) {
     const auto expect_passed = [](const ak_verdict* verdict, void*) {
       EXPECT_EQ(verdict->status, AK_OK) << verdict->kernel << ": " << verdict->message;
     };
@@ -203,6 +231,8 @@ TEST(UserOpArguments, AreRefusedWithTheCause) {
   refused(user_product_op(), {{vector, vector}}, "a has shape (4); expected rank 2");
   refused(user_product_op(), {{dense(AK_F32, {2, 3}), dense(AK_F32, {4, 5})}},
           "b has shape (4, 5); expected (3, 5)");
+  refused(user_product_op(), {{dense(AK_F32, {2, 4, 4}), dense(AK_F32, {3, 4, 4})}},
+          "b has shape (3, 4, 4); expected batch axes that broadcast with (2)");
   const Tensor heights = dense(AK_I32, {2, 5});
   refused(user_slope_op(), {{heights}, {}, {int_attribute("reach", 3)}},
           "heights is too small: the op needs indices 0 to 6 of an axis of extent 5");
@@ -222,7 +252,7 @@ TEST(OpLibraries, LoadByPathWithTheirTextIntact) {
   const Registry registry = Registry::with_builtins();
   registry.load(USER_OPS_PATH);
   registry.load(USER_OPS_PATH);
-  EXPECT_EQ(registry.ops().size(), Registry::with_builtins().ops().size() + 10);
+  EXPECT_EQ(registry.ops().size(), Registry::with_builtins().ops().size() + 11);
   EXPECT_STREQ(registry.find("mix")->summary, R"(x "and" y; $(not) 100% \n */ @code@)");
 }
 

@@ -66,7 +66,7 @@ class PlainHost final : public runtime::KernelHost {
 
   bool is_dry_run_;
   char* scratch_;
-  const char* reason_ = "the generator refuses these arguments";
+  const char* reason_ = kUnexplained;
   std::array<double, 3> numbers_{};
 };
 
@@ -101,6 +101,37 @@ Operands::Operands(const Description& description, const ak_op_call& call) : op(
   }
   signature = fitting.front();
   for (int i = 0; i < op.attribute_count; ++i) scalars.push_back(scalar_of(call.attributes[i]));
+  for (int i = 0; i < op.input_count && !op.elementwise; ++i) {
+    const Tensor& input = tensors[i];
+    const auto refuse = [&](const std::string& expected) {
+      reject(op.operands[i].name, " has shape ", shape_text(input), "; expected ", expected);
+    };
+    if (input.rank < rank(i)) refuse(concat("rank ", rank(i), " or more"));
+    const Shape so_far = batch;
+    if (!broadcast_shapes(so_far, Shape(input.shape, input.shape + input.rank - rank(i)), batch))
+      refuse("batch axes that broadcast with " + shape_text(so_far));
+  }
+}
+
+Tensor Operands::item(int operand) const {
+  Tensor own = tensors[operand];
+  const int leading = own.rank - rank(operand);
+  own.rank = rank(operand);
+  std::copy_n(tensors[operand].shape + leading, own.rank, own.shape);
+  std::copy_n(tensors[operand].strides + leading, own.rank, own.strides);
+  return own;
+}
+
+int64_t Operands::item_offset(int operand, const Index& in_batch) const {
+  Tensor leading = tensors[operand];
+  leading.rank -= rank(operand);
+  return offset_of(broadcast_to(leading, batch), in_batch);
+}
+
+std::vector<Tensor> Operands::items() const {
+  std::vector<Tensor> all(tensors.size());
+  for (size_t i = 0; i < all.size(); ++i) all[i] = item(static_cast<int>(i));
+  return all;
 }
 
 void Operands::add_outputs(const ak_op_call& call) {
@@ -112,7 +143,8 @@ void Operands::add_outputs(const ak_op_call& call) {
 
 std::vector<Shape> Operands::stated_shapes() const {
   std::array<int32_t, size_t{AK_MAX_OPERANDS} * AK_MAX_RANK> extents{};
-  std::vector<Tensor> buffers(tensors.begin(), tensors.begin() + op.input_count);
+  std::vector<Tensor> buffers = items();
+  buffers.resize(op.input_count);
   buffers.emplace_back(extents.data(), Shape{static_cast<int64_t>(extents.size())});
   PlainHost(false, nullptr).run(*signature->shape, buffers, scalars);
   std::vector<Shape> shapes;
@@ -126,7 +158,7 @@ std::vector<Shape> Operands::stated_shapes() const {
 
 size_t Operands::dry_run_reference() const {
   PlainHost host(true, nullptr);
-  host.run(*signature->reference, tensors, scalars);
+  host.run(*signature->reference, items(), scalars);
   return host.scratch_bytes;
 }
 
@@ -135,8 +167,13 @@ void Operands::run_reference() const {
     char bytes[64];
   };
   std::vector<Line> scratch(dry_run_reference() / sizeof(Line) + 1);
-  PlainHost(false, reinterpret_cast<char*>(scratch.data()))
-      .run(*signature->reference, tensors, scalars);
+  for_each_index(batch.data(), static_cast<int>(batch.size()), [&](const Index& at) {
+    std::vector<Tensor> buffers = items();
+    for (size_t i = 0; i < buffers.size(); ++i)
+      buffers[i].byte_offset += item_offset(static_cast<int>(i), at) * element_bytes(buffers[i]);
+    PlainHost(false, reinterpret_cast<char*>(scratch.data()))
+        .run(*signature->reference, buffers, scalars);
+  });
 }
 
 }  // namespace autokernel::derived

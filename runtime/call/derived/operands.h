@@ -15,7 +15,12 @@ struct Operands {
 
   int rank(int operand) const { return signature->reference->buffers[operand].rank; }
 
-  // The shape that the generator asks of each operand, given the inputs'.
+  // Axes before the generator's own are a batch. These are an operand's first item in that, and
+  // how many elements further another lies.
+  Tensor item(int operand) const;
+  int64_t item_offset(int operand, const Index& in_batch) const;
+
+  // The shape that the generator asks of each operand's items, given the inputs'.
   std::vector<Shape> stated_shapes() const;
 
   // Rejects arguments that the generator refuses, with its reason, and returns the bytes of scratch
@@ -27,7 +32,14 @@ struct Operands {
   const Signature* signature = nullptr;
   std::vector<Tensor> tensors;
   std::vector<ak_scalar> scalars;
+  Shape batch;  // An elementwise op has none.
+
+ private:
+  std::vector<Tensor> items() const;
 };
+
+// What a kernel says of a refusal that none of its stated limits explains.
+constexpr const char* kUnexplained = "the generator refuses these arguments";
 
 // `tensor` as a vector, seen with `rank` axes.
 inline Tensor flattened(const Tensor& tensor, int rank) {

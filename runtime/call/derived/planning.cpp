@@ -20,13 +20,13 @@ Shape broadcast_shape(const Operands& operands) {
 
 std::vector<Shape> checked_shapes(const Operands& operands) {
   const Description& op = operands.op;
-  for (int i = 0; i < op.input_count; ++i) {
-    if (operands.tensors[i].rank == operands.rank(i)) continue;
-    reject(op.operands[i].name, " has shape ", shape_text(operands.tensors[i]), "; expected rank ",
-           operands.rank(i));
-  }
-  const std::vector<Shape> shapes = operands.stated_shapes();
+  std::vector<Shape> shapes = operands.stated_shapes();
   for (int i = 0; i < op.input_count + op.output_count; ++i) {
+    Shape leading = i < op.input_count ? shape_of(operands.tensors[i]) : operands.batch;
+    if (i < op.input_count) leading.resize(leading.size() - shapes[i].size());
+    shapes[i].insert(shapes[i].begin(), leading.begin(), leading.end());
+    if (shapes[i].size() > AK_MAX_RANK)
+      reject(op.operands[i].name, " would have more than ", AK_MAX_RANK, " axes");
     if (i < op.input_count && shapes[i] != shape_of(operands.tensors[i])) {
       reject(op.operands[i].name, " has shape ", shape_text(operands.tensors[i]), "; expected ",
              shape_text(shapes[i]));
@@ -46,12 +46,27 @@ bool is_within_limit(const Tensor& tensor) {
   return count <= AK_MAX_ELEMENTS;
 }
 
-View own_view(const Operands& operands, int operand) {
-  const Tensor& tensor = operands.tensors[operand];
-  View view(operand);
-  for (int axis = tensor.rank - 1; axis >= 0; --axis)
-    view.dimension(tensor.shape[axis], tensor.strides[axis]);
-  return view;
+void require_few_launches(const Operands& operands, const Shape& counts, const char* cause) {
+  if (element_count(Samples::dense(AK_U8, counts)) <= kMostLaunches) return;
+  fail(AK_UNSUPPORTED, cause, " would take more than ", kMostLaunches,
+       " launches of a kernel of rank ", operands.rank(0), "; give the generator more dimensions");
+}
+
+void launch_items(const Operands& operands, Launch launch, Planner& planner) {
+  const Shape& batch = operands.batch;
+  require_few_launches(operands, batch, "this batch");
+  for_each_index(batch.data(), static_cast<int>(batch.size()), [&](const Index& index) {
+    launch.views.clear();
+    for (int operand = 0; operand < static_cast<int>(operands.tensors.size()); ++operand) {
+      const Tensor item = operands.item(operand);
+      View view(operand);
+      view.offset = operands.item_offset(operand, index);
+      for (int axis = item.rank - 1; axis >= 0; --axis)
+        view.dimension(item.shape[axis], item.strides[axis]);
+      launch.views.push_back(view);
+    }
+    planner.launch({"fast", "general"}, launch);
+  });
 }
 
 // The kernel takes the longest axes, and launches cover the others.
@@ -69,11 +84,7 @@ void launch_merged(const Operands& operands, Launch launch, Planner& planner) {
     counts.push_back(shortest->extent);
     axes.erase(shortest);
   }
-  if (element_count(Samples::dense(AK_U8, counts)) > kMostLaunches) {
-    fail(AK_UNSUPPORTED, "these strides would take more than ", kMostLaunches,
-         " launches of a kernel of rank ", operands.rank(0),
-         "; give the generator more dimensions");
-  }
+  require_few_launches(operands, counts, "these strides");
   for_each_index(counts.data(), static_cast<int>(counts.size()), [&](const Index& index) {
     launch.views.clear();
     for (size_t which = 0; which < tensors.size(); ++which) {
@@ -117,7 +128,8 @@ ak_status plan(const Description& op, const ak_op_call& call, ak_planner& raw) {
       if (is_empty(operands.tensors[i])) {
         fail(AK_UNSUPPORTED, op.operands[i].name, " is empty, and an output is not");
       }
-      elements += static_cast<double>(element_count(operands.tensors[i]));
+      elements += static_cast<double>(
+          element_count(op.elementwise ? operands.tensors[i] : operands.item(static_cast<int>(i))));
     }
     Launch launch{operands.signature->reference->types,
                   {},
@@ -127,10 +139,7 @@ ak_status plan(const Description& op, const ak_op_call& call, ak_planner& raw) {
     if (op.elementwise && (!op.scheduled || operands.tensors[0].rank != operands.rank(0))) {
       return launch_merged(operands, launch, planner);
     }
-    for (size_t i = 0; i < operands.tensors.size(); ++i) {
-      launch.views.push_back(own_view(operands, static_cast<int>(i)));
-    }
-    planner.launch({"fast", "general"}, launch);
+    launch_items(operands, launch, planner);
   });
 }
 

@@ -16,10 +16,12 @@ double default_tolerance(DLDataType type) {
   return digits < 24 ? 2e-3 * std::ldexp(1, Half::kDigits - digits) : 1e-4;
 }
 
+enum class Form : uint8_t { kDense, kStrided, kBatched };
+
 // Inputs whose extents, innermost first, come from `extent_of(operand, axis)`, as far as the
 // generator leaves them open.
 template <class ExtentOf>
-void offer_sample(const Description& op, const Signature& signature, bool strided,
+void offer_sample(const Description& op, const Signature& signature, Form form,
                   ExtentOf&& extent_of, ak_sample_sink& sink) {
   const int count = op.input_count + op.output_count;
   std::vector<Tensor> tensors(count);
@@ -47,14 +49,20 @@ void offer_sample(const Description& op, const Signature& signature, bool stride
     for (const int64_t extent : shape) size *= static_cast<double>(std::max<int64_t>(extent, 0));
     if (size == 0) return;
     elements += size;
+    if (form == Form::kBatched && (i == 0 || i >= op.input_count)) shape.insert(shape.begin(), 2);
+    if (shape.size() > AK_MAX_RANK) return;
     const int last = static_cast<int>(shape.size()) - 1;
-    const bool skips = strided && last >= 0;
+    const bool skips = form == Form::kStrided && last >= 0;
     if (skips) shape[last] = 2 * shape[last] + 1;
     tensors[i] = Samples::dense(signature.types[i], shape);
     if (skips) tensors[i] = tensors[i].sliced(last, 1, shapes[i][last], 2);
   }
   std::array<ak_tensor, AK_MAX_OPERANDS> inferred;
-  if (elements > 1 << 26 || infer(op, call, inferred.data()) != AK_OK) return;
+  if (elements > 1 << 26) return;
+  // A shape that is refused for no stated reason stays, and fails the check.
+  if (infer(op, call, inferred.data()) != AK_OK &&
+      std::strstr(message.data(), kUnexplained) == nullptr)
+    return;
   const ak_arguments arguments{
       sizeof(ak_arguments),      op.input_count, op.output_count, 0, pointers.data(),
       &pointers[op.input_count], nullptr,        nullptr};
@@ -96,22 +104,24 @@ ak_status reference(const Description& op, const ak_op_call& call, int32_t index
 }
 
 ak_status samples(const Description& op, ak_sample_sink& sink) {
-  // Single points, ragged sizes and whole tiles, with a long or a short first dimension.
+  // Single points, ragged sizes and whole tiles, with a long or a short first dimension, and a
+  // video frame's sides.
   static constexpr int64_t kExtents[][AK_MAX_RANK] = {
-      {1, 1, 1, 1, 1, 1, 1, 1},   {5, 5, 5, 5, 2, 2, 2, 2},    {67, 19, 3, 2, 2, 1, 2, 1},
-      {3, 67, 19, 2, 1, 2, 1, 2}, {37, 37, 37, 2, 1, 1, 1, 1}, {256, 256, 2, 1, 1, 1, 1, 1},
-      {9001, 2, 1, 1, 1, 1, 1, 1}};
+      {1, 1, 1, 1, 1, 1, 1, 1},    {5, 5, 5, 5, 2, 2, 2, 2},    {67, 19, 3, 2, 2, 1, 2, 1},
+      {3, 67, 19, 2, 1, 2, 1, 2},  {37, 37, 37, 2, 1, 1, 1, 1}, {256, 256, 2, 1, 1, 1, 1, 1},
+      {9001, 2, 1, 1, 1, 1, 1, 1}, {1920, 7, 3, 1, 1, 1, 1, 1}, {7, 1080, 3, 1, 1, 1, 1, 1}};
   std::array<char, AK_MESSAGE_SIZE> message{};
   return capture(message.data(), [&] {
     for (int i = 0; i < op.signature_count; ++i) {
       const Signature& signature = op.signatures[i];
       for (const auto& extents : kExtents) {
-        for (const bool strided : {false, true}) {
-          offer_sample(op, signature, strided, [&](int, int axis) { return extents[axis]; }, sink);
-        }
+        for (const Form form : {Form::kDense, Form::kStrided})
+          offer_sample(op, signature, form, [&](int, int axis) { return extents[axis]; }, sink);
       }
       offer_sample(
-          op, signature, false,
+          op, signature, Form::kBatched, [](int, int axis) { return kExtents[2][axis]; }, sink);
+      offer_sample(
+          op, signature, Form::kDense,
           [&](int operand, int axis) { return op.expected_extents[operand][axis]; }, sink);
     }
   });
