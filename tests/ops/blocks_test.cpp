@@ -130,7 +130,7 @@ TEST_P(Blocks, Int8GivesTheSameBitsOnEveryProcessor) {
                 scales = fixed({40, 4}), zeros = fixed({40, 4}, AK_U8);
   Checksum checksum;
   for (const int bits : {4, 8}) {
-    const Operand weights = fixed({40, 4, 4 * bits}, AK_U8);
+    const Operand weights = fixed({40, 4, int64_t{4} * bits}, AK_U8);
     for (const int64_t rows : {1, 13}) {
       std::vector<float> output(rows * 40);
       block_matmul(context(), input.view.sliced(0, 0, rows), weights.view, scales.view,

@@ -58,7 +58,9 @@ void infer_integer_sum(Query& query) {
   auto term = terms.begin();
   for (int64_t& sum : sums) {
     const auto first = std::exchange(term, term + static_cast<int64_t>(terms.size() / sums.size()));
-    sum = static_cast<int64_t>(std::accumulate(first, term, uint64_t{0}));
+    uint64_t wrapping = 0;
+    for (auto each = first; each != term; ++each) wrapping += static_cast<uint64_t>(*each);
+    sum = static_cast<int64_t>(wrapping);
   }
   query.shapes.set_known(query.node.outputs[0],
                          Array::of_integers(sums, query.result_shape(), query.result_type()));
