@@ -35,8 +35,11 @@ Stmt without_buffer_bookkeeping(const Stmt& statement) {
                                           "halide_error_buffer_extents_too_large",
                                           "halide_error_device_dirty_with_no_device_support",
                                           "halide_error_constraints_make_required_region_smaller"};
-    const auto* error = op->message.as<ir::Call>();
-    return error != nullptr && redundant.count(error->name) > 0 ? nothing() : Stmt(op);
+    bool is_redundant = false;  // The call may be inside a Let.
+    for_each_node<ir::Call>(op->message, [&](const ir::Call* call) {
+      is_redundant |= redundant.count(call->name) > 0;
+    });
+    return is_redundant ? nothing() : Stmt(op);
   });
   return replace_nodes<ir::Call>(unchecked, [](const ir::Call* op) -> Expr {
     const bool moves_data =
