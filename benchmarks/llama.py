@@ -114,9 +114,12 @@ def main() -> None:
     results.note("device", json.loads(described)[0]["cpu_info"])
     counts = [each for each in options.threads if each <= (os.cpu_count() or 1)]
 
-    def both(model: Path, arguments: list[str], which: int) -> dict[str, float]:
+    def both(model: Path, arguments: list[str], which: int, runs: int = 1) -> dict[str, float]:
         return {
-            who: bench(options.home, model, on, arguments)[which] for who, on in DEVICES.items()
+            who: statistics.median(
+                bench(options.home, model, on, arguments)[which] for _ in range(runs)
+            )
+            for who, on in DEVICES.items()
         }
 
     for name in options.models:
@@ -130,8 +133,10 @@ def main() -> None:
                         f"{name_of_peer} {work} x{threads}", case, ratio, rates, "tokens/s"
                     )
             once = ["-n", "0", "-r", "1", "--no-warmup", "-t", str(max(counts))]
-            for cost, tokens, which, unit in (("loading", 1, 1, "s"), ("memory", 512, 2, "MB")):
-                costs = both(model, [*once, "-p", str(tokens)], which)
+            for cost, unit, costs in (
+                ("loading", "s", both(model, [*once, "-p", "1"], 1, runs=5)),
+                ("memory", "MB", both(model, [*once, "-p", "512"], 2)),
+            ):
                 ratio = costs["llama.cpp"] / costs["ours"]
                 results.record(f"{name_of_peer} {cost}", case, ratio, costs, unit)
     results.finish(options.json)

@@ -231,7 +231,8 @@ def contests(
                 yield group, case, partial(print_layers, case, threads)
         for case, work in product(chats, decoding.WORK):
             if decoding.can_do(case.name, work):
-                group = f"cpu x{threads} chat, {work} vs ONNX Runtime"
+                kind = f"chat, {work}, {LEVEL}" if LEVEL else f"chat, {work}"
+                group = f"cpu x{threads} {kind} vs ONNX Runtime"
                 yield group, case, partial(compete_in_chat, results, group, case, threads, work)
     for case in [*cpu_cases(arguments.models, arguments.model), *chats]:
         yield "start", case, partial(compare_starts, results, case)

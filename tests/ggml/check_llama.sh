@@ -17,8 +17,8 @@ perplexity() {
 }
 
 expect_whole_layers() {
-  expect 'AutoKernel_Packed model buffer size = +[1-9]'
-  expect 'AutoKernel KV buffer size = +[1-9]'
+  expect 'AutoKernel_Packed model buffer size = +[0.]*[1-9]'
+  expect 'AutoKernel KV buffer size = +[0.]*[1-9]'
   expect 'splits = 2\b'  # ggml looks the tokens up.
 }
 
@@ -49,7 +49,7 @@ LD_PRELOAD=$temporary/load.so "$tools/test-llama-archs" --seed 1 --backend AutoK
 expect 'all [0-9]{3} test.* passed'
 for architecture in qwen2 qwen3 gemma gemma2 gemma3 gpt2 phi3; do
   "$tools/test-llama-archs" --seed 1 --arch "^$architecture\$" --out "$temporary" >"$log" 2>&1
-  "$tools/llama-quantize" "$temporary/$architecture-dense.gguf" "$temporary/seeded.gguf" q5_k_m >"$log" 2>&1
+  "$tools/llama-quantize" "$temporary/$architecture-dense.gguf" "$temporary/seeded.gguf" q4_k_m >"$log" 2>&1
   "$tools/llama-bench" -m "$temporary/seeded.gguf" -dev AutoKernel -fa on -p 8 -n 1 -r 1 -v >"$log" 2>&1
   expect_whole_layers
 done
