@@ -11,6 +11,7 @@ from contest import Run
 WORK = {"prompt of 512": (0, 512), "128 cached": (128, 1), "4,096 cached": (4096, 1)}
 # Lengths come back only after so many tokens, which is more than any plan is kept for.
 FRESH_LENGTHS = 64
+OWN_ROWS = 16
 
 
 def tokens(count: int) -> Any:
@@ -44,15 +45,15 @@ def repeating(decoder: Decoder, count: int, runs: int) -> Run:
 
 
 def after(decoder: Decoder, cached: int) -> Run:
-    """The cache's numbers do not affect the time, so it is filled without the model."""
-    random = np.random.default_rng(1)
+    """The cache repeats the model's own first rows. Random ones would magnify rounding."""
+    for token in tokens(OWN_ROWS).T:
+        decoder.logits(token[None])
     for name in decoder.pasts:
-        batch, heads, _, features = decoder.cache[name].shape
-        rows = random.standard_normal((batch, heads, cached, features), np.float32)
+        rows = decoder.cache[name].take(np.arange(cached) % OWN_ROWS, axis=2)
         if decoder.binding:
             decoder.cache[name][:, :, :cached] = rows
         else:
-            decoder.cache[name] = rows.astype(decoder.cache[name].dtype)
+            decoder.cache[name] = rows
     decoder.length = cached
     return repeating(decoder, 1, FRESH_LENGTHS)
 
