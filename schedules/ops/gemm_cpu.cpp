@@ -251,7 +251,8 @@ class CpuTiles final : public GemmSchedule {
     part.sums.align_bounds(part.sums.args()[0], tuning_.tile_columns);
     one_version_per_height(pipeline, part.step.name());
     accumulate_in_registers(pipeline, part.sums.name(), part.step.name());
-    if (tuning_.direct == "ab") fix_row_starts(pipeline, part.step.name());
+    if (tuning_.direct == "ab" || tuning_.tile_rows == 1)
+      fix_row_starts(pipeline, part.step.name());
     if (!part.panels.defined()) return;
     if (tuning_.packed) {
       const Var column = part.panels.args()[0];
