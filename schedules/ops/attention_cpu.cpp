@@ -120,11 +120,12 @@ class CpuAttention final : public AttentionSchedule {
                step = index_of(stages.scores.rvars()[0].name());
     const Expr head = index_of(i_.name()),
                is_last = head + 1 == output.output_buffer().dim(3).extent();
-    prefetch_line(pipeline, stages.scores, operands_.value, 1, head,
-                  first + index_of(key_tile_.name()) * columns_ + step % columns_, step / columns_);
-    prefetch_line(pipeline, stages.mixed, operands_.key, 0, select(is_last, 0, head + 1),
-                  first + select(is_last, span_, 0) + index_of(stages.mixed.rvars()[0].name()),
-                  index_of(tile_.name()));
+    prefetch_line(pipeline, stages.scores, operands_.value, 1,
+                  {head, first + index_of(key_tile_.name()) * columns_, columns_, step % columns_,
+                   step / columns_});
+    prefetch_line(pipeline, stages.mixed, operands_.key, 0,
+                  {select(is_last, 0, head + 1), first + select(is_last, span_, 0), span_,
+                   index_of(stages.mixed.rvars()[0].name()), index_of(tile_.name())});
     parallel_tasks(pipeline, stages.blocks.reorder(i_, b_), {i_, b_, j_});
     output.rename(x_, element_).never_partition_all();
     parallel_tasks(pipeline, output, {i_, j_});
@@ -149,15 +150,22 @@ class CpuAttention final : public AttentionSchedule {
     whole.specialize(cache.floats.dim(0).stride() == 1);
   }
 
-  // In each step of `sums`. The keys lie along `axis`, and a `part` is a tile's width of features.
+  // A place in some rows of a head's cache. A part is a tile's width of features.
+  struct CacheLine {
+    Expr head, first_row, rows, row, part;
+  };
+
+  // In each step of `sums`. The keys lie along `axis`. Rows with no gaps are asked for in order.
   void prefetch_line(const Halide::Pipeline& pipeline, const Func& sums,
-                     const WidenedOperand& source, int axis, const Expr& head, const Expr& key_row,
-                     const Expr& part) const {
+                     const WidenedOperand& source, int axis, const CacheLine& at) const {
     for (const auto& [cache, is_used] :
          {std::pair(source.halves, source.is_narrow), {source.floats, !source.is_narrow}}) {
+      const Expr pitch = stride_of(cache, axis), is_run = pitch == cache.dim(1 - axis).extent();
       prefetch_in_each(pipeline, sums.rvars()[0].name(), cache,
-                       key_row * stride_of(cache, axis) + part * columns_ +
-                           head * stride_of(cache, 2) + index_of(j_.name()) * stride_of(cache, 3),
+                       at.first_row * pitch + at.row * select(is_run, columns_, pitch) +
+                           at.part * select(is_run, at.rows * columns_, columns_) +
+                           at.head * stride_of(cache, 2) +
+                           index_of(j_.name()) * stride_of(cache, 3),
                        columns_, is_used);
     }
   }
