@@ -1,5 +1,7 @@
 """A language model's prompts and tokens, as runs to time."""
 
+import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +60,12 @@ def after(decoder: Decoder, cached: int) -> Run:
     return repeating(decoder, 1, FRESH_LENGTHS)
 
 
-def can_do(model: str, work: str) -> bool:
-    """Whisper has 448 positions, and its decoder with a past takes one token."""
-    return "whisper" not in model or work == "128 cached"
+def can_do(export: Path, work: str) -> bool:
+    """Whether the model has enough positions. Whisper has 448, and GPT-2 1,024."""
+    config = export / "config.json"
+    settings = json.loads(config.read_bytes()) if config.exists() else {}
+    limits = (settings.get(key, math.inf) for key in ("n_positions", "max_target_positions"))
+    return bool(sum(WORK[work]) <= min(limits))
 
 
 def runner(session: Any, path: Path, work: str) -> Run:

@@ -23,6 +23,7 @@ class Case:
     kind: str = "models"  # Its group's name.
     form: str = "f32"
     source: "Case | None" = None  # The f32 model of another form.
+    export: Path | None = None  # The folder of a user's language model.
 
     @property
     def whole(self) -> bool:
@@ -187,7 +188,7 @@ def _decoder(folder: Path, name: str, form: str) -> Case:
 def _exported(export: Path) -> Case:
     path = next(export.glob("decoder_with_past_model.onnx"), export / "model.onnx")
     form = "q4_int8" if b"MatMulNBits" in path.read_bytes() else "f32"
-    return Case(export.name, path.resolve, kind="chat", form=form)
+    return Case(export.name, path.resolve, kind="chat", form=form, export=export)
 
 
 def chat_cases(folder: Path, exports: Sequence[Path] = ()) -> Iterator[Case]:

@@ -230,7 +230,7 @@ def contests(
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
         for case, work in product(chats, decoding.WORK):
-            if decoding.can_do(case.name, work):
+            if case.export is None or decoding.can_do(case.export, work):
                 kind = f"chat, {work}, {LEVEL}" if LEVEL else f"chat, {work}"
                 group = f"cpu x{threads} {kind} vs ONNX Runtime"
                 yield group, case, partial(compete_in_chat, results, group, case, threads, work)
