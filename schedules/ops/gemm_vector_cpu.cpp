@@ -3,6 +3,7 @@
 #include "schedules/ops/gemm.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/long_sums.h"
+#include "schedules/passes/prefetch.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -21,6 +22,8 @@ constexpr int kMostSums = 4096;
 
 // The terms from one carry to the next.
 constexpr int kBlockDepth = 2048;
+
+constexpr int kMostCachedElements = 1 << 16;
 
 class CpuMatrixVector final : public GemmSchedule {
  public:
@@ -45,7 +48,6 @@ class CpuMatrixVector final : public GemmSchedule {
         .split(at[1], at[1], row, rows_, TailStrategy::GuardWithIf)
         .reorder(column_, row, piece_, at[1])
         .never_partition_all();
-    parallel_tasks(pipeline, stages.output, {piece_, at[1], at[2], at[3]});
     const Var x = stages.product.args()[0];
     stages.product.compute_at(stages.output, piece_).rename(x, column_).never_partition_all();
     const RVar step("k_step");
@@ -75,6 +77,10 @@ class CpuMatrixVector final : public GemmSchedule {
       DenseVectors vectors{lanes};
       vectors.clamped_rows = true;
       vectorize_where_dense(pipeline, step.name(), vectors);
+      const Expr next = index_of(piece_.name()) * columns + (index_of(group.name()) + 1) * width,
+                 k = index_of(block.name()) * kBlockDepth +
+                     index_of(step.name() + ".vector") * lanes;
+      prefetch_columns(pipeline, step.name() + ".vector", at, next, k * width, lanes * width);
     } else {
       const RVar load("k_load");
       stages.product.update()
@@ -86,9 +92,23 @@ class CpuMatrixVector final : public GemmSchedule {
       carry_long_sums(pipeline, sums);
     }
     vectorize_where_dense(pipeline, column_.name(), {lanes});
+    parallel_tasks(pipeline, stages.output, {piece_, at[1], at[2], at[3]});
   }
 
  private:
+  // The processor does not foresee columns that are read side by side. If B is large and has no
+  // gaps, each step of `loop` asks for `count` elements of the next ones, in the memory's order.
+  void prefetch_columns(const Pipeline& pipeline, const std::string& loop,
+                        const std::vector<Var>& at, const Expr& column, const Expr& done,
+                        int count) const {
+    const Halide::ImageParam& b = buffers_.b;
+    const Expr pitch = stride_of(b, 0);
+    prefetch_in_each(pipeline, loop, b,
+                     column * pitch + done + index_of(at[2].name()) * stride_of(b, 2) +
+                         index_of(at[3].name()) * stride_of(b, 3),
+                     count, pitch == b.height() && b.width() * pitch > kMostCachedElements);
+  }
+
   bool dots_;
   int rows_;  // Rows of C that share each load of B.
   Var column_{"column"};

@@ -44,11 +44,11 @@ add_builtin_op(
   VARIANT medium ON gpu TYPES ${alike} PARAMS ${medium_tile}
   VARIANT small ON gpu PARAMS ${small_tile}
   VARIANT deep ON gpu PARAMS ${deep_tile}
-  VARIANT dots ON cpu TYPES ${alike} PARAMS kind=dots
+  VARIANT dots ON cpu TYPES ${alike} f32_f16_f32 f32_bf16_f32 PARAMS kind=dots
   VARIANT columns ON cpu TYPES ${alike} PARAMS kind=columns
   VARIANT dots ON gpu TYPES ${alike} PARAMS kind=dots ${vector_groups}
   VARIANT columns ON gpu TYPES ${alike} PARAMS kind=columns ${vector_groups}
-  VARIANT dots8 ON fma TYPES f32 PARAMS kind=dots tile_rows=8
+  VARIANT dots8 ON fma TYPES f32 f32_f16_f32 f32_bf16_f32 PARAMS kind=dots tile_rows=8
   VARIANT dots8 ON gpu TYPES ${alike} PARAMS kind=dots tile_rows=8 ${vector_groups}
   VARIANT columns8 ON gpu TYPES ${alike} PARAMS kind=columns tile_rows=8 ${vector_groups}
   ${tensor_variants})
