@@ -23,8 +23,6 @@ constexpr int kMostSums = 4096;
 // The terms from one carry to the next.
 constexpr int kBlockDepth = 2048;
 
-constexpr int kMostCachedElements = 1 << 16;
-
 class CpuMatrixVector final : public GemmSchedule {
  public:
   CpuMatrixVector(const GemmBuffers& buffers, const GemmTuning& tuning,
@@ -80,7 +78,9 @@ class CpuMatrixVector final : public GemmSchedule {
       const Expr next = index_of(piece_.name()) * columns + (index_of(group.name()) + 1) * width,
                  k = index_of(block.name()) * kBlockDepth +
                      index_of(step.name() + ".vector") * lanes;
-      prefetch_columns(pipeline, step.name() + ".vector", at, next, k * width, lanes * width);
+      // Narrow weights are a model's, and come from memory. In a cache, prefetches only cost time.
+      if (buffers_.types.b.type.bits() < buffers_.types.a.type.bits())
+        prefetch_columns(pipeline, step.name() + ".vector", at, next, k * width, lanes * width);
     } else {
       const RVar load("k_load");
       stages.product.update()
@@ -96,8 +96,8 @@ class CpuMatrixVector final : public GemmSchedule {
   }
 
  private:
-  // The processor does not foresee columns that are read side by side. If B is large and has no
-  // gaps, each step of `loop` asks for `count` elements of the next ones, in the memory's order.
+  // The processor does not foresee columns that are read side by side. If B has no gaps,
+  // each step of `loop` asks for `count` elements of the next ones, in the memory's order.
   void prefetch_columns(const Pipeline& pipeline, const std::string& loop,
                         const std::vector<Var>& at, const Expr& column, const Expr& done,
                         int count) const {
@@ -106,7 +106,7 @@ class CpuMatrixVector final : public GemmSchedule {
     prefetch_in_each(pipeline, loop, b,
                      column * pitch + done + index_of(at[2].name()) * stride_of(b, 2) +
                          index_of(at[3].name()) * stride_of(b, 3),
-                     count, pitch == b.height() && b.width() * pitch > kMostCachedElements);
+                     count, pitch == b.height());
   }
 
   bool dots_;
