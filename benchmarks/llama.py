@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("home", type=Path, help="the folder that scripts/llama-cpp.sh filled")
     parser.add_argument("--models", nargs="+", default=["smollm2", "seeded1b"])
-    parser.add_argument("--encodings", nargs="+", default=["q4_0", "q8_0", "q4_k_m"])
+    parser.add_argument("--encodings", nargs="+", default=["q4_0", "q8_0", "q4_k_m", "f16"])
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2, 16])
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
@@ -125,20 +125,19 @@ def main() -> None:
     for name in options.models:
         for encoding in options.encodings:
             model, case = quantised(options.home, name, encoding), f"{name} {encoding}"
+            group = f"{name_of_peer}, 16 bits" if encoding.endswith("f16") else name_of_peer
             for threads in counts:
                 for work, arguments in WORK.items():
                     rates = both(model, [*arguments, "-t", str(threads), "-r", "3"], 0)
                     ratio = rates["ours"] / rates["llama.cpp"]
-                    results.record(
-                        f"{name_of_peer} {work} x{threads}", case, ratio, rates, "tokens/s"
-                    )
+                    results.record(f"{group} {work} x{threads}", case, ratio, rates, "tokens/s")
             once = ["-n", "0", "-r", "1", "--no-warmup", "-t", str(max(counts))]
             for cost, unit, costs in (
                 ("loading", "s", both(model, [*once, "-p", "1"], 1, runs=5)),
                 ("memory", "MB", both(model, [*once, "-p", "512"], 2)),
             ):
                 ratio = costs["llama.cpp"] / costs["ours"]
-                results.record(f"{name_of_peer} {cost}", case, ratio, costs, unit)
+                results.record(f"{group} {cost}", case, ratio, costs, unit)
     results.finish(options.json)
 
 

@@ -125,6 +125,7 @@ def compare_starts(results: Results, case: Case) -> None:
         return np.median(np.loadtxt([each.decode() for each in runs]), 0)
 
     ours, theirs = measured("ours"), measured("ONNX Runtime")
+    group = "chat start" if case.kind == "chat" else "start"
     titles = [
         ("time to a session", "ms", 1e3),
         ("time to a first result", "ms", 1e3),
@@ -133,7 +134,7 @@ def compare_starts(results: Results, case: Case) -> None:
     ]
     for (title, unit, scale), mine, other in zip(titles, ours, theirs, strict=True):
         costs = {"ours": mine * scale, "ONNX Runtime": other * scale}
-        results.record(f"start: {title}", case.name, other / mine, costs, unit)
+        results.record(f"{group}: {title}", case.name, other / mine, costs, unit)
 
 
 def cuda_options(precision: str) -> dict[str, Any]:

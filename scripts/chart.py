@@ -16,8 +16,8 @@ LEFT_OUT = (
     "start: ",
     " matmul",
     ", avx",
-    "llama.cpp loading",
-    "llama.cpp memory",
+    " loading",
+    " memory",
 )
 
 
