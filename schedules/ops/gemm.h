@@ -32,6 +32,9 @@ struct RegisterTile {
 
 RegisterTile register_tile(const Halide::Target& target);
 
+// For a CPU's prefetches: where an operand's matrix starts, within the loops over C's axes `at`.
+Halide::Expr batch_start(const Halide::ImageParam& buffer, const std::vector<Halide::Var>& at);
+
 enum class GemmKind {
   kTiled,    // CPU: cache-sized blocks. GPU: shared-memory tiles.
   kDots,     // A matrix-vector product whose matrix is dense along K.

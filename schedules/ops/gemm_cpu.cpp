@@ -308,17 +308,11 @@ class CpuTiles final : public GemmSchedule {
     vectorize_where_dense(pipeline, element.name(), vectors);
   }
 
-  Expr batch_start(const Halide::ImageParam& buffer) const {
-    const std::vector<Var> at = last_.sums.args();
-    return index_of(at[2].name()) * stride_of(buffer, 2) +
-           index_of(at[3].name()) * stride_of(buffer, 3);
-  }
-
   // A rectangle of an operand, in rows along whichever axis is dense.
   Region rectangle(const Halide::ImageParam& buffer, const Expr& x, const Expr& y,
                    const Expr& width, const Expr& height) const {
     const Expr across = stride_of(buffer, 0), down = stride_of(buffer, 1);
-    return {buffer, batch_start(buffer) + x * across + y * down,
+    return {buffer, batch_start(buffer, last_.sums.args()) + x * across + y * down,
             select(across == 1, height, down == 1, width, 0), select(across == 1, down, across),
             select(across == 1, width, height)};
   }
@@ -381,6 +375,11 @@ class CpuTiles final : public GemmSchedule {
 };
 
 }  // namespace
+
+Expr batch_start(const Halide::ImageParam& buffer, const std::vector<Var>& at) {
+  return index_of(at[2].name()) * stride_of(buffer, 2) +
+         index_of(at[3].name()) * stride_of(buffer, 3);
+}
 
 std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers& buffers, const GemmTuning& tuning,
                                         const Target& target) {

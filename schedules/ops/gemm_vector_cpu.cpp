@@ -103,10 +103,8 @@ class CpuMatrixVector final : public GemmSchedule {
                         int count) const {
     const Halide::ImageParam& b = buffers_.b;
     const Expr pitch = stride_of(b, 0);
-    prefetch_in_each(pipeline, loop, b,
-                     column * pitch + done + index_of(at[2].name()) * stride_of(b, 2) +
-                         index_of(at[3].name()) * stride_of(b, 3),
-                     count, pitch == b.height());
+    prefetch_in_each(pipeline, loop, b, column * pitch + done + batch_start(b, at), count,
+                     pitch == b.height());
   }
 
   bool dots_;
