@@ -60,6 +60,11 @@ def after(decoder: Decoder, cached: int) -> Run:
     return repeating(decoder, 1, FRESH_LENGTHS)
 
 
+def from_empty(session: Any, path: Path) -> Run:
+    """Adds a token. The model has not run before the first."""
+    return repeating(decoder_for(session, path, FRESH_LENGTHS), 1, FRESH_LENGTHS)
+
+
 def can_do(export: Path, work: str) -> bool:
     """Whether the model has enough positions. Whisper has 448, and GPT-2 1,024."""
     config = export / "config.json"

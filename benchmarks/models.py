@@ -107,9 +107,7 @@ def start_alone(who: str, path: Path, feeds: dict[str, Any]) -> None:
     before, times = kilobytes("VmRSS"), [time.perf_counter()]
     session = open_session(who, Case("", path.resolve, kind="your models"), 1)
     loaded = time.perf_counter()
-    run = (
-        partial(session.run, None, feeds) if feeds else decoding.runner(session, path, "128 cached")
-    )
+    run = partial(session.run, None, feeds) if feeds else decoding.from_empty(session, path)
     times[0] += time.perf_counter() - loaded
     for _ in range(7):
         times.append(time.perf_counter())
