@@ -36,14 +36,20 @@ class Decoder:
         self.pasts = [name.replace("present", "past_key_values") for name in self.presents]
         self.cache: dict[str, Any] = {}
         self.binding = session.io_binding() if capacity else None
-        for past, present in zip(self.pasts, self.presents, strict=True):
+        for past in self.pasts:
             _, heads, _, declared = self.inputs[past].shape
             shape = (batch, heads, capacity, features or declared)
-            rows = self.cache[past] = np.zeros(shape, TYPES[self.inputs[past].type])
-            if self.binding:
-                memory = ("cpu", 0, rows.dtype, rows.shape, rows.ctypes.data)
-                self.binding.bind_input(past, *memory)
-                self.binding.bind_output(present, *memory)
+            self.cache[past] = np.zeros(shape, TYPES[self.inputs[past].type])
+        self.on_host = all(memory.name == "Cpu" for memory in session.get_input_memory_infos())
+        if self.binding:
+            self.bind_cache(self.binding)
+
+    def bind_cache(self, binding: Any) -> None:
+        for past, present in zip(self.pasts, self.presents, strict=True):
+            rows = self.cache[past]
+            memory = ("cpu", 0, rows.dtype, rows.shape, rows.ctypes.data)
+            binding.bind_input(past, *memory)
+            binding.bind_output(present, *memory)
 
     def logits(self, tokens: Any) -> Any:
         """For the next tokens of each sequence."""
@@ -57,6 +63,8 @@ class Decoder:
         }
         feeds = {name: array for name, array in feeds.items() if name in self.inputs}
         if self.binding:
+            if not self.on_host:  # ONNX Runtime copies an input to the GPU when it is bound.
+                self.bind_cache(self.binding)
             for name, array in feeds.items():
                 self.binding.bind_cpu_input(name, array)
             self.binding.bind_output("logits")

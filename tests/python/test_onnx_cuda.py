@@ -3,8 +3,10 @@
 import networks
 import numpy as np
 import pytest
+from chat import Decoder
 from conftest import find_backend
 from onnx_models import Writer, check, error_of, floats, quiet_options, theirs
+from test_onnx_decoders import TEXT, llama
 
 import autokernel.onnxruntime as provider
 
@@ -47,6 +49,24 @@ def test_a_run_reads_device_memory_after_the_streams_earlier_work(torch, cuda, o
             x.copy_(fresh)
         session.run_with_iobinding(binding)
         assert error_of(y.cpu().numpy(), theirs(model).run(None, feeds)[0]) < 1e-5
+
+
+def test_a_cache_in_device_memory_is_written_in_place(torch, cuda):
+    class OnDevice(Decoder):
+        def bind_cache(self, binding):
+            self.on_host, self.rows = True, []  # So that it is bound only once.
+            for past, present in zip(self.pasts, self.presents, strict=True):
+                rows = torch.from_numpy(self.cache[past]).to(cuda)
+                self.rows.append(rows)
+                memory = ("cuda", 0, np.float32, rows.shape, rows.data_ptr())
+                binding.bind_input(past, *memory)
+                binding.bind_output(present, *memory)
+
+    model = llama(quantised=False)
+    ours = OnDevice(provider.session(model, backend="cuda", fallback=False), capacity=32)
+    other = Decoder(theirs(model))
+    for tokens in np.split(TEXT[:1, :20], [9, 10, 11, 12, 13, 19], 1):
+        assert error_of(ours.logits(tokens), other.logits(tokens)) < 1e-4
 
 
 @pytest.mark.parametrize("first", ["Atan", "Relu"], ids=["declined", "claimed"])
