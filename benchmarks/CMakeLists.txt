@@ -48,6 +48,8 @@ add_peer(cpu ONEDNN dnnl.hpp dnnl)
 add_peer(cpu OPENBLAS openblas_config.h openblas)
 add_peer(cpu OPENCV opencv2/imgproc.hpp opencv_imgproc opencv_core)
 
+add_subdirectory(gallery)
+
 find_library(OPENCL_LOADER NAMES libOpenCL.so.1 OpenCL NO_CACHE)
 if(OPENCL_LOADER)
   add_benchmark(opencl opencl.cpp)

@@ -1,6 +1,7 @@
 # autokernel_add_op(<name> GENERATORS <source>...
 #   [SHARED | TARGET <library>] [PREFIX <text>] [TYPES <types>...] [PARAMS <key=value>...]
-#   [AUTOSCHEDULER <name>] [GPU_AUTOSCHEDULER <name>] [SUMMARY <text>] [TOLERANCE <number>]
+#   [AUTOSCHEDULER <name>] [GPU_AUTOSCHEDULER <name>] [ESTIMATES <shape>...]
+#   [DOT_PRODUCTS] [SUMMARY <text>] [TOLERANCE <number>]
 #   [SOURCES <source>...] [TUNE <key=value,value>...] [TABLE <file>]
 #   [VARIANT <variant> ON <cpu|fma|vbmi|dot|tiles|bf16|amx|gpu|a back end>...
 #            [GENERATOR <name>] [TYPES <types>...] [PARAMS <key=value>...]
@@ -152,8 +153,8 @@ function(autokernel_add_op op)
     list(SUBLIST words ${first_variant} -1 variants)
     list(SUBLIST words 0 ${first_variant} words)
   endif()
-  cmake_parse_arguments(OP "SHARED" "TARGET;PREFIX;AUTOSCHEDULER;GPU_AUTOSCHEDULER;TOLERANCE;TABLE"
-                        "GENERATORS;SOURCES;TYPES;PARAMS;TUNE" ${words})
+  cmake_parse_arguments(OP "SHARED;DOT_PRODUCTS" "TARGET;PREFIX;AUTOSCHEDULER;GPU_AUTOSCHEDULER;TOLERANCE;TABLE"
+                        "GENERATORS;SOURCES;TYPES;PARAMS;TUNE;ESTIMATES" ${words})
   if(DEFINED OP_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "autokernel_add_op: ${op} has the unknown arguments ${OP_UNPARSED_ARGUMENTS}")
   elseif(NOT OP_GENERATORS)
@@ -171,11 +172,19 @@ function(autokernel_add_op op)
   autokernel_check_targets()
   set(symbol ${OP_PREFIX}${op})
   _autokernel_require_name("prefixed op" "${symbol}")
+  if(DEFINED OP_ESTIMATES)
+    list(JOIN OP_ESTIMATES "," estimates)
+    list(APPEND OP_PARAMS ak.estimates=${estimates})
+  endif()
   if(NOT OP_TYPES)
     set(OP_TYPES fixed)
   endif()
   if(NOT variants)
-    set(variants VARIANT fast ON cpu gpu VARIANT general ON cpu gpu PARAMS ak.role=general)
+    set(dot "")
+    if(OP_DOT_PRODUCTS)
+      set(dot dot)
+    endif()
+    set(variants VARIANT fast ON cpu ${dot} gpu VARIANT general ON cpu gpu PARAMS ak.role=general)
   endif()
   if(NOT OP_TARGET)
     set(OP_TARGET ${op})

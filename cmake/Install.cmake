@@ -24,7 +24,7 @@ if(TARGET autokernel_codegen)
           INCLUDES DESTINATION "${generator_directory}")
   # An op's own schedule is compiled into its generator, not into these libraries.
   install(DIRECTORY schedules DESTINATION "${generator_directory}"
-          FILES_MATCHING PATTERN *.h REGEX "schedules/(ops|tables|default_stages.h)$" EXCLUDE)
+          FILES_MATCHING PATTERN *.h REGEX "schedules/(ops|tables|default)$" EXCLUDE)
 endif()
 
 install(EXPORT autokernel NAMESPACE autokernel:: FILE autokernelTargets.cmake

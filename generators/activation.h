@@ -1,6 +1,6 @@
 #pragma once
 
-#include "generators/functions.h"
+#include "schedules/functions.h"
 #include "schedules/contract.h"
 #include "schedules/elements.h"
 

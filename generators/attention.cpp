@@ -3,7 +3,7 @@
 #include <cfloat>
 
 #include "generators/floats_or_halves.h"
-#include "generators/functions.h"
+#include "schedules/functions.h"
 
 namespace autokernel::generators {
 

@@ -1,4 +1,4 @@
-#include "generators/functions.h"
+#include "schedules/functions.h"
 #include "generators/pointwise.h"
 
 namespace autokernel::generators {

@@ -1,7 +1,7 @@
 // Between f32 and 64-bit types, in 32-bit arithmetic: Metal and many OpenCL devices have no other.
 #pragma once
 
-#include "generators/functions.h"
+#include "schedules/functions.h"
 
 namespace autokernel::generators {
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "generators/functions.h"
-#include "generators/trigonometry.h"
+#include "schedules/functions.h"
+#include "schedules/trigonometry.h"
 
 namespace autokernel::generators {
 

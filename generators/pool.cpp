@@ -1,6 +1,6 @@
 #include <cfloat>
 
-#include "generators/functions.h"
+#include "schedules/functions.h"
 #include "generators/rounding.h"
 #include "generators/window.h"
 #include "schedules/elements.h"

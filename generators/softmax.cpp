@@ -1,4 +1,4 @@
-#include "generators/functions.h"
+#include "schedules/functions.h"
 #include "schedules/elements.h"
 #include "schedules/ops/reduction.h"
 

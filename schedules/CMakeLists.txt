@@ -21,15 +21,22 @@ endfunction()
 
 add_steps(common default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
   passes/branches.cpp passes/dense_vectors.cpp passes/ir.cpp passes/long_sums.cpp passes/registers.cpp)
-add_steps(for_cpu default_cpu.cpp elementwise_cpu.cpp
-  passes/block_tiles.cpp passes/byte_permutes.cpp passes/dot_products.cpp passes/dot_tiles.cpp passes/word_dots.cpp
+add_steps(for_cpu elementwise_cpu.cpp
+  passes/block_tiles.cpp passes/byte_permutes.cpp passes/byte_triples.cpp passes/dot_products.cpp passes/dot_tiles.cpp passes/word_dots.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/row_starts.cpp
   passes/shared_offsets.cpp passes/stack_slots.cpp passes/tile_versions.cpp passes/transposes.cpp
   passes/trimmed_loops.cpp)
-add_steps(for_gpu default_gpu.cpp elementwise_gpu.cpp
+add_steps(for_gpu elementwise_gpu.cpp
   passes/async_staging.cpp passes/block_order.cpp passes/bulk_staging.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp passes/matrix_ptx.cpp
   passes/ring.cpp)
+file(GLOB default CONFIGURE_DEPENDS default/*.cpp)
+foreach(kind IN ITEMS cpu gpu)
+  file(GLOB of_kind default/*_${kind}.cpp)
+  add_steps(default_${kind} ${of_kind})
+  list(REMOVE_ITEM default ${of_kind})
+endforeach()
+add_steps(default ${default})
 add_library(autokernel::schedules ALIAS autokernel_schedules)
 set_target_properties(autokernel_schedules PROPERTIES EXPORT_NAME schedules)
 target_include_directories(autokernel_schedules PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")

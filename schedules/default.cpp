@@ -2,10 +2,12 @@
 
 #include <set>
 
-#include "schedules/default_stages.h"
+#include "schedules/default/cpu.h"
+#include "schedules/default/gpu.h"
+#include "schedules/default/placement.h"
+#include "schedules/default/stages.h"
 #include "schedules/funcs.h"
 #include "schedules/passes/gpu_fixes.h"
-#include "schedules/passes/parallel_loops.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -13,7 +15,6 @@ namespace {
 
 using Halide::Func;
 using Halide::Pipeline;
-using Halide::Stage;
 using Halide::Target;
 using Halide::Var;
 
@@ -40,13 +41,6 @@ bool is_cheap(const ir::Function& func) {
   return func.is_pure() && !calls_library && reads_of(func, func.definition()).size() <= 1;
 }
 
-// A histogram or a scan: one of its points cannot be computed alone.
-bool scatters(const ir::Function& func) {
-  return std::any_of(func.updates().begin(), func.updates().end(), [&](const auto& stage) {
-    return pure_variables(func, stage).size() < func.args().size();
-  });
-}
-
 // Whether each iteration of the stage's loops reads another point.
 bool follows_loops(const ir::Call* read, const ir::Function& reader, const ir::Definition& stage) {
   std::set<std::string> variables;
@@ -60,25 +54,10 @@ bool follows_loops(const ir::Call* read, const ir::Function& reader, const ir::D
 
 // Data may index anywhere, so such a Func has no size to be stored in.
 bool is_indexed_by_data(const ir::Call* read) {
-  bool found = false;
-  for (const Expr& index : read->args) {
-    for_each_node<ir::Call>(index, [&](const ir::Call* call) {
-      found |= call->call_type == ir::Call::Halide || call->call_type == ir::Call::Image;
-    });
-  }
-  return found;
+  return std::any_of(read->args.begin(), read->args.end(), reads_func);
 }
 
 }  // namespace
-
-void order_loops(Stage stage, const ir::Definition& definition,
-                 std::vector<Halide::VarOrRVar> innermost, const std::vector<Var>& loops) {
-  for (const auto& variable : definition.schedule().rvars()) {
-    innermost.emplace_back(Halide::RVar(variable.var));
-  }
-  innermost.insert(innermost.end(), loops.begin(), loops.end());
-  stage.reorder(innermost);
-}
 
 bool has_schedule_for(const Pipeline& pipeline, const Target& target) {
   bool touched = !Pipeline(pipeline).custom_lowering_passes().empty();
@@ -121,7 +100,7 @@ std::vector<Func> store_reused_funcs(const Pipeline& pipeline) {
   std::vector<Func> stored;
   for (const ir::Function& func : funcs_of(pipeline)) {
     const Use use = uses[func.name()];
-    const bool stores = outputs.count(func.name()) > 0 || scatters(func) ||
+    const bool stores = outputs.count(func.name()) > 0 || nests::scatters(func) ||
                         (use.repeated && !use.unbounded && !is_cheap(func));
     if (stores) stored.push_back(Func(func).compute_root());
     for (const ir::Definition& stage : stages_of(func)) {
@@ -137,27 +116,20 @@ std::vector<Func> store_reused_funcs(const Pipeline& pipeline) {
   return stored;
 }
 
-void schedule_by_default(const Pipeline& pipeline, const Target& target, DefaultTuning tuning) {
+Choices schedule_by_default(const Pipeline& pipeline, const Target& target, DefaultTuning tuning) {
   if (tuning.group_size == 0) tuning.group_size = portable_group_size(target);
-  const Halide::OutputImageParam output = pipeline.outputs()[0].output_buffer();
-  for (Func func : store_reused_funcs(pipeline)) {
-    const std::vector<ir::Definition> stages = stages_of(func.function());
-    for (size_t index = 0; index < stages.size(); ++index) {
-      const Stage stage = index == 0 ? Stage(func) : func.update(static_cast<int>(index) - 1);
-      const std::vector<Var> axes = pure_variables(func.function(), stages[index]);
-      if (target.has_gpu_feature()) {
-        default_stage_on_gpu(stage, stages[index], axes, output, tuning);
-      } else {
-        default_stage_on_cpu(stage, stages[index], axes,
-                             target.natural_vector_size(func.types()[0]), tuning);
-      }
-    }
-  }
-  if (target.has_gpu_feature()) {
-    add_gpu_fixes(pipeline, target);
-  } else {
-    collapse_parallel_loops(pipeline);
-  }
+  const auto plan = std::make_shared<nests::Plan>(target, tuning);
+  nests::place_funcs(pipeline, *plan);
+  plan->learn_loops(pipeline);
+  nests::hide_reductions(pipeline);
+  if (!target.has_gpu_feature() && !target.has_feature(Target::StrictFloat))
+    nests::use_vector_functions(pipeline);
+  add_pass(pipeline, [plan](const Stmt& statement) {
+    return plan->target.has_gpu_feature() ? nests::lowered_for_gpu(statement, *plan)
+ : nests::lowered_for_cpu(statement, *plan);
+  });
+  if (target.has_gpu_feature()) add_gpu_fixes(pipeline, target);
+  return [plan] { return plan->notes(); };
 }
 
 }  // namespace autokernel::schedules

@@ -15,17 +15,25 @@ void clear_schedule(Halide::Pipeline pipeline);
 // returns those and the outputs. Their loops stay serial.
 std::vector<Halide::Func> store_reused_funcs(const Halide::Pipeline& pipeline);
 
+// A 0 leaves the choice to the schedule.
 struct DefaultTuning {
-  int vectors = 1;  // CPU: how many of the target's vectors one step computes.
+  int vectors = 0;    // CPU: how many of the target's vectors one step computes.
+  int tile_rows = 0;  // How many rows share a step, or a GPU's thread.
   int task_vectors = 256;
   int task_rows = 8;
-  int tile_width = 32;  // GPU.
-  int group_size = 0;   // 0 is portable_group_size().
+  int tile_width = 64;  // GPU.
+  int group_size = 0;
+
+  // Where dimension 0's strides are left open, a CPU also gets a version for strides of 1.
+  bool expects_dense = true;
 };
 
-// That, and then vectors and threads on a CPU, or tiles on a GPU. It takes any extents, and
-// computes no element twice.
-void schedule_by_default(const Halide::Pipeline& pipeline, const Halide::Target& target,
-                         DefaultTuning tuning = {});
+// Says in words what a schedule chose, once the pipeline has been lowered.
+using Choices = std::function<std::string()>;
+
+// Recognises what the pipeline is made of, and gives each part the loops that suit it. It takes any
+// extents and strides. An elementwise pipeline computes no element twice.
+Choices schedule_by_default(const Halide::Pipeline& pipeline, const Halide::Target& target,
+                            DefaultTuning tuning = {});
 
 }  // namespace autokernel::schedules

@@ -31,6 +31,14 @@ std::vector<Halide::Var> pure_variables(const ir::Function& func, const ir::Defi
   return variables;
 }
 
+bool reads_func(const Expr& value) {
+  bool found = false;
+  for_each_node<ir::Call>(value, [&](const ir::Call* call) {
+    found |= call->call_type == ir::Call::Halide || call->call_type == ir::Call::Image;
+  });
+  return found;
+}
+
 std::vector<const ir::Call*> reads_of(const ir::Function& func, const ir::Definition& stage) {
   std::vector<const ir::Call*> reads;
   for_each_node<ir::Call>(stage, [&](const ir::Call* call) {

@@ -14,6 +14,9 @@ std::vector<ir::Definition> stages_of(const ir::Function& func);
 // The Func's own variables that a stage loops over, innermost first.
 std::vector<Halide::Var> pure_variables(const ir::Function& func, const ir::Definition& stage);
 
+// Whether a value depends on another Func or on a buffer.
+bool reads_func(const Expr& value);
+
 // The stage's reads of other Funcs and of buffers.
 std::vector<const ir::Call*> reads_of(const ir::Function& func, const ir::Definition& stage);
 

@@ -112,7 +112,14 @@ std::string with_inline_ptx_expanded(const std::string& source) {
   if (!target.empty()) {
     replace_line(result, ".target", target);
     replace_line(result, ".version", target == ".target sm_80" ? ".version 7.5" : ".version 8.0");
+    return result;
   }
+  // The oldest target and version lack these, and Halide does not ask for newer ones.
+  const auto has = [&](const char* text) { return result.find(text) != std::string::npos; };
+  const bool has_dots = has("\tdp4a.") || has("\tdp2a.");
+  if (has_dots && has(".target sm_5")) replace_line(result, ".target", ".target sm_61");
+  if ((has_dots || has("\tshfl.sync.")) && has(".version 4."))
+    replace_line(result, ".version", ".version 6.0");
   return result;
 }
 

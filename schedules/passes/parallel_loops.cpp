@@ -41,9 +41,12 @@ Stmt collapsed(const ir::For* outer) {
 
 }  // namespace
 
+Stmt with_parallel_loops_collapsed(const Stmt& statement) {
+  return replace_nodes<ir::For>(statement, collapsed);
+}
+
 void collapse_parallel_loops(const Halide::Pipeline& pipeline) {
-  add_pass(pipeline,
-           [](const Stmt& statement) { return replace_nodes<ir::For>(statement, collapsed); });
+  add_pass(pipeline, with_parallel_loops_collapsed);
 }
 
 }  // namespace autokernel::schedules

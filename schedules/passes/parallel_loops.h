@@ -8,5 +8,6 @@ namespace autokernel::schedules {
 // them in the schedule would do the same, but Halide then overestimates what a task allocates.
 // Stops the build if an inner loop's bounds depend on an outer one.
 void collapse_parallel_loops(const Halide::Pipeline& pipeline);
+Stmt with_parallel_loops_collapsed(const Stmt& statement);
 
 }  // namespace autokernel::schedules

@@ -3,31 +3,6 @@
 namespace autokernel::schedules {
 namespace {
 
-// Swaps ever smaller blocks across the diagonal. Each swap is one or two instructions on x86 and
-// ARM.
-void transpose(const std::string& square, Halide::Type row, std::vector<Stmt>& work) {
-  const int lanes = row.lanes();
-  for (int block = lanes / 2; block > 0; block /= 2) {
-    std::vector<int> upper(lanes), lower(lanes);
-    for (int j = 0; j < lanes; ++j) {
-      upper[j] = (j & block) != 0 ? lanes + j - block : j;
-      lower[j] = upper[j] + block;
-    }
-    const std::vector<Expr> pair{ir::Variable::make(row, "upper"),
-                                 ir::Variable::make(row, "lower")};
-    for (int i = 0; i < lanes; ++i) {
-      if ((i & block) != 0) continue;
-      const int first = i * lanes, second = (i + block) * lanes;
-      const Stmt swap =
-          ir::Block::make(store_registers(square, ir::Shuffle::make(pair, upper), first),
-                          store_registers(square, ir::Shuffle::make(pair, lower), second));
-      work.push_back(
-          ir::LetStmt::make("upper", load_registers(square, row, first),
-                            ir::LetStmt::make("lower", load_registers(square, row, second), swap)));
-    }
-  }
-}
-
 // Undefined unless the loops are such a copy.
 Stmt in_squares(const ir::For* outer, const std::string& variable, int lanes) {
   const Stmt nest = without_lets(outer->body);
@@ -66,7 +41,7 @@ Stmt in_squares(const ir::For* outer, const std::string& variable, int lanes) {
                       ir::Store::make(square, at(store->value, variable_of(lane), i),
                                       i * lanes + variable_of(lane), {}, ir::const_true(), {})));
   }
-  transpose(square, row, work);
+  work.push_back(transposed_square(square, row));
   for (int i = 0; i < lanes; ++i) {
     work.push_back(ir::Store::make(store->name, load_registers(square, row, i * lanes),
                                    ir::Ramp::make(ir::simplify(at(store->index, i, 0)), 1, lanes),
@@ -82,6 +57,33 @@ Stmt in_squares(const ir::For* outer, const std::string& variable, int lanes) {
 }
 
 }  // namespace
+
+// Swaps ever smaller blocks across the diagonal. Each swap is one or two instructions on x86 and
+// ARM.
+Stmt transposed_square(const std::string& square, Halide::Type row) {
+  std::vector<Stmt> work;
+  const int lanes = row.lanes();
+  for (int block = lanes / 2; block > 0; block /= 2) {
+    std::vector<int> upper(lanes), lower(lanes);
+    for (int j = 0; j < lanes; ++j) {
+      upper[j] = (j & block) != 0 ? lanes + j - block : j;
+      lower[j] = upper[j] + block;
+    }
+    const std::vector<Expr> pair{ir::Variable::make(row, "upper"),
+                                 ir::Variable::make(row, "lower")};
+    for (int i = 0; i < lanes; ++i) {
+      if ((i & block) != 0) continue;
+      const int first = i * lanes, second = (i + block) * lanes;
+      const Stmt swap =
+          ir::Block::make(store_registers(square, ir::Shuffle::make(pair, upper), first),
+                          store_registers(square, ir::Shuffle::make(pair, lower), second));
+      work.push_back(
+          ir::LetStmt::make("upper", load_registers(square, row, first),
+                            ir::LetStmt::make("lower", load_registers(square, row, second), swap)));
+    }
+  }
+  return ir::Block::make(work);
+}
 
 void transpose_in_registers(const Halide::Pipeline& pipeline, const std::string& outer,
                             const std::string& inner, int lanes) {

@@ -1,5 +1,6 @@
 #include "src/codegen/instance.h"
 
+#include <regex>
 #include <set>
 
 #include "schedules/elements.h"
@@ -41,6 +42,26 @@ void check_buffer(const Halide::Parameter& buffer) {
     throw std::runtime_error(buffer.name() + " has more than 8 dimensions");
 }
 
+// `shapes` is such as "512x768,768": one for each input, outermost axis first.
+void give_estimates(const std::vector<Halide::Parameter>& inputs, const std::string& shapes) {
+  const std::vector<std::string> all = ir::split_string(shapes, ",");
+  if (all.size() != inputs.size()) {
+    throw std::runtime_error(
+        text_of("ESTIMATES has ", all.size(), " shapes; expected ", inputs.size(), ", one for each input"));
+  }
+  for (size_t i = 0; i < all.size(); ++i) {
+    Halide::Parameter input = inputs[i];
+    const std::vector<std::string> extents = ir::split_string(all[i], "x");
+    if (!std::regex_match(all[i], std::regex("[1-9]\\d{0,8}(x[1-9]\\d{0,8})*")) ||
+        static_cast<int>(extents.size()) != std::max(input.dimensions(), 1)) {
+      throw std::runtime_error(text_of("ESTIMATES has \"", all[i], "\" for ", input.name(), "; expected ",
+                                       input.dimensions(), " extents, as in 1080x1920"));
+    }
+    for (int axis = 0; axis < input.dimensions(); ++axis)
+      input.set_extent_constraint_estimate(axis, std::stoi(extents[extents.size() - 1 - axis]));
+  }
+}
+
 }  // namespace
 
 Instance::Instance(const Settings& settings, const std::string& declared_types,
@@ -77,6 +98,7 @@ Instance::Instance(const Settings& settings, const std::string& declared_types,
       throw std::runtime_error("input " + scalar.name() + " must be an int32_t or a float");
     }
   }
+  if (!settings["estimates"].empty()) give_estimates(inputs, settings["estimates"]);
   if (types == "fixed") {
     const Halide::Type first = buffers()[0].type();
     types = text_of(text_of(first)[0], first.bits());

@@ -108,9 +108,11 @@ void emit_kernel(const Settings& settings) {
   kernel.name =
       text_of(settings["op"], ".", kernel.types, ".", kernel.variant, ".", settings["flavour"]);
 
-  Halide::Pipeline pipeline = pipeline_for(settings, instance, target);
+  const Scheduled scheduled = pipeline_for(settings, instance, target);
+  Halide::Pipeline pipeline = scheduled.pipeline;
   schedules::add_pass(pipeline, [&](const Stmt& statement) {
-    kernel.loop_nest = describe_loop_nest(statement);
+    if (scheduled.choices) kernel.loop_nest = scheduled.choices() + "\n";
+    kernel.loop_nest += describe_loop_nest(statement);
     return adapt_to_runtime(statement, target);
   });
   // Halide selects VNNI's dot products of any width only for AVX-512.

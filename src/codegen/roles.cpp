@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 
-#include "schedules/default.h"
 #include "schedules/passes/gpu_fixes.h"
 #include "schedules/passes/stack_slots.h"
+#include "src/codegen/exact_sums.h"
 #include "src/codegen/text.h"
 
 namespace autokernel::codegen {
@@ -33,10 +33,39 @@ void accept_any_layout(const Instance& instance) {
 // An output's open extent is that of the first input that has the dimension.
 Expr inherited_extent(const Instance& instance, const Parameter& output, int axis) {
   for (const Parameter& input : instance.inputs) {
-    if (axis < input.dimensions()) return extent_of(input, axis);
+    if (axis >= input.dimensions()) continue;
+    const Expr stated = stated_extent(instance, input, axis);
+    return stated.defined() ? stated : extent_of(input, axis);
   }
   throw std::runtime_error(text_of("no input has a dimension ", axis, ", so state its size: ",
                                    output.name(), ".dim(", axis, ").set_extent(...)"));
+}
+
+// Other calls go to the general kernel. A few channels that the generator states are interleaved.
+void ask_for_dense_layout(const Instance& instance) {
+  constexpr int kMostChannels = 4;
+  for (Parameter output : instance.outputs) {
+    for (int axis = 0; axis < output.dimensions(); ++axis) {
+      if (!output.extent_constraint(axis).defined() && !stated_extent(instance, output, axis).defined() &&
+          std::any_of(instance.inputs.begin(), instance.inputs.end(), [&](const Parameter& input) { return axis < input.dimensions(); })) {
+        output.set_extent_constraint(axis, inherited_extent(instance, output, axis));
+      }
+    }
+  }
+  for (Parameter buffer : instance.buffers()) {
+    bool has_stride = false;
+    for (int axis = 0; axis < buffer.dimensions(); ++axis) {
+      if (!buffer.min_constraint(axis).defined()) buffer.set_min_constraint(axis, 0);
+      if (!buffer.extent_constraint(axis).defined())
+        buffer.set_extent_constraint(axis, stated_extent(instance, buffer, axis));
+      has_stride |= axis > 0 && buffer.stride_constraint(axis).defined();
+    }
+    if (has_stride || buffer.dimensions() == 0) continue;
+    if (!buffer.stride_constraint(0).defined()) buffer.set_stride_constraint(0, 1);
+    const int64_t channels = ir::as_const_int(buffer.extent_constraint(0)).value_or(0);
+    if (buffer.dimensions() > 1 && channels > 1 && channels <= kMostChannels)
+      buffer.set_stride_constraint(1, buffer.stride_constraint(0) * static_cast<int>(channels));
+  }
 }
 
 Pipeline shape_pipeline(const Instance& instance) {
@@ -73,8 +102,11 @@ void fill_in_estimates(const Instance& instance) {
     const Expr given = scalar.default_value();
     scalar.set_estimate(given.defined() ? given : ir::make_one(scalar.type()));
   }
+  std::map<std::string, Expr> estimates;
+  for (const Parameter& scalar : instance.scalars) estimates[scalar.name()] = scalar.estimate();
   for (Parameter input : instance.inputs) {
     for (int axis = 0; axis < input.dimensions(); ++axis) {
+      estimates[text_of(input.name(), ".extent.", axis)] = expected_extent(input, axis);
       input.set_extent_constraint_estimate(axis, expected_extent(input, axis));
       input.set_min_constraint_estimate(axis, 0);
     }
@@ -82,7 +114,11 @@ void fill_in_estimates(const Instance& instance) {
   for (Halide::Func output : instance.pipeline.outputs()) {
     const Parameter buffer = output.function().output_buffers()[0];
     for (int axis = 0; axis < output.dimensions(); ++axis) {
-      output.set_estimate(output.args()[axis], 0, expected_extent(buffer, axis));
+      Expr extent = stated_extent(instance, buffer, axis);
+      if (!extent.defined()) extent = inherited_extent(instance, buffer, axis);
+      extent = ir::simplify(ir::substitute(estimates, extent));
+      const bool follows = !buffer.extent_constraint_estimate(axis).defined() && ir::is_positive_const(extent);
+      output.set_estimate(output.args()[axis], 0, follows ? extent : expected_extent(buffer, axis));
     }
   }
 }
@@ -96,7 +132,6 @@ void autoschedule(const std::string& name, const Instance& instance, const Halid
   if (name == "Mullapudi2016" && target.has_gpu_feature()) {
     parameters.extra["experimental_gpu_schedule"] = "1";
   }
-  fill_in_estimates(instance);
   instance.pipeline.apply_autoscheduler(target, parameters);
   if (target.has_gpu_feature() && !schedules::has_schedule_for(instance.pipeline, target)) {
     throw std::runtime_error("autoscheduler " + name + " gave no GPU schedule");
@@ -106,6 +141,7 @@ void autoschedule(const std::string& name, const Instance& instance, const Halid
 schedules::DefaultTuning default_tuning(const Settings& settings, bool is_used) {
   schedules::DefaultTuning tuning;
   const std::map<std::string, int*> fields{{"default.vectors", &tuning.vectors},
+                                           {"default.tile_rows", &tuning.tile_rows},
                                            {"default.task_vectors", &tuning.task_vectors},
                                            {"default.task_rows", &tuning.task_rows},
                                            {"default.tile_width", &tuning.tile_width},
@@ -146,22 +182,29 @@ int expected_extent(const Parameter& buffer, int axis) {
   return axis < 2 ? 512 : 4;
 }
 
-Pipeline pipeline_for(const Settings& settings, const Instance& instance,
-                      const Halide::Target& target) {
+Scheduled pipeline_for(const Settings& settings, const Instance& instance,
+                       const Halide::Target& target) {
   const Pipeline& pipeline = instance.pipeline;
   const std::string role = settings["role"];
   if (!role.empty()) accept_any_layout(instance);
-  if (role == "shape") return shape_pipeline(instance);
-  const bool needs_schedule = !role.empty() || !schedules::has_schedule_for(pipeline, target);
+  if (role == "shape") return {shape_pipeline(instance), {}};
+  const bool has_own = schedules::has_schedule_for(pipeline, target);
+  const bool needs_schedule = !role.empty() || !has_own;
   const std::string autoscheduler = role.empty() ? settings["autoscheduler"] : "";
-  const schedules::DefaultTuning tuning =
+  schedules::DefaultTuning tuning =
       default_tuning(settings, !role.empty() || (needs_schedule && autoscheduler.empty()));
+  // Beside the default schedule's fast kernel, the general one gets no dense calls.
+  tuning.expects_dense = role.empty() || has_own || !settings["autoscheduler"].empty();
+  schedules::Choices choices;
   if (needs_schedule) {
+    if (role.empty() && autoscheduler.empty()) ask_for_dense_layout(instance);
+    if (!autoscheduler.empty()) fill_in_estimates(instance);
     schedules::clear_schedule(pipeline);
     if (role == "reference") {
       schedules::store_reused_funcs(pipeline);
+      sum_in_doubles(pipeline);
     } else if (autoscheduler.empty()) {
-      schedules::schedule_by_default(pipeline, target, tuning);
+      choices = schedules::schedule_by_default(pipeline, target, tuning);
     } else {
       autoschedule(autoscheduler, instance, target);
     }
@@ -171,7 +214,7 @@ Pipeline pipeline_for(const Settings& settings, const Instance& instance,
   } else {
     schedules::separate_stack_slots(pipeline);
   }
-  return pipeline;
+  return {pipeline, choices};
 }
 
 }  // namespace autokernel::codegen

@@ -1,16 +1,22 @@
 // The pipelines that one generator gives.
 #pragma once
 
+#include "schedules/default.h"
 #include "src/codegen/instance.h"
 
 namespace autokernel::codegen {
+
+struct Scheduled {
+  Halide::Pipeline pipeline;
+  schedules::Choices choices;  // Null unless it has the default schedule.
+};
 
 // The pipeline for `ak.role`:
 //   (none)     with its own schedule, or else `ak.autoscheduler`'s, or else the default one
 //   general    with the default schedule, for any strides
 //   reference  with no schedule, for any strides
 //   shape      one that lists the extents that the generator asks of each buffer, in order
-Halide::Pipeline pipeline_for(const Settings& settings, const Instance& instance,
+Scheduled pipeline_for(const Settings& settings, const Instance& instance,
                               const Halide::Target& target);
 
 // The extent that the generator states for a dimension; undefined if it leaves it open.

@@ -4,9 +4,7 @@
 
 #include "schedules/ieee.h"
 
-namespace autokernel::generators {
-
-using namespace schedules;
+namespace autokernel::schedules {
 
 inline Expr negated(const Expr& x) { return float_of(bits_of(x) ^ INT32_MIN); }
 
@@ -162,4 +160,4 @@ inline Expr power(const Expr& x, const Expr& y) {
                          has_no_value, kNanBits, magnitude | sign));
 }
 
-}  // namespace autokernel::generators
+}  // namespace autokernel::schedules

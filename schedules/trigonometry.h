@@ -1,9 +1,9 @@
-// Sine and cosine of any f32, in 32-bit arithmetic.
+// Sine, cosine and arctangent of any f32, in 32-bit arithmetic.
 #pragma once
 
-#include "generators/functions.h"
+#include "schedules/functions.h"
 
-namespace autokernel::generators {
+namespace autokernel::schedules {
 
 // The fraction of |x| / 2 pi, in units of 2^-32, for |x| from 0.5 on. As in Payne and Hanek's
 // method, only the 64 bits of 1 / 2 pi that reach that fraction are multiplied.
@@ -43,4 +43,20 @@ inline Expr shifted_sine(const Expr& x, int quarters) {
 inline Expr sine(const Expr& x) { return float_of(bits_of(shifted_sine(x, 0)) ^ sign_bit(x)); }
 inline Expr cosine(const Expr& x) { return shifted_sine(x, 1); }
 
-}  // namespace autokernel::generators
+// atan2(y, x), where they are not both infinite.
+inline Expr angle_of(const Expr& y, const Expr& x) {
+  constexpr float kEighthTurn = 0.785398163F;
+  const Expr a = magnitude_bits(y), b = magnitude_bits(x);
+  const Expr ratio = ieee::div(float_of(min(a, b)), float_of(max(max(a, b), 1)));
+  // Past tan(pi / 8), the angle is measured from the diagonal.
+  const Expr is_far = ratio > 0.414213562F;
+  const Expr t = select(is_far, (ratio - 1) / (ratio + 1), ratio);
+  const Expr series = polynomial(t * t, {1, -1 / 3.0F, 1 / 5.0F, -1 / 7.0F, 1 / 9.0F, -1 / 11.0F,
+                                         1 / 13.0F, -1 / 15.0F, 1 / 17.0F});
+  const Expr octant = ieee::add(select(is_far, kEighthTurn, 0.0F), t * series);
+  const Expr quadrant = choose(a > b, ieee::sub(2 * kEighthTurn, octant), octant);
+  const Expr half = choose(bits_of(x) < 0, ieee::sub(4 * kEighthTurn, quadrant), quadrant);
+  return float_of(select(max(a, b) > kInfinityBits, kNanBits, bits_of(half) | sign_bit(y)));
+}
+
+}  // namespace autokernel::schedules

@@ -1,0 +1,26 @@
+# The gallery as ${autoscheduler} schedules it for ${device}, planned for each op's first case.
+string(TOLOWER ${autoscheduler}_${device}_ prefix)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+set(AUTOKERNEL_BACKENDS ${device})
+if(device STREQUAL "cuda")
+  set(AUTOKERNEL_CPU_LEVELS baseline)
+  set(choice GPU_AUTOSCHEDULER ${autoscheduler})
+else()
+  list(FILTER AUTOKERNEL_CPU_LEVELS INCLUDE REGEX "^${best_level}$")
+  set(choice AUTOSCHEDULER ${autoscheduler})
+endif()
+
+file(READ ../cases.json cases)
+get_target_property(ops gallery AUTOKERNEL_OP_SYMBOLS)
+foreach(op IN LISTS ops)
+  string(JSON shapes GET "${cases}" ${op} shapes 0)
+  string(REPLACE " " ";" shapes "${shapes}")
+  get_target_property(generator ${op}.generator SOURCES)
+  add_library(${prefix}${op} SHARED)
+  autokernel_link_privately(${prefix}${op})
+  set_target_properties(${prefix}${op} PROPERTIES OUTPUT_NAME ${op}
+    LIBRARY_OUTPUT_DIRECTORY "${peers}/${device}/${autoscheduler}")
+  autokernel_add_op(${op} TARGET ${prefix}${op} PREFIX ${prefix} GENERATORS ${generator}
+                    ${choice} ESTIMATES ${shapes})
+  add_dependencies(autoscheduled_${device} ${prefix}${op})
+endforeach()
