@@ -36,10 +36,12 @@ BACKEND = cpu
 
 # Configures preset $(1) with options $(2) and build/'s generators, builds it, and runs its tests.
 define check
-cmake --preset $(1) $(2) -DAUTOKERNEL_TESTS=ON "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE)
+cmake --preset $(1) $(2) -DAUTOKERNEL_TESTS=ON $(FORMULAS) "-DAUTOKERNEL_HOST_BUILD=$(CURDIR)/build" $(CONFIGURE)
 $(BUILD) $(1)
 $(TEST) $(1)
 endef
+
+FORMULAS = -DAUTOKERNEL_EVERY_FORMULA=$(if $(AUTOKERNEL_TEST_THOROUGH),ON,OFF)
 
 narrow: PACKAGES = libgtest-dev libgmock-dev
 test test-build sanitize lint: PACKAGES = git libgtest-dev libgmock-dev oclgrind \
@@ -82,7 +84,7 @@ package: all
 
 test-build: setup
 	@$(LLAMA)
-	cmake --preset default -DAUTOKERNEL_TESTS=ON $(FOR_LLAMA) $(CONFIGURE)
+	cmake --preset default -DAUTOKERNEL_TESTS=ON $(FORMULAS) $(FOR_LLAMA) $(CONFIGURE)
 	$(BUILD) default
 
 test: test-build

@@ -1,6 +1,5 @@
+#include "schedules/default.h"
 #include "schedules/functions.h"
-#include "schedules/elements.h"
-#include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {
 
@@ -17,21 +16,17 @@ class Softmax : public Generator<Softmax> {
 
   void generate() {
     const Var x("x"), i("i"), j("j"), k("k");
-    rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
-                                            std::vector<Expr>{}, get_target());
-    const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
-    const Func peak = rows_->reduce("peak", {float_of(kMinusInfinityBits), maximum}, value);
-    const auto weight = [&](const std::vector<Expr>& place) {
-      return falling_exponential(ieee::sub(value(place), peak(i, j, k)));
-    };
-    const Func total = rows_->reduce("total", summing(), weight);
-    output(x, i, j, k) = ieee::mul(weight({x}), ieee::div(1.0F, total(i, j, k)));
+    const RDom all(0, input.width(), "all");
+    // Fast-math has no infinity, so floats are compared as integers in the same order.
+    const auto ordered = [](const Expr& bits) { return bits ^ ((bits >> 31) & INT32_MAX); };
+    Func peak("peak"), weight("weight"), share("share");
+    peak(i, j, k) = float_of(ordered(Halide::maximum(ordered(bits_of(input(all, i, j, k))))));
+    weight(x, i, j, k) = falling_exponential(ieee::sub(input(x, i, j, k), peak(i, j, k)));
+    share(i, j, k) = ieee::div(1.0F, sum(weight(all, i, j, k)));
+    output(x, i, j, k) = ieee::mul(weight(x, i, j, k), share(i, j, k));
   }
 
-  void schedule() { rows_->schedule(get_pipeline(), output, input); }
-
- private:
-  std::unique_ptr<RowReductions> rows_;
+  void schedule() { schedule_in_place(get_pipeline(), {input, output}, get_target()); }
 };
 
 }  // namespace autokernel::generators

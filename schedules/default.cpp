@@ -132,4 +132,12 @@ Choices schedule_by_default(const Pipeline& pipeline, const Target& target, Defa
   return [plan] { return plan->notes(); };
 }
 
+void schedule_in_place(const Pipeline& pipeline, const Buffers& buffers, const Target& target) {
+  any_strides(buffers);
+  pipeline.outputs()[0].output_buffer().dim(0).set_extent(buffers[0].width());
+  DefaultTuning tuning;
+  tuning.runs_in_place = true;
+  schedule_by_default(pipeline, target, tuning);
+}
+
 }  // namespace autokernel::schedules

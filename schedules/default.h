@@ -1,7 +1,7 @@
 // A schedule for any pipeline: what an op gets where its generator has none.
 #pragma once
 
-#include "Halide.h"
+#include "schedules/layouts.h"
 
 namespace autokernel::schedules {
 
@@ -24,8 +24,11 @@ struct DefaultTuning {
   int tile_width = 64;  // GPU.
   int group_size = 0;
 
-  // Where dimension 0's strides are left open, a CPU also gets a version for strides of 1.
+  // Where dimension 0's strides are left open, there is also a version for strides of 1.
   bool expects_dense = true;
+
+  // The output may be an input, so no element is computed twice. Elementwise pipelines need not say.
+  bool runs_in_place = false;
 };
 
 // Says in words what a schedule chose, once the pipeline has been lowered.
@@ -35,5 +38,8 @@ using Choices = std::function<std::string()>;
 // extents and strides. An elementwise pipeline computes no element twice.
 Choices schedule_by_default(const Halide::Pipeline& pipeline, const Halide::Target& target,
                             DefaultTuning tuning = {});
+
+// The same for buffers with any strides, where the output may be the first of them.
+void schedule_in_place(const Halide::Pipeline& pipeline, const Buffers& buffers, const Halide::Target& target);
 
 }  // namespace autokernel::schedules

@@ -165,25 +165,26 @@ endforeach()
 
 add_plugin()
 add_subdirectory(user_ops)
+add_subdirectory(schedules)
 add_subdirectory(phones)
 add_subdirectory(metal/stand_in)
 add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
 if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
-  set(slow "Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(slow "DefaultSchedule|Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 # The gate runs these kernels in the ops' own tests, and gemm's in Oclgrind and the Metal stand-in.
-set(compile_for_long "Gemm[.].*/opencl_cpu|Contexts[.]PassTheSelfCheck/(opencl_cpu|metal_stand_in)")
-add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin
+set(compile_for_long "DefaultSchedule.*/metal_stand_in|Gemm[.].*/opencl_cpu|Contexts[.]PassTheSelfCheck/(opencl_cpu|metal_stand_in)")
+add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin formulas
   THOROUGH "Gemm.*PastAGridsLimits/metal_stand_in|${compile_for_long}|${on_devices}" SOURCES
   ops/add_test.cpp ops/bad_input_test.cpp ops/gemm_test.cpp ops/lut_test.cpp ops/sharpen_test.cpp
   runtime/api_test.cpp runtime/borrowed_cuda_test.cpp runtime/borrowed_opencl_test.cpp
   runtime/context_test.cpp runtime/fork_test.cpp runtime/lending_test.cpp runtime/sequence_test.cpp
-  user_ops/host_side_test.cpp user_ops/user_ops_test.cpp)
+  schedules/default_test.cpp user_ops/host_side_test.cpp user_ops/user_ops_test.cpp)
 target_compile_definitions(device_tests PRIVATE
-  PLUGIN_PATH="$<TARGET_FILE:test_plugin>" ${user_ops_path})
+  PLUGIN_PATH="$<TARGET_FILE:test_plugin>" FORMULAS_PATH="$<TARGET_FILE:formulas>" ${user_ops_path})
 
 add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp

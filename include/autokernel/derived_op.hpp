@@ -12,6 +12,7 @@ struct Signature {
   const ak_kernel* shape;             // Lists the extents that the generator asks of each buffer.
   const ak_kernel* reference;         // The algorithm with no schedule.
   bool rounds_floats;                 // So its integers may differ by 1 between devices.
+  bool has_float_coordinates;         // So its error grows with its extents.
 };
 
 struct Description {

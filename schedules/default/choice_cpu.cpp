@@ -13,6 +13,7 @@ namespace autokernel::schedules::nests {
 namespace {
 
 constexpr int kRowsTogether = 4;
+constexpr int kColumns = 256;  // A task has whole multiples of so many, which are whole vectors.
 
 class CpuChooser {
  public:
@@ -38,7 +39,7 @@ class CpuChooser {
   Stmt lower_terms(const Nest& nest, bool may_split) {
     const LowerNest serial = [&](const Nest& part) {
       Stmt result = scanned(part, plan_);
-      if (!result.defined() && !plan_.has_open_strides && is_along(part)) result = reduced_in_vectors(part, plan_);
+      if (!result.defined() && is_along(part)) result = reduced_in_vectors(part, plan_);
       if (result.defined()) return result;
       result = lower(part.body, false);
       for (const Loop& loop : part.loops) {
@@ -57,10 +58,19 @@ class CpuChooser {
 
   bool is_along(const Nest& reduction) {
     const Loop& loop = reduction.loops[0];
+    if (plan_.has_open_strides) return pays_at_any_stride(reduction);
     const Stmt body = Interior(loop, reduction.body).body;
     const std::vector<Touch> touches = touches_of(body);
     channels.notice_picked(touches, loop.name);
     return vectors_pay(body, loop.name);
+  }
+
+  static bool pays_at_any_stride(const Nest& nest) {
+    constexpr int kLibraryCall = 16;
+    const std::vector<Touch> touches = touches_of(nest.body);
+    return loops_in(nest.body).empty() &&
+           (operations_in(nest.body) >= kLibraryCall ||
+            std::none_of(touches.begin(), touches.end(), [](const Touch& touch) { return touch.parameter.defined(); }));
   }
 
   bool has_loop(const Stmt& body, const std::function<bool(const Role&)>& is_wanted) const {
@@ -88,7 +98,10 @@ class CpuChooser {
   }
 
   Stmt lower_points(const Nest& nest, bool may_split) {
-    if (plan_.has_open_strides) return row_by_row(nest, may_split);
+    if (plan_.has_open_strides) {
+      if (!pays_at_any_stride(nest)) return row_by_row(nest, may_split);
+      return spread(nest, {kColumns}, may_split, false, [&](const Nest& part, bool) { return row_in_vectors(part); });
+    }
     bool has_row_buffer = false;
     for_each_node<ir::Allocate>(nest.body, [&](const ir::Allocate* op) {
       has_row_buffer |= op->constant_allocation_size() == 0;
@@ -213,7 +226,7 @@ class CpuChooser {
   }
 
   Stmt side_by_side(const Nest& whole, bool may_split) {
-    constexpr int kColumns = 256, kSquare = 64;
+    constexpr int kSquare = 64;
     Plan quiet = plan_;
     if (in_flat_vectors(whole, quiet).defined()) {
       const bool is_short = ir::is_const(whole.loops[0].extent);
@@ -271,7 +284,7 @@ Stmt lowered_for_cpu(const Stmt& pipeline, Plan& plan) {
     const std::set<std::string> written = buffers_written(work);
     for (const auto& [stride, one] : dense) {
       const std::string buffer = stride.substr(0, stride.rfind(".stride"));
-      if (!plan.may_run_in_place || dense.size() > kMostBroadcasts || written.count(buffer) > 0)
+      if (!plan.is_elementwise || dense.size() > kMostBroadcasts || written.count(buffer) > 0)
         continue;
       Layout layout = dense;
       layout[stride] = 0;

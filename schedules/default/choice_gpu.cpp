@@ -33,9 +33,9 @@ Stmt without_tiles(const Nest& nest, Plan& plan) {
     across += nest.loops.empty() ? INT16_MAX : cost(nest.loops[0]);
   }
   // A row of a few dozen terms is still read better by a team than by one thread.
-  if (has_points || (along < across && !shared.empty() && (is_long || 3 * along < across)))
+  if (along < across && !shared.empty() && (has_points || is_long || 3 * along < across))
     return team_for_each_row(nest, true, plan);
-  if (is_long) return team_for_each_row(nest, false, plan);
+  if (has_points || is_long) return team_for_each_row(nest, false, plan);
   const Nest points = with_channels_unrolled({nest.loops, for_one_thread(nest.body, plan)});
   const size_t other = plan.has_open_strides || points.loops.empty() ? 0 : transposed_loop(points);
   const Stmt plain = thread_for_each_point(points, plan);
@@ -46,8 +46,6 @@ Stmt without_tiles(const Nest& nest, Plan& plan) {
 }
 
 Stmt kernels_for(const Stmt& stage, Plan& plan) {
-  constexpr int kFewestRows = 12;
-  constexpr float kFewestPoints = 8192;
   if (const auto* let = stage.as<ir::LetStmt>(); let != nullptr && !reads_memory(let->value))
     return ir::LetStmt::make(let->name, let->value, kernels_for(let->body, plan));
   const auto* branch = stage.as<ir::IfThenElse>();
@@ -61,10 +59,7 @@ Stmt kernels_for(const Stmt& stage, Plan& plan) {
   Stmt plain = without_tiles(nest, plan);
   const std::optional<Contraction> contraction =
       has_points && !plan.has_open_strides ? Contraction::of(nest, plan) : std::nullopt;
-  if (!contraction) return plain;
-  const Expr narrowest = min(nest.loops[0].extent, nest.loops[contraction->down].extent);
-  return when(narrowest >= kFewestRows && nest.points() >= kFewestPoints,
-              in_shared_tiles(nest, *contraction, plan), plain);
+  return contraction ? in_shared_tiles(nest, *contraction, plain, plan) : plain;
 }
 
 // What lies within a kernel's loops over blocks and threads.
@@ -79,10 +74,15 @@ Stmt work_of_thread(const Stmt& kernel) {
 
 Stmt lowered_for_gpu(const Stmt& pipeline, Plan& plan) {
   return with_work_replaced(pipeline, [&](const Stmt& work, const Preamble& preamble) {
-    plan.has_open_strides = !dense_layout(work).empty();
-    return replace_gpu_kernels(with_indices_filled_in(preamble.given({}, work)), [&](const ir::For* kernel) {
-      return tidied(kernels_for(normalised(work_of_thread(kernel), plan), plan));
-    });
+    const Layout dense = dense_layout(work);
+    const auto lower = [&](const Layout& known) {
+      plan.has_open_strides = known.size() < dense.size();
+      return replace_gpu_kernels(with_indices_filled_in(preamble.given(known, work)), [&](const ir::For* kernel) {
+        return tidied(kernels_for(normalised(work_of_thread(kernel), plan), plan));
+      });
+    };
+    const Stmt any = lower({});
+    return dense.empty() || !plan.tuning.expects_dense ? any : when(holds(dense), lower(dense), any);
   });
 }
 

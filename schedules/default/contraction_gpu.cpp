@@ -9,25 +9,52 @@ using Halide::MemoryType;
 constexpr int kRun = 4;     // A thread's neighbouring rows or columns, which it loads at once.
 constexpr int kDepth = 16;  // The steps in shared memory at a time.
 
+// The nest's loops as the columns and the rows of a matrix, as a convolution's pixels and filters are.
+struct Axes {
+  Axes(const Nest& nest, const Contraction& it) : loops{{nest.loops[0]}, {nest.loops[it.down]}} {
+    for (const Loop& loop : nest.without(it.down).without(0).loops) {
+      const auto moves = [&](const auto& operands) {
+        return std::any_of(operands.begin(), operands.end(), [&](const auto& each) { return ir::expr_uses_var(each.value, loop.name); });
+      };
+      (!moves(it.of_rows) ? loops[0] : !moves(it.of_columns) ? loops[1] : outer).push_back(loop);
+    }
+  }
+
+  Expr extent(int axis) const { return count_of(loops[axis]); }
+
+  // Past the end, it repeats the last.
+  std::map<std::string, Expr> at(int axis, const Expr& place) const {
+    std::map<std::string, Expr> places;
+    Expr rest = min(place, extent(axis) - 1);
+    for (const Loop& loop : loops[axis]) {
+      const Expr next = &loop == &loops[axis].back() ? 0 : quotient(rest, loop.extent);
+      places[loop.name] = rest - next * loop.extent;
+      rest = next;
+    }
+    return places;
+  }
+
+  std::vector<Loop> loops[2];
+  std::vector<Loop> outer;
+};
+
 // A block stages each operand's slab in shared memory, and each thread keeps a tile of totals.
 class SharedTiles {
  public:
-  SharedTiles(const Nest& nest, const Contraction& contraction, int runs, const Plan& plan)
+  SharedTiles(const Nest& nest, const Contraction& contraction, int runs, int threads, const Plan& plan)
       : it_(contraction), plan_(plan), kernel_(plan, plan.role_of(contraction.steps.loops[0].name).func),
-        axes_{nest.loops[0], nest.loops[contraction.down]},
-        outer_(nest.without(contraction.down).without(0).loops),
-        each_(runs * kRun) {
-    while (4 * side_ * side_ <= std::min(group_size(plan), 256)) side_ *= 2;
+        axes_(nest, contraction), each_(runs * kRun) {
+    while (4 * side_ * side_ <= std::min(group_size(plan), threads)) side_ *= 2;
     tile_ = side_ * each_;
     for (int axis = 0; axis < 2; ++axis) {
       kernel_.threads[axis] = side_;
-      kernel_.blocks[axis] = parts_for(axes_[axis].extent, tile_);
+      kernel_.blocks[axis] = parts_for(axes_.extent(axis), tile_);
       for (const auto& operand : axis == 0 ? it_.of_columns : it_.of_rows) {
         slabs_.push_back({operand.name, operand.value, axis, kernel_.shared_words});
         kernel_.shared_words += kDepth * (tile_ + kRun);
       }
     }
-    kernel_.blocks[2] = count_of(outer_);
+    kernel_.blocks[2] = count_of(axes_.outer);
     steps_ = kernel_.host("steps", count_of(it_.steps.loops));
   }
 
@@ -36,9 +63,10 @@ class SharedTiles {
     constexpr int kSlabsPerBlock = 64;
     const Loop slabs{fresh("slab"), parts_for(steps_, kDepth)};
     const Expr first = slabs.variable() * kDepth;
-    const Loop rest{fresh("step"), steps_ - first};
-    std::vector<Stmt> whole(kDepth);
-    for (int i = 0; i < kDepth; ++i) whole[i] = step(first, i);
+    const Loop rest{fresh("step"), min(steps_ - first, kDepth)};
+    // Other back ends compile their kernels at run time, and long ones slowly.
+    std::vector<Stmt> whole(is_cuda(plan_) ? kDepth : 0);
+    for (size_t i = 0; i < whole.size(); ++i) whole[i] = step(first, static_cast<int>(i));
     // The next slab is on its way while this one is used.
     const Stmt one = in_order(
         {barrier(), for_each_share([&](const Slab& slab, int i, const Expr& place, const Expr& depth) {
@@ -46,7 +74,7 @@ class SharedTiles {
                                      element(slab.name + ".next", slab.value.type(), i));
          }),
          barrier(), fetch(first + kDepth),
-         when(rest.extent >= kDepth, in_order(whole), Nest{{rest}, step(first, rest.variable())}.statement()),
+         when(rest.extent == static_cast<int>(whole.size()), in_order(whole), Nest{{rest}, step(first, rest.variable())}.statement()),
          in_blocks ? when(slabs.variable() % kSlabsPerBlock == kSlabsPerBlock - 1, move_sums("", ".aside", true)) : Stmt()});
     Stmt body = in_order({at_each_point(it_.before, false), in_blocks ? move_sums(".aside", ".aside", false) : Stmt(),
                           when(steps_ > 0, fetch(0)), Nest{{slabs}, one}.statement(),
@@ -59,7 +87,7 @@ class SharedTiles {
       body = with_buffer(buffer, type, each_ * each_, body, MemoryType::Register);
       if (in_blocks) body = with_buffer(buffer + ".aside", type, each_ * each_, body, MemoryType::Register);
     }
-    return kernel_.launch(at_point(outer_, kernel_.block(2), body));
+    return kernel_.launch(at_point(axes_.outer, kernel_.block(2), body));
   }
 
   int tile() const { return tile_; }
@@ -82,8 +110,9 @@ class SharedTiles {
   Expr place_of(int axis, const Expr& in_tile) const { return kernel_.block(axis) * tile_ + in_tile; }
 
   std::map<std::string, Expr> point(int column, int row) const {
-    return {{axes_[0].name, min(place_of(0, place_in_tile(0, column)), axes_[0].extent - 1)},
-            {axes_[1].name, min(place_of(1, place_in_tile(1, row)), axes_[1].extent - 1)}};
+    std::map<std::string, Expr> places = axes_.at(0, place_of(0, place_in_tile(0, column)));
+    places.merge(axes_.at(1, place_of(1, place_in_tile(1, row))));
+    return places;
   }
 
   Stmt at_each_point(const Stmt& statement, bool only_within) const {
@@ -91,8 +120,8 @@ class SharedTiles {
     for (int i = 0; i < each_ * each_; ++i) {
       const int column = i % each_, row = i / each_;
       const Stmt one = ir::substitute(point(column, row), it_.with_totals_at(statement, "", i));
-      const Expr is_within = place_of(0, place_in_tile(0, column)) < axes_[0].extent &&
-                             place_of(1, place_in_tile(1, row)) < axes_[1].extent;
+      const Expr is_within = place_of(0, place_in_tile(0, column)) < axes_.extent(0) &&
+                             place_of(1, place_in_tile(1, row)) < axes_.extent(1);
       all.push_back(only_within ? when(is_within, one) : one);
     }
     return in_order(all);
@@ -117,7 +146,7 @@ class SharedTiles {
     for (const Slab& slab : slabs_) {
       const std::vector<Touch> touches = touches_of(ir::Evaluate::make(slab.value));
       const bool lies_along_steps =
-          cost_along(touches, it_.steps.loops[0].name) < cost_along(touches, axes_[slab.axis].name);
+          cost_along(touches, it_.steps.loops[0].name) < cost_along(touches, axes_.loops[slab.axis][0].name);
       for (int i = 0; i < shares(); ++i) {
         const Expr number = kernel_.thread_in_block() + i * side_ * side_;
         all.push_back(lies_along_steps ? each(slab, i, number / kDepth, number % kDepth)
@@ -130,8 +159,7 @@ class SharedTiles {
   // Past the edges it repeats the last row, column or step.
   Stmt fetch(const Expr& first) const {
     return for_each_share([&](const Slab& slab, int i, const Expr& place, const Expr& depth) {
-      const Loop& axis = axes_[slab.axis];
-      const Expr value = ir::substitute(axis.name, min(place_of(slab.axis, place), axis.extent - 1), slab.value);
+      const Expr value = ir::substitute(axes_.at(slab.axis, place_of(slab.axis, place)), slab.value);
       return at_point(it_.steps.loops, min(first + depth, steps_ - 1), set_element(slab.name + ".next", i, value));
     });
   }
@@ -158,8 +186,7 @@ class SharedTiles {
   const Contraction& it_;
   const Plan& plan_;
   Kernel kernel_;
-  Loop axes_[2];
-  std::vector<Loop> outer_;
+  Axes axes_;
   std::vector<Slab> slabs_;
   int each_, side_ = 1, tile_;
   Expr steps_;
@@ -167,22 +194,24 @@ class SharedTiles {
 
 }  // namespace
 
-Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, Plan& plan) {
-  constexpr float kFewestLargeTiles = 240;
-  const SharedTiles small(nest, contraction, 1, plan);
-  const auto words = [](const SharedTiles& tiles) { return std::to_string(tiles.tile()) + " x " + std::to_string(tiles.tile()); };
-  const std::string& loop = contraction.steps.loops[0].name;
-  plan.note_loop(loop, "a contraction, in tiles of " + words(small) + " through shared memory");
-  Stmt result = small.launch(contraction.is_float_sum);
+Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stmt& otherwise, Plan& plan) {
+  constexpr int kNarrowest = 12;
+  const Axes axes(nest, contraction);
+  const Expr narrowest = min(axes.extent(0), axes.extent(1));
+  const auto with = [&](int runs, int threads, float fewest_tiles, const Expr& fits, const Stmt& rest) {
+    const SharedTiles tiles(nest, contraction, runs, threads, plan);
+    const std::string side = std::to_string(tiles.tile());
+    plan.note_loop(contraction.steps.loops[0].name, "a contraction, in tiles of " + side + " x " + side + " through shared memory");
+    return when(fits && nest.points() >= fewest_tiles * static_cast<float>(tiles.tile() * tiles.tile()),
+                tiles.launch(contraction.is_float_sum && runs == 1), rest);
+  };
+  // Larger tiles must still fill the GPU.
+  Stmt result = with(1, 64, 8, narrowest >= kNarrowest, otherwise);
+  if (group_size(plan) < 256) return result;
+  result = with(1, 256, 100, narrowest > 32, result);
   if (!is_cuda(plan) || contraction.totals.size() > 1 || contraction.of_columns.size() + contraction.of_rows.size() > 2)
     return result;
-  const SharedTiles large(nest, contraction, 2, plan);
-  plan.note_loop(loop, "tiles of " + words(large) + " where they fill the GPU");
-  const auto area = static_cast<float>(large.tile() * large.tile());
-  return when(nest.points() >= kFewestLargeTiles * area &&
-                  min(nest.loops[0].extent, nest.loops[contraction.down].extent) > small.tile() &&
-                  count_of(contraction.steps.loops) <= contract::kDeepestPlainSum,
-              large.launch(false), result);
+  return with(2, 256, 240, narrowest > 64 && count_of(contraction.steps.loops) <= contract::kDeepestPlainSum, result);
 }
 
 }  // namespace autokernel::schedules::nests

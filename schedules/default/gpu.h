@@ -10,6 +10,8 @@ namespace autokernel::schedules::nests {
 // Replaces each of the pipeline's kernels of one thread.
 Stmt lowered_for_gpu(const Stmt& pipeline, Plan& plan);
 
+constexpr int kWarp = 32;
+
 // A kernel in the making. `host` holds what the launch works out.
 class Kernel {
  public:
@@ -84,7 +86,9 @@ std::vector<Nest> shared_loops(const Stmt& body, const Plan& plan);
 Stmt team_for_each_row(const Nest& rows, bool along, Plan& plan);
 
 Stmt in_shared_squares(const Nest& nest, size_t other, Plan& plan);
-Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, Plan& plan);
+
+// `otherwise` takes the shapes that are too small or too narrow.
+Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stmt& otherwise, Plan& plan);
 
 // Each is undefined if the body of `rows` is no such thing.
 Stmt scanned_by_teams(const Nest& rows, Plan& plan);

@@ -1,13 +1,10 @@
 #include "schedules/default/gpu.h"
-#include "schedules/passes/inline_ptx.h"
 
 namespace autokernel::schedules::nests {
 namespace {
 
 using Halide::DeviceAPI;
 using Halide::UInt;
-
-constexpr int kWarp = 32;
 
 DeviceAPI device_of(const Plan& plan) { return Halide::get_default_device_api_for_target(plan.target); }
 
@@ -109,47 +106,6 @@ Stmt at_point(const std::vector<Loop>& loops, const Expr& index, const Stmt& bod
     rest = next;
   }
   return lets.around(ir::substitute(places, body));
-}
-
-// A butterfly: in each step, a lane merges what the lane at twice the last distance has.
-Stmt Team::merge(const Totals& totals, const Totals* before) const {
-  const Expr lane = kernel.thread(axis), lanes = kernel.threads[axis];
-  const int size = static_cast<int>(totals.buffers.size());
-  const auto steps = [&](const Expr& first, const Expr& count, bool through_memory) {
-    const Loop loop{fresh("step"), kernel.host("steps", count)};
-    const Expr distance = 1 << (first + loop.variable());
-    const Expr own = kernel.thread_in_block();
-    const Expr partner = own + ((lane ^ distance) - lane) * (axis == 0 ? 1 : kernel.threads[0]);
-    const Stmt body = totals.for_each([&](int, const Expr& point) {
-      const Values values = totals.at(point);
-      Lets lets;
-      Values others;
-      std::vector<Stmt> shares;
-      for (int i = 0; i < size; ++i) {
-        shares.push_back(kernel.set_shared(i * most_threads + own, values[i]));
-        others.push_back(lets(
-            "other", through_memory
-                         ? kernel.shared(totals.types[i], i * most_threads + partner)
-                         : from_word(totals.types[i],
-                                     ptx_value(UInt(32), "shfl.sync.bfly.b32 $r, $0, $1, 31, -1;",
-                                               {as_word(values[i]), distance}))));
-      }
-      const Stmt merged = lets.around(in_order(
-          {before != nullptr ? when((lane & distance) != 0, before->merge(point, others)) : Stmt(),
-           totals.merge(point, others)}));
-      return through_memory ? in_order({in_order(shares), barrier(), merged, barrier()}) : merged;
-    });
-    return Nest{{loop}, body}.statement();
-  };
-  kernel.shared_words = std::max(kernel.shared_words, size * most_threads);
-  // Only our own build expands inline PTX.
-  if (!is_cuda(plan) || axis != 0 || group_size(plan) < kWarp ||
-      !plan.target.has_feature(Halide::Target::NoRuntime)) {
-    return steps(0, log2_of(lanes), true);
-  }
-  constexpr int kWarpSteps = 5;
-  return in_order({steps(0, min(log2_of(lanes), kWarpSteps), false),
-                   steps(kWarpSteps, max(log2_of(lanes) - kWarpSteps, 0), true)});
 }
 
 }  // namespace autokernel::schedules::nests

@@ -231,6 +231,21 @@ Nest with_channels_unrolled(Nest nest) {
   return nest;
 }
 
+Stmt with_reciprocals(const Stmt& body, const std::string& variable, Lets& lets) {
+  const std::set<std::string> written = buffers_written(body);
+  bool branches = false;
+  for_each_node<ir::IfThenElse>(body, [&](const auto*) { branches = true; });
+  const std::vector<const ir::For*> inner = loops_in(body);
+  return replace_nodes<ir::Div>(body, [&](const ir::Div* op) -> Expr {
+    const auto moves = [&](const ir::For* loop) { return ir::expr_uses_var(op->b, loop->name); };
+    if (branches || !op->type.is_float() || ir::expr_uses_var(op->b, variable) || reads_any(op->b, written) ||
+        uses_lets_of(op->b, body) || std::any_of(inner.begin(), inner.end(), moves)) {
+      return op;
+    }
+    return op->a * lets("reciprocal", 1 / op->b);
+  });
+}
+
 Expr Lets::operator()(const std::string& name, const Expr& value) {
   Expr simple = ir::simplify(value);
   if (ir::is_const(simple) || simple.as<ir::Variable>() != nullptr) return simple;

@@ -73,6 +73,9 @@ class Lets {
   std::vector<std::pair<std::string, Expr>> lets_;
 };
 
+// Turns each division by a float that `variable` leaves alone into a product, which is quicker.
+Stmt with_reciprocals(const Stmt& body, const std::string& variable, Lets& lets);
+
 // For counts that are not negative, which need no fix-up of the sign.
 Expr quotient(const Expr& count, const Expr& size);
 Expr parts_for(const Expr& count, const Expr& size);

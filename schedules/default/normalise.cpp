@@ -129,7 +129,6 @@ Stmt with_indices_filled_in(const Stmt& statement) {
 
 Stmt normalised(const Stmt& statement, const Plan& plan) {
   Stmt result = with_indices_filled_in(statement);
-  if (getenv("DBG")) std::cerr << "NORMAL\n" << result;  // DBG
   result = replace_nodes<ir::Block>(result, [](const ir::Block* op) -> Stmt {
     return ir::is_no_op(op->first) ? op->rest : ir::is_no_op(op->rest) ? op->first : op;
   });
@@ -154,7 +153,6 @@ Stmt tidied(const Stmt& statement) {
   result = ir::stage_strided_loads(ir::simplify(ir::rewrite_interleavings(result)));
   result = ir::flatten_nested_ramps(ir::common_subexpression_elimination(result));
   result = ir::find_intrinsics(ir::hoist_loop_invariant_values(ir::simplify(result)));
-  if (getenv("DBG")) std::cerr << "FINAL\n" << result;  // DBG
   return replace_nodes<ir::Allocate>(result, [](const ir::Allocate* op) {
     return ir::Allocate::make(op->name, op->type, op->memory_type, op->extents, op->condition,
                               ir::Block::make(op->body, ir::Free::make(op->name)), op->new_expr,

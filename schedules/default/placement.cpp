@@ -103,11 +103,14 @@ Tie tie_through(Tie tie, const Read& read, const ir::Function& func, const ir::D
   return best;
 }
 
+// A pass's dimensions in the order of its loops, innermost first.
+using Orders = std::map<std::string, std::vector<size_t>>;
+
 class Placer {
  public:
   // Those in `apart` get passes of their own.
-  Placer(const Halide::Pipeline& pipeline, bool on_gpu, const std::set<std::string>& apart)
-      : on_gpu_(on_gpu) {
+  Placer(const Halide::Pipeline& pipeline, bool on_gpu, const std::set<std::string>& apart, Orders given)
+      : orders(std::move(given)), on_gpu_(on_gpu) {
     const std::vector<ir::Function> all = funcs_of(pipeline);
     for (const ir::Function& func : all) funcs.emplace(func.name(), func);
     std::set<std::string> passes = apart;
@@ -116,6 +119,7 @@ class Placer {
       Demand demand = demands[func.name()];
       const Place place = places[func.name()] =
           passes.count(func.name()) > 0 ? Place{Place::kPass} : place_for(func, demand);
+      if (place.kind == Place::kPass && passes.count(func.name()) == 0) notice_statistic(func, demand);
       if (place.kind == Place::kPass) demand = demands[func.name()] = as_pass(func);
       if (place.kind != Place::kInline) demand.reads = 1;
       if (place.kind != Place::kInline) demand.is_unbounded = false;
@@ -158,8 +162,26 @@ class Placer {
   std::map<std::string, ir::Function> funcs;
   std::map<std::string, Place> places;
   std::map<std::string, Demand> demands;
+  Orders orders;
+
+  // Those that would let a pass compute its columns' statistics itself.
+  Orders better_orders;
 
  private:
+  void notice_statistic(const ir::Function& func, const Demand& demand) {
+    std::vector<size_t> inner, outer;
+    for (size_t axis = 0; axis < demand.ties.size(); ++axis)
+      (demand.ties[axis].kind == Tie::kSame ? outer : inner).push_back(axis);
+    const std::vector<Read> reads = distinct_reads(func, func.definition());
+    const bool reduces = !func.is_pure() || std::any_of(reads.begin(), reads.end(), [&](const Read& read) {
+      return funcs.count(read.name) > 0 && !funcs.at(read.name).is_pure();
+    });
+    if (!reduces || scatters(func) || demand.passes.size() > 1 || outer.empty() || outer.size() != func.args().size())
+      return;
+    inner.insert(inner.end(), outer.begin(), outer.end());
+    better_orders.emplace(*demand.passes.begin(), inner);
+  }
+
   bool is_point(const std::string& name) const {
     return is_scalar(name) && places.at(name).axis == 0 && funcs.at(name).is_pure();
   }
@@ -171,11 +193,12 @@ class Placer {
   }
 
   // The stages of a Func that scatters share no loop that another could be computed in.
-  static Demand as_pass(const ir::Function& func) {
+  Demand as_pass(const ir::Function& func) {
     Demand demand;
     demand.passes = {func.name()};
-    for (size_t i = 0; i < func.args().size() && !scatters(func); ++i)
-      demand.ties.push_back({Tie::kSame, i});
+    std::vector<size_t>& order = orders[func.name()];
+    while (order.size() < func.args().size()) order.push_back(order.size());
+    for (size_t i = 0; i < order.size() && !scatters(func); ++i) demand.ties.push_back({Tie::kSame, order[i]});
     return demand;
   }
 
@@ -271,10 +294,13 @@ void place_funcs(const Halide::Pipeline& pipeline, Plan& plan) {
   std::set<std::string> apart;
   for (size_t known = SIZE_MAX; apart.size() != known;) {
     known = apart.size();
-    const std::set<std::string> crowding = Placer(pipeline, on_gpu, apart).crowding_contractions();
+    const std::set<std::string> crowding = Placer(pipeline, on_gpu, apart, {}).crowding_contractions();
     if (!crowding.empty()) apart.insert(*crowding.begin());
   }
-  const Placer placer(pipeline, on_gpu, apart);
+  // A CPU is quicker with a pass over whole rows for each statistic.
+  const std::vector<ir::Function> funcs = funcs_of(pipeline);
+  const bool reorders = on_gpu && std::none_of(funcs.begin(), funcs.end(), is_contraction);
+  const Placer placer(pipeline, on_gpu, apart, reorders ? Placer(pipeline, on_gpu, apart, {}).better_orders : Orders());
 
   const Var strip("ak_strip");
   std::map<std::string, size_t> strips;
@@ -297,7 +323,10 @@ void place_funcs(const Halide::Pipeline& pipeline, Plan& plan) {
       continue;
     }
     plan.note(name, words_for(place, pass.name()));
-    const Var axis = pass.args()[place.axis];
+    std::vector<Halide::VarOrRVar> loops;
+    for (const size_t dimension : placer.orders.at(pass.name())) loops.emplace_back(pass.args()[dimension]);
+    if (loops.size() > 1) Func(pass).reorder(loops);
+    const Var axis = loops[place.axis].var;
     const bool has_strip = strips.count(pass.name()) > 0 && strips[pass.name()] == place.axis;
     if (place.kind == Place::kRows) {
       func.compute_at(pass, axis);

@@ -37,7 +37,7 @@ std::string spoken(const std::string& func) {
 void Plan::learn_loops(const Halide::Pipeline& pipeline) {
   constexpr int kLongestShort = 64;
   const std::vector<ir::Function> funcs = funcs_of(pipeline);
-  may_run_in_place = std::all_of(funcs.begin(), funcs.end(), reads_own_point);
+  is_elementwise = std::all_of(funcs.begin(), funcs.end(), reads_own_point);
   for (const ir::Function& func : funcs) {
     const std::vector<ir::Definition> stages = stages_of(func);
     for (size_t i = 0; i < stages.size(); ++i) {
@@ -55,7 +55,6 @@ void Plan::learn_loops(const Halide::Pipeline& pipeline) {
         role.kind = kind_of(func, stages[i], rvar.var);
         role.is_long =
             usual_extent(rvar.extent) > kLongestShort && !is_window(func, stages[i], rvar.var);
-        if (getenv("DBG")) std::cerr << role.stage << rvar.var << " kind " << role.kind << " reducer " << role.reducer.has_value() << " long " << role.is_long << "\n";  // DBG
         roles_[role.stage + rvar.var] = role;
       }
     }

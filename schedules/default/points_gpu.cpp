@@ -7,7 +7,6 @@ namespace {
 
 // Each thread takes `repeats` points along loop `repeated`.
 Stmt in_grid(Nest nest, size_t repeated, int repeats, const std::string& func, const Plan& plan) {
-  constexpr int kWarp = 32;
   while (nest.loops.size() < 3) nest.loops.push_back({fresh("single"), 1});
   Kernel kernel(plan, func);
   const Loop whole = nest.loops[repeated];

@@ -1,3 +1,4 @@
+#include "schedules/default/flat_rows.h"
 #include "schedules/default/gpu.h"
 
 namespace autokernel::schedules::nests {
@@ -5,6 +6,9 @@ namespace {
 
 // Enough to fill a large GPU.
 constexpr int kManyThreads = 1 << 17;
+
+// A thread holds so many steps of a short row in registers.
+constexpr int kHeldSteps = 4;
 
 std::optional<Totals> totals_of(const Nest& nest, const Plan& plan) {
   const Role& role = plan.role_of(nest.loops[0].name);
@@ -39,6 +43,36 @@ Stmt with_parts_replaced(const Stmt& body, const Plan& plan,
   return fills_output ? shared(nest) : other(body);
 }
 
+bool is_alike_in(const Nest& rows, const Expr& value) {
+  return !uses_lets_of(value, rows.body) &&
+         std::none_of(rows.loops.begin(), rows.loops.end(), [&](const Loop& loop) { return ir::expr_uses_var(value, loop.name); });
+}
+
+// Starts all of a thread's loads at once, and each only once, so that it waits for memory once.
+class EarlyLoads {
+ public:
+  explicit EarlyLoads(const Stmt& row) : row_(row), written_(buffers_written(row)) {}
+
+  Stmt taken_from(const Stmt& step) {
+    const std::set<std::string> own = buffers_allocated(step);
+    return replace_nodes<ir::Load>(step, [&](const ir::Load* op) -> Expr {
+      if (reads_any(op, written_) || reads_any(op, own) || uses_lets_of(op, step) || uses_lets_of(op, row_))
+        return op;
+      const Expr load = ir::simplify(Expr(op));
+      if (names_.count(load) == 0) names_[load] = lets_("loaded", load);
+      return names_[load];
+    });
+  }
+
+  Stmt around(const Stmt& body) const { return lets_.around(body); }
+
+ private:
+  Stmt row_;
+  std::set<std::string> written_;
+  std::map<Expr, Expr, ir::IRDeepCompare> names_;
+  Lets lets_;
+};
+
 // The kernels for rows that are each cut into `parts` blocks. With one part, there is one kernel.
 class RowKernels {
  public:
@@ -56,9 +90,7 @@ class RowKernels {
     count_ = lets_("rows", count_of(rows.loops));
     const Expr filling = power_of_two_from(kManyThreads / max(count_, 1));
     if (along) {
-      // A thread takes a few steps if there are rows enough.
-      const Expr each = select(steps >= 4 * filling, 4, steps >= 2 * filling, 2, 1);
-      lanes_ = lets_("lanes", min(power_of_two_from(parts_for(steps, each)), most_threads_));
+      lanes_ = lets_("lanes", min(power_of_two_from(parts_for(steps, kHeldSteps)), most_threads_));
     } else {
       const Expr narrowest = min(power_of_two_from(count_), std::min(32, most_threads_));
       lanes_ = lets_("lanes", min(min(power_of_two_from(steps / 4), filling), most_threads_ / narrowest));
@@ -71,7 +103,11 @@ class RowKernels {
   }
 
   Stmt all() {
-    const Stmt whole = kernel(1, reductions_.size());
+    Stmt whole = kernel(1, reductions_.size());
+    if (const Expr is_short = rows_are_short(); is_short.defined()) {
+      plan_.note(func_, "short rows are read once, into registers");
+      whole = when(is_short, kernel(1, reductions_.size(), true), whole);
+    }
     if (plan_.has_open_strides || reductions_.empty()) return lets_.around(whole);
     plan_.note(func_, "split over several blocks where rows are few and long");
     std::vector<Stmt> kernels;
@@ -80,6 +116,31 @@ class RowKernels {
   }
 
  private:
+  // Undefined unless each loop is a plain walk along the whole row.
+  Expr rows_are_short() const {
+    Expr is_short = ir::const_true();
+    for (const Nest& nest : shared_loops(rows_.body, plan_)) {
+      bool is_plain = axis_ == 0 && !plan_.has_open_strides && nest.loops.size() == 1 &&
+                      loops_in(nest.body).empty() && is_alike_in(rows_, nest.loops[0].extent);
+      for_each_node<ir::IfThenElse>(nest.body, [&](const auto*) { is_plain = false; });
+      if (!is_plain) return {};
+      const Expr extent = nest.loops[0].extent;
+      is_short = is_short && extent > 0 && extent <= lanes_ * kHeldSteps * (wide_ != nullptr ? wide_->lanes : 1);
+    }
+    return is_short;
+  }
+
+  // Past the row's end, a step loads the last one's values, and does nothing with them.
+  static Stmt held(const Nest& nest, const Expr& lane, const Expr& lanes, EarlyLoads& loads) {
+    const Loop& loop = nest.loops[0];
+    std::vector<Stmt> steps(kHeldSteps);
+    for (int i = 0; i < kHeldSteps; ++i) {
+      const Expr place = lane + i * lanes;
+      steps[i] = when(place < loop.extent, loads.taken_from(ir::substitute(loop.name, min(place, loop.extent - 1), nest.body)));
+    }
+    return in_order(steps);
+  }
+
   // Where a reduction's parts start in the temporary.
   Expr first_word(size_t reduction) const {
     int values = 0;
@@ -116,7 +177,7 @@ class RowKernels {
 
   // Merges the parts of the reductions before `last`, and computes a part of that one. After the
   // last of all, it computes the output.
-  Stmt kernel(const Expr& parts, size_t last) const {
+  Stmt kernel(const Expr& parts, size_t last, bool is_short = false) const {
     const bool is_whole = ir::is_const_one(parts), is_final = last == reductions_.size();
     Kernel kernel(plan_, func_);
     kernel.threads[axis_] = lanes_;
@@ -127,9 +188,13 @@ class RowKernels {
     const Expr wanted = kernel.block(0) * slots_ + kernel.thread(1 - axis_);
     const Expr row = min(wanted, count_ - 1), lane = kernel.thread(axis_);
     const Expr is_first = wanted < count_ && lane == 0;
-    const auto share = [&](const Nest& nest) {
-      return strided(wide_ != nullptr ? wide_->widened(nest, plan_) : nest,
-                     kernel.block(1) * lanes_ + lane, lanes_ * parts, wide_ != nullptr ? 2 : 4);
+    EarlyLoads loads(rows_.body);
+    const auto share = [&](Nest nest) {
+      Lets reciprocals;
+      if (nest.loops.size() == 1 && is_short) nest.body = with_reciprocals(nest.body, nest.loops[0].name, reciprocals);
+      if (wide_ != nullptr) nest = wide_->widened(nest, plan_);
+      return reciprocals.around(is_short ? held(nest, lane, lanes_, loads)
+                                         : strided(nest, kernel.block(1) * lanes_ + lane, lanes_ * parts, 4));
     };
     size_t next = 0;
     const auto shared = [&](const Nest& nest) -> Stmt {
@@ -166,7 +231,7 @@ class RowKernels {
       });
     };
     const Stmt body = with_parts_replaced(rows_.body, plan_, shared, other);
-    return kernel.launch(at_point(rows_.loops, row, body));
+    return kernel.launch(at_point(rows_.loops, row, loads.around(body)));
   }
 
   const Nest& rows_;
@@ -193,17 +258,32 @@ std::vector<Nest> shared_loops(const Stmt& body, const Plan& plan) {
 }
 
 Stmt team_for_each_row(const Nest& rows, bool along, Plan& plan) {
+  Expr is_flat = ir::const_true();
+  const auto joined = [&](Nest nest) {
+    for (; along && !plan.has_open_strides && nest.loops.size() > 1; nest = nest.without(1)) {
+      const Expr flatness = flatness_of(nest.loops[0], nest.loops[1], nest.body);
+      const bool is_alike = flatness.defined() && is_alike_in(rows, flatness);
+      if (!is_alike) break;
+      is_flat = is_flat && flatness && nest.loops[1].extent > 0;
+      nest.loops[0].extent *= nest.loops[1].extent;
+      nest.body = ir::substitute(nest.loops[1].name, 0, nest.body);
+    }
+    return nest.statement();
+  };
+  const Nest flat{rows.loops, with_parts_replaced(rows.body, plan, joined, [](const Stmt& part) { return part; })};
+  if (!ir::is_const_one(is_flat))
+    return when(is_flat, team_for_each_row(flat, along, plan), RowKernels(rows, along, nullptr, plan).all());
+
   const std::vector<Nest> nests = shared_loops(rows.body, plan);
-  bool has_even_rows = true;
+  bool is_even = true;
   for (const Nest& nest : nests) {
     plan.note_loop(nest.loops[0].name, along ? "a team of neighbouring threads shares each row"
                                              : "a block takes neighbouring points, and its threads share their terms");
-    for (const Loop& loop : rows.loops) has_even_rows &= !ir::expr_uses_var(nest.loops[0].extent, loop.name);
-    has_even_rows &= !uses_lets_of(nest.loops[0].extent, rows.body);
-    for (const Touch& touch : touches_of(nest.body)) has_even_rows &= !uses_lets_of(touch.index, rows.body);
+    is_even &= is_alike_in(rows, nest.loops[0].extent);
+    for (const Touch& touch : touches_of(nest.body)) is_even &= !uses_lets_of(touch.index, rows.body);
   }
   const Stmt narrow = RowKernels(rows, along, nullptr, plan).all();
-  const std::optional<WideAccess> wide = along && has_even_rows ? WideAccess::of(nests, plan) : std::nullopt;
+  const std::optional<WideAccess> wide = along && is_even ? WideAccess::of(nests, plan) : std::nullopt;
   if (!wide) return narrow;
   plan.note_loop(nests[0].loops[0].name, "accesses of 16 bytes where rows are aligned");
   return when(wide->applies, RowKernels(rows, along, &*wide, plan).all(), narrow);

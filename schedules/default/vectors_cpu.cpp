@@ -5,26 +5,10 @@
 namespace autokernel::schedules::nests {
 namespace {
 
-// A quotient takes several times as long as a product.
-Stmt with_reciprocals(const Stmt& body, const std::string& variable, Lets& lets) {
-  const std::set<std::string> written = buffers_written(body);
-  bool branches = false;
-  for_each_node<ir::IfThenElse>(body, [&](const auto*) { branches = true; });
-  const std::vector<const ir::For*> inner = loops_in(body);
-  return replace_nodes<ir::Div>(body, [&](const ir::Div* op) -> Expr {
-    const auto moves = [&](const ir::For* loop) { return ir::expr_uses_var(op->b, loop->name); };
-    if (branches || !op->type.is_float() || ir::expr_uses_var(op->b, variable) || reads_any(op->b, written) ||
-        uses_lets_of(op->b, body) || std::any_of(inner.begin(), inner.end(), moves)) {
-      return op;
-    }
-    return op->a * lets("reciprocal", 1 / op->b);
-  });
-}
-
 bool may_compute_twice(const Stmt& body, const Plan& plan) {
   const std::vector<Touch> touches = touches_of(body);
   const std::set<std::string> written = buffers_written(body);
-  return !plan.may_run_in_place &&
+  return !plan.is_elementwise && !plan.tuning.runs_in_place &&
          std::none_of(touches.begin(), touches.end(), [&](const Touch& touch) {
            return !touch.is_store && written.count(touch.buffer) > 0;
          });

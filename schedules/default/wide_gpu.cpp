@@ -12,16 +12,18 @@ bool is_dense(const Touch& touch, const std::string& variable) {
 
 // When the access starts on a multiple of `lanes`; undefined if strides alone do not decide that.
 Expr alignment_of(const Touch& touch, const std::string& variable, int lanes) {
+  const Expr buffer = ir::Variable::make(Halide::type_of<halide_buffer_t*>(), touch.buffer + ".buffer");
+  const std::string stride = touch.buffer + ".stride.";
   Expr holds = ir::const_true();
   std::map<std::string, Expr> multiples{{variable, 0}};
   for_each_node<ir::Variable>(touch.index, [&](const ir::Variable* op) {
-    if (op->name.find(".stride.") == std::string::npos || multiples.count(op->name) > 0) return;
+    if (!ir::starts_with(op->name, stride) || multiples.count(op->name) > 0) return;
     multiples[op->name] = variable_of(op->name) * lanes;
-    holds = holds && variable_of(op->name) % lanes == 0;
+    const Expr extent = ir::Call::make(Halide::Int(32), ir::Call::buffer_get_extent, {buffer, op->name[stride.size()] - '0'}, ir::Call::Extern);
+    holds = holds && (variable_of(op->name) % lanes == 0 || (touch.parameter.defined() && extent == 1));
   });
   if (!ir::can_prove(ir::substitute(multiples, touch.index) % lanes == 0)) return {};
   if (!touch.parameter.defined()) return holds;
-  const Expr buffer = ir::Variable::make(Halide::type_of<halide_buffer_t*>(), touch.buffer + ".buffer");
   const Expr start = ir::Call::make(Halide::Handle(), ir::Call::buffer_get_host, {buffer}, ir::Call::Extern);
   return holds && Halide::reinterpret<uint64_t>(start) % kWidestBytes == 0;
 }

@@ -1,5 +1,6 @@
 #include "schedules/ops/reduction.h"
 
+#include "schedules/default.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/long_sums.h"
 
@@ -30,10 +31,17 @@ RowReductions::RowReductions(std::vector<Var> at, Expr length, std::vector<Expr>
       target_(target),
       lanes_(target.has_gpu_feature() ? kGroupSize
              : is_portable            ? kWidestVector
-                                      : target.natural_vector_size<float>()) {}
+                                      : target.natural_vector_size<float>()),
+      has_default_schedule_(is_portable && target.has_gpu_feature()) {}
 
 Func RowReductions::reduce(const std::string& name, const Reduction& how, const Term& term) {
   const bool on_gpu = target_.has_gpu_feature();
+  if (has_default_schedule_) {
+    const RDom all(0, length_, name + "_term");
+    Func total(name);
+    total(at_) += term({all});
+    return total;
+  }
   const auto in_each_row = [&](const Expr& count, const char* suffix) {
     Halide::Region extents{{0, count}};
     for (const Expr& rows : rows_) extents.emplace_back(0, rows);
@@ -69,7 +77,9 @@ Func RowReductions::reduce(const std::string& name, const Reduction& how, const 
 
 void RowReductions::schedule(const Halide::Pipeline& pipeline, const Func& output,
                              const Halide::ImageParam& input, const Expr& others_are_dense) const {
-  any_strides({input, output.output_buffer()});
+  const Buffers buffers{input, output.output_buffer()};
+  if (has_default_schedule_) return schedule_in_place(pipeline, buffers, target_);
+  any_strides(buffers);
   Expr is_dense = input.dim(0).stride() == 1;
   if (others_are_dense.defined()) is_dense = is_dense && others_are_dense;
   target_.has_gpu_feature() ? schedule_on_gpu(output) : schedule_on_cpu(pipeline, output, is_dense);

@@ -33,8 +33,8 @@ class RowReductions {
   // Of a place along the row, and then an index for each extent in `rows`.
   using Term = std::function<Halide::Expr(const std::vector<Halide::Expr>&)>;
 
-  // Each point `at` reduces a block of `rows` of `length`, or one row. If `is_portable`, all CPUs
-  // add in one order.
+  // Each point `at` reduces a block of `rows` of `length`, or one row. If `is_portable`, it sums one
+  // row: all CPUs add in one order, and GPUs take the default schedule.
   RowReductions(std::vector<Halide::Var> at, Halide::Expr length, std::vector<Halide::Expr> rows,
                 const Halide::Target& target, bool is_portable = false);
 
@@ -61,6 +61,7 @@ class RowReductions {
   std::vector<Halide::Expr> rows_;
   Halide::Target target_;
   int lanes_;
+  bool has_default_schedule_;
   Halide::Var lane_{"lane"};
   std::vector<Stages> reductions_;
 };

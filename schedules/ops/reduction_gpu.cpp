@@ -8,12 +8,6 @@ using Halide::TailStrategy;
 using Halide::Var;
 
 void RowReductions::schedule_on_gpu(Func output) const {
-  if (output.args().size() > at_.size()) {
-    const Var element("element");
-    output.split(output.args()[0], element, lane_, lanes_, TailStrategy::GuardWithIf)
-        .reorder(element, lane_)
-        .gpu_threads(lane_);
-  }
   output.gpu_blocks(at_[0], at_[1], at_[2]).never_partition_all();
   for (Stages each : reductions_) {
     each.shares.compute_at(output, at_[0])

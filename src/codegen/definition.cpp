@@ -26,6 +26,20 @@ bool computes_in_floats(const Instance& instance) {
   return found;
 }
 
+// As a resize does, which then weighs its pixels by the coordinate's last bits.
+bool has_float_coordinates(const Instance& instance) {
+  bool found = false;
+  for (const ir::Function& func : schedules::funcs_of(instance.pipeline)) {
+    for (const ir::Definition& stage : schedules::stages_of(func)) {
+      for_each_node<ir::Cast>(stage, [&](const ir::Cast* cast) {
+        for (const std::string& axis : func.args())
+          found |= cast->type.is_float() && !schedules::reads_func(cast->value) && ir::expr_uses_var(cast->value, axis);
+      });
+    }
+  }
+  return found;
+}
+
 bool has_other_schedule(const Settings& settings, const std::string& types) {
   const std::vector<std::string> names = ir::split_string(settings["targets"], ",");
   return !settings["autoscheduler"].empty() ||
@@ -44,7 +58,7 @@ std::string signature(const Settings& settings, const std::string& declared,
   }
   const std::string kernel = text_of("&", settings["symbol"], "_", declared);
   return text_of("{{", types, "}, ", kernel, "_shape_baseline_kernel, ", kernel,
-                 "_reference_baseline_kernel, ", computes_in_floats(instance) ? "true" : "false",
+                 "_reference_baseline_kernel, ", std::boolalpha, computes_in_floats(instance), ", ", has_float_coordinates(instance),
                  "},\n");
 }
 

@@ -111,7 +111,8 @@ void emit_kernel(const Settings& settings) {
   const Scheduled scheduled = pipeline_for(settings, instance, target);
   Halide::Pipeline pipeline = scheduled.pipeline;
   schedules::add_pass(pipeline, [&](const Stmt& statement) {
-    if (scheduled.choices) kernel.loop_nest = scheduled.choices() + "\n";
+    const std::string choices = scheduled.choices ? scheduled.choices() : "";
+    kernel.loop_nest = choices.empty() ? "" : choices + "\n";
     kernel.loop_nest += describe_loop_nest(statement);
     return adapt_to_runtime(statement, target);
   });

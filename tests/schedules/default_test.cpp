@@ -90,24 +90,36 @@ using DefaultSchedule = OnTarget;
 TEST_P(DefaultSchedule, GivesEachFormulasResult) {
   const Registry registry;
   registry.load(FORMULAS_PATH);
-  const char* only = std::getenv("AUTOKERNEL_TEST_FORMULA");
-  for (const Formula& formula : kFormulas) {
-    if (only != nullptr && !::testing::Value(formula.op, ::testing::ContainsRegex(only))) continue;
-    SCOPED_TRACE(formula.op);
+  int checked = 0;
+  for (const ak_op* built : registry.ops()) {
+    SCOPED_TRACE(built->name);
+    const auto formula = std::find_if(std::begin(kFormulas), std::end(kFormulas),
+                                      [&](const Formula& each) { return each.op == std::string_view(built->name); });
+    ASSERT_NE(formula, std::end(kFormulas));
+    // The gate builds only a few for each target.
+    const ak_device_info& device = context().device();
+    const std::vector<const ak_kernel*> kernels(built->kernels->kernels, built->kernels->kernels + built->kernels->count);
+    if (std::none_of(kernels.begin(), kernels.end(), [&](const ak_kernel* kernel) {
+          return kernel->backend == device.backend && (!on_cpu() || kernel->cpu_level == device.cpu_level);
+        })) {
+      continue;
+    }
+    ++checked;
     Random random(50);
-    ak_op op = *registry.find(formula.op);
+    ak_op op = *built;
     op.samples = list_samples;
     samples.clear();
     for (int round = 0; round < 12; ++round) {
-      if (auto sample = sample_for(&op, formula.shapes, formula.draw(random, round)))
+      if (auto sample = sample_for(&op, formula->shapes, formula->draw(random, round)))
         samples.push_back(*sample);
     }
     EXPECT_GE(samples.size(), 6);
     EXPECT_EQ(ak_verify(context().get(), &op, nullptr, nullptr), AK_OK) << ak_last_error();
   }
+  if (checked == 0) GTEST_SKIP() << "no formula has a kernel for this target";
 }
 
-ON_EVERY_TARGET(DefaultSchedule);
+ON_QUANTIZED_TARGETS(DefaultSchedule, true);
 
 }  // namespace
 }  // namespace autokernel::testing

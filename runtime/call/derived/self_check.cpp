@@ -96,7 +96,15 @@ ak_status reference(const Description& op, const ak_op_call& call, int32_t index
       if (std::isfinite(*values)) largest = std::max(largest, std::fabs(*values));
       ++values;
     });
-    double bound = largest * (op.tolerance < 0 ? default_tolerance(output.dtype) : op.tolerance);
+    double tolerance = default_tolerance(output.dtype);
+    if (operands.signature->has_float_coordinates && is_real(output.dtype)) {
+      int64_t longest = 0;
+      for (const Tensor& tensor : operands.tensors) {
+        for (const int64_t extent : shape_of(tensor)) longest = std::max(longest, extent);
+      }
+      tolerance += 0x1p-21 * static_cast<double>(longest);
+    }
+    double bound = largest * (op.tolerance < 0 ? tolerance : op.tolerance);
     if (op.tolerance < 0 && is_real(output.dtype)) bound += 0x1p-126;  // Zeros may differ in sign.
     if (op.tolerance < 0 && !is_real(output.dtype) && operands.signature->rounds_floats) bound = 1;
     std::fill_n(bounds, element_count(output), bound);

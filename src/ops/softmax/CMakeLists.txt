@@ -1,4 +1,3 @@
 add_builtin_op(
-  SCHEDULES reduction
   TYPES f32
   VARIANT rows ON cpu gpu)

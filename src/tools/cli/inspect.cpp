@@ -65,17 +65,23 @@ void inspect(const Registry& registry, const Options& options) {
     reject(op.name, " has no such kernel for ", ak_backend_name(backend),
            "; its types and variants are: ", choices.empty() ? "none" : choices);
   }
+  // The default schedule's choices come first, up to an empty line.
+  std::string loop_nest = unpacked(chosen->loop_nest);
+  const size_t gap = loop_nest.find("\n\n");
+  const std::string schedule = gap == std::string::npos ? "" : loop_nest.substr(0, gap + 1);
+  if (!schedule.empty()) loop_nest.erase(0, gap + 2);
   if (options.json) {
     return print_json({{"kernel", chosen->name},
                        {"backend", ak_backend_name(backend)},
                        {"type", chosen->types},
                        {"variant", chosen->variant},
-                       {"loop_nest", unpacked(chosen->loop_nest)},
+                       {"schedule", schedule},
+{"loop_nest", loop_nest},
                        {"source", unpacked(chosen->source)}});
   }
-  std::cout << "Kernel " << chosen->name << "\nChoose with --type and --variant from: " << choices
-            << "\n\n== Loop nest\n"
-            << unpacked(chosen->loop_nest);
+  std::cout << "Kernel " << chosen->name << "\nChoose with --type and --variant from: " << choices << '\n';
+  if (!schedule.empty()) std::cout << "\n== What the default schedule chose\n" << schedule;
+  std::cout << "\n== Loop nest\n" << loop_nest;
   if (chosen->source.length > 0) std::cout << "\n== Source\n" << unpacked(chosen->source);
 }
 
