@@ -183,6 +183,7 @@ function(autokernel_add_op op)
     set(dot "")
     if(OP_DOT_PRODUCTS)
       set(dot dot)
+      list(REMOVE_ITEM AUTOKERNEL_CPU_LEVELS avxvnni)  # Halide would give its long vectors AVX-512.
     endif()
     set(variants VARIANT fast ON cpu ${dot} gpu VARIANT general ON cpu gpu PARAMS ak.role=general)
   endif()

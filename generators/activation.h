@@ -6,6 +6,8 @@
 
 namespace autokernel::generators {
 
+using namespace schedules;
+
 // The last step of an epilogue. These are some of its generator's inputs.
 struct Activation {
   Expr activate(const Expr& value, const Expr& leak) const {

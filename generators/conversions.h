@@ -5,6 +5,8 @@
 
 namespace autokernel::generators {
 
+using namespace schedules;
+
 // Both are uint32.
 struct Words {
   Expr low;

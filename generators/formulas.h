@@ -8,6 +8,8 @@
 
 namespace autokernel::generators {
 
+using namespace schedules;
+
 // Each takes as many of x, p and q as it needs. A bool is 0 or 1.
 inline std::map<std::string, Expr> formulas_of(const Expr& x, const Expr& p, const Expr& q) {
   const auto hard_sigmoid = [&](const Expr& slope, const Expr& offset) {

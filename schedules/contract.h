@@ -70,6 +70,9 @@ inline constexpr std::array kInteger{"add",     "subtract", "multiply", "maximum
                                      "minimum", "equal",    "less",     "less_equal"};
 constexpr int kFirstIntegerComparison = 5;
 
+inline constexpr std::array kResizes{"nearest", "bilinear", "area"};
+enum Resize { kNearest, kBilinear, kArea };
+
 // In the order of ak_activation, less its first: no activation is a clamp with infinite bounds.
 enum Activation { kClamp, kGelu, kSilu, kHardSwish, kLeakyRelu };
 

@@ -113,12 +113,13 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   set(tested_in_blocks block_matmul block_gather)
   set(tested_in_decoder rms_norm rotary gated scatter_rows)
   set(tested_in_gguf gguf_matmul gguf_unpack)
+  set(tested_in_preprocess preprocess)
   set(tested_in_attention attention)
   set(tested_in_indices gather resample)
   set(tested_in_long_sums gemm ${tested_in_reductions} ${tested_in_windows} attention)
   set(sources "")
   foreach(file IN ITEMS add lut sharpen gemm pointwise programs reductions windows attention indices long_sums
-                        quantized bytes blocks decoder gguf)
+                        quantized bytes blocks decoder gguf preprocess)
     foreach(op IN LISTS tested_in_${file})
       if(op IN_LIST AUTOKERNEL_OPS)
         list(APPEND sources ops/${file}_test.cpp)
@@ -172,7 +173,7 @@ add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
 if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
-  set(slow "DefaultSchedule|Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(slow "DefaultSchedule|Frames|Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 # The gate runs these kernels in the ops' own tests, and gemm's in Oclgrind and the Metal stand-in.
@@ -190,7 +191,7 @@ add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp
   ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp
   ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp
-  ops/decoder_test.cpp ops/gguf_test.cpp)
+  ops/decoder_test.cpp ops/gguf_test.cpp ops/preprocess_test.cpp)
 
 file(GLOB onnx CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/adapters/onnx/*.cpp")
 add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES

@@ -31,9 +31,16 @@ def pixels_of(path: Path) -> networks.Floats:
         image = ImageOps.exif_transpose(file)
     if image.mode.startswith("I"):  # Converting 16-bit grey would clip it.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    square = ImageOps.fit(image.convert("RGB"), (224, 224), Image.Resampling.BICUBIC, bleed=0.025)
-    scaled = (np.asarray(square) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    return np.ascontiguousarray(scaled.transpose(2, 0, 1)[None], np.float32)
+    side = max(round(0.95 * min(image.size)), 1)
+    planes: networks.Floats = autokernel.preprocess(
+        np.asarray(image.convert("RGB")),
+        crop=((image.height - side) // 2, (image.width - side) // 2, side, side),
+        size=224,
+        resize="area" if side > 224 else "bilinear",
+        mean=255 * np.array([0.485, 0.456, 0.406]),
+        scale=1 / (255 * np.array([0.229, 0.224, 0.225])),
+    )
+    return planes[None]
 
 
 def main() -> None:
@@ -45,7 +52,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         feeds = {"image": pixels_of(arguments.photograph)}
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
         parser.error(str(error))
 
     model, backend = pretrained(arguments.model), arguments.backend

@@ -32,14 +32,19 @@ std::string text_of(JNIEnv* env, jstring string) {
   return text;
 }
 
-ak::Tensor rgba(JNIEnv* env, const char* name, jobject buffer, int64_t width, int64_t height) {
+void* memory_of(JNIEnv* env, const char* name, jobject buffer, int64_t width, int64_t height,
+                int64_t bits_per_pixel) {
   if (width <= 0 || height <= 0) ak::reject("the image is ", width, " by ", height);
   void* pixels = buffer != nullptr ? env->GetDirectBufferAddress(buffer) : nullptr;
   if (pixels == nullptr) ak::reject(name, " is not a direct buffer");
-  if (env->GetDirectBufferCapacity(buffer) / 4 < width * height) {
+  if (env->GetDirectBufferCapacity(buffer) * 8 / bits_per_pixel < width * height) {
     ak::reject(name, " is too small for ", width, " by ", height, " pixels");
   }
-  return {pixels, AK_U8, {height, width, 4}};
+  return pixels;
+}
+
+ak::Tensor rgba(JNIEnv* env, const char* name, jobject buffer, int64_t width, int64_t height) {
+  return {memory_of(env, name, buffer, width, height, 32), AK_U8, {height, width, 4}};
 }
 
 std::string describe(const ak_device_info& device, const ak::Report& report) {
@@ -75,6 +80,22 @@ JNIEXPORT jstring JNICALL Java_org_autokernel_demo_Photo_sharpen(JNIEnv* env, jc
     // Dense rows suit the fastest kernels, so alpha is sharpened too, and then put back.
     const ak::Report report = ak::sharpen(context, from, to);
     context.copy(from.sliced(2, 3, 1), to.sliced(2, 3, 1));
+    return env->NewStringUTF(describe(context.device(), report).c_str());
+  });
+}
+
+JNIEXPORT jstring JNICALL Java_org_autokernel_demo_Photo_toTensor(JNIEnv* env, jclass, jlong handle,
+    jobject frame, jint width, jint height, jint turns, jobject tensor, jint side) {
+  return or_java_exception(env, [&] {
+    const auto& context = *reinterpret_cast<const ak::Context*>(handle);
+    const ak::Tensor from(memory_of(env, "frame", frame, width, height, 12), AK_U8, {int64_t{height} * 3 / 2, width});
+    const ak::Tensor to(memory_of(env, "tensor", tensor, side, side, 96), AK_F32, {3, side, side});
+    ak::PreprocessOptions options("nv21");
+    options.range = "full";  // As Android's cameras give it.
+    options.turns = turns;
+    options.letterbox = 1;
+    std::fill_n(options.scale, 3, 1 / 255.0F);
+    const ak::Report report = ak::preprocess(context, {from}, to, options);
     return env->NewStringUTF(describe(context.device(), report).c_str());
   });
 }

@@ -107,7 +107,7 @@ Stmt unrolled_if_short(const ir::For* loop, const Plan& plan) {
   const int64_t count = ir::as_const_int(loop->extent).value_or(INT32_MAX);
   int stores = 0;
   for_each_node<ir::Store>(loop->body, [&](const ir::Store*) { ++stores; });
-  if (role.kind == Role::kAxis || role.func.empty() || role.is_contraction || count > kMostTerms ||
+  if (role.func.empty() || role.is_contraction || count > kMostTerms ||
       count * stores > kMostStores || !loops_in(loop->body).empty()) {
     return loop;
   }
@@ -137,6 +137,17 @@ Stmt normalised(const Stmt& statement, const Plan& plan) {
     if (!is_scalar) return op;
     if (plan.target.has_gpu_feature()) return with_allocation_sunk(op, op->body, plan);
     return with_buffer(op->name, op->type, 1, op->body, MemoryType::Register);
+  });
+  // A pixel's few channels, beside what is computed once for the pixel.
+  result = replace_nodes<ir::Block>(result, [&](const ir::Block* op) {
+    constexpr int kMostChannels = 4;
+    const auto unrolled = [&](const Stmt& part) {
+      const auto* loop = part.as<ir::For>();
+      const bool is_short = loop != nullptr && plan.role_of(loop->name).kind == Role::kAxis &&
+                            ir::is_const_zero(loop->min) && ir::can_prove(loop->extent <= kMostChannels);
+      return is_short ? unrolled_if_short(loop, plan) : part;
+    };
+    return ir::Block::make(unrolled(op->first), unrolled(op->rest));
   });
   return replace_nodes<ir::For>(result, [&](const ir::For* loop) -> Stmt {
     const Stmt body = ir::is_const_zero(loop->min)

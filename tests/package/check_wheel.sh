@@ -15,7 +15,7 @@ if [ ! -x "$home/bin/pytest" ]; then
   fi
 fi
 pip=("$home/bin/python" -m pip --disable-pip-version-check install --quiet --no-compile)
-"${pip[@]}" auditwheel patchelf numpy pytest pytest-xdist -r "$checkout/examples/classify/requirements.txt"
+"${pip[@]}" auditwheel patchelf numpy opencv-python-headless pytest pytest-xdist -r "$checkout/examples/classify/requirements.txt"
 [ -d "$oldest" ] || "${pip[@]}" --no-deps --target "$oldest" 'onnxruntime==1.24.*'
 "$checkout/scripts/install-wheel.sh" "$home/bin/python" "$build"
 

@@ -20,8 +20,9 @@ if(AUTOKERNEL_SANITIZE)
 endif()
 
 find_library(OCLGRIND_LIBRARY oclgrind-rt PATH_SUFFIXES oclgrind)
-add_gtest(oclgrind_tests LIBRARIES test_support user_ops SOURCES oclgrind_test.cpp)
-target_compile_definitions(oclgrind_tests PRIVATE OCLGRIND_PATH="${OCLGRIND_LIBRARY}")
+add_gtest(oclgrind_tests LIBRARIES test_support user_ops NEEDS formulas SOURCES oclgrind_test.cpp)
+target_compile_definitions(oclgrind_tests PRIVATE OCLGRIND_PATH="${OCLGRIND_LIBRARY}"
+  FORMULAS_PATH="$<TARGET_FILE:formulas>")
 
 add_test(NAME HalideTargets.SuitEachPlatform
          COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/halide_targets_test.cmake")

@@ -1,5 +1,6 @@
 import java.io.File;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -41,6 +42,20 @@ public final class PhotoTest {
     return report;
   }
 
+  // A grey frame that is white on the left. Turned clockwise, that side is the top, between two bars.
+  private static void prepareAFrame(Photo photo) {
+    ByteBuffer frame = ByteBuffer.allocateDirect(64 * 32 * 3 / 2);
+    for (int i = 0; i < frame.capacity(); ++i) frame.put(i, (byte) (i >= 64 * 32 ? 128 : i % 64 < 32 ? 255 : 51));
+    ByteBuffer tensor = ByteBuffer.allocateDirect(3 * 32 * 32 * 4).order(ByteOrder.nativeOrder());
+    photo.toTensor(frame, 64, 32, 1, tensor, 32);
+    for (int i = 0; i < 3 * 32 * 32; ++i) {
+      float expected = i % 32 < 8 || i % 32 >= 24 ? 0 : i / 32 % 32 < 16 ? 1 : 0.2f;
+      require(Math.abs(tensor.getFloat(4 * i) - expected) < 1e-5, "value " + i + " is not " + expected);
+    }
+    refuses(() -> photo.toTensor(frame, 64, 34, 1, tensor, 32), "frame is too small");
+    refuses(() -> photo.toTensor(frame, 64, 32, 1, tensor, 33), "tensor is too small");
+  }
+
   private static void refuses(Runnable call, String cause) {
     try {
       call.run();
@@ -65,6 +80,7 @@ public final class PhotoTest {
       require(report.replace('\n', ' ').matches(pattern), "the report does not match " + pattern);
       require((cache.list().length > 0) == report.startsWith("OpenCL"), "the cache is not used");
     }
+    prepareAFrame(photo);
     refuses(() -> photo.sharpen(INPUT, OUTPUT, WIDTH, HEIGHT + 1), "input is too small");
     refuses(() -> photo.sharpen(INPUT, OUTPUT, 1 << 30, 1 << 30), "input is too small");
     refuses(() -> photo.sharpen(INPUT, OUTPUT, -1, HEIGHT), "the image is -1 by");

@@ -158,6 +158,30 @@ TEST_P(Oclgrind, FindsNoFaultInTheScheduleThatUsersOpsGet) {
   }
 }
 
+TEST_P(Oclgrind, FindsNoFaultInTheDefaultSchedulesTeamsAndTiles) {
+  const Registry formulas;
+  formulas.load(FORMULAS_PATH);
+  const auto check = [&](const char* name, const std::vector<std::optional<Tensor>>& inputs) {
+    SCOPED_TRACE(name);
+    const Tensor output = infer(formulas.find(name), {inputs})[0];
+    check_quickly(formulas.find(name), {inputs, {filled_view(shape_of(output), output.dtype)}, {}, "fast"});
+  };
+  for (const int64_t width : {70, 300, 6200}) {
+    check("row_layer_norm", {filled_view({2, width}), filled_view({width}), filled_view({width})});
+    check("best_class", {filled_view({3, width})});
+  }
+  check("column_softmax", {filled_view({19, 37})});
+  check("dense_relu", {filled_view({90, 18}), filled_view({18, 95})});
+  check("quarter_turn", {filled_view({19, 37})});
+  check("equalize", {filled_view({33, 70}, AK_U8)});
+  check("integral", {filled_view({35, 270}, AK_U8)});
+}
+
+TEST_P(Oclgrind, FindsNoFaultInPreprocess) {
+  check_quickly(ak_preprocess_op(), {{filled_view({15, 14}, AK_U8)}, {filled_view({3, 9, 9})},
+      {string_attribute("format", "nv12"), int_attribute("height", 9), int_attribute("width", 9), int_attribute("letterbox", 1)}});
+}
+
 TEST_P(Oclgrind, CatchesAGemmWithoutItsBarriers) {
   EXPECT_THAT(complaints_with("barrier(fence)="), HasSubstr("data race at local memory"));
 }

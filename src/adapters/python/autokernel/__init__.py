@@ -13,7 +13,7 @@ from ._arrays import Array, DeviceArray
 from ._builtins import *
 from ._devices import Device, devices
 from ._graph import Graph, Network, NodeReport
-from ._layers import attention, cast, conv, gamma_table, pool, quantized_conv, reduce, resize
+from ._layers import attention, cast, conv, gamma_table, pool, preprocess, quantized_conv, reduce, resize
 from ._op import Op, Report, last_report, load_ops
 
 __version__: str = _native.version()
@@ -35,6 +35,7 @@ __all__ = [
     "last_report",
     "load_ops",
     "pool",
+    "preprocess",
     "quantized_conv",
     "reduce",
     "resize",

@@ -182,6 +182,34 @@ def resize(
     return BUILTINS["resample"](x, *tables, **options)
 
 
+def preprocess(
+    image: Array,
+    chroma: Array | None = None,
+    chroma_v: Array | None = None,
+    *,
+    size: Pair = 0,
+    crop: Sequence[int] = (0, 0, 0, 0),
+    mean: float | Sequence[float] = 0.0,
+    scale: float | Sequence[float] = 1.0,
+    **options: Any,
+) -> Any:
+    """A camera's frame as a model's input: `(value - mean) * scale`, for values from 0 to 255.
+
+    `size` is the output's height and width, and `crop` is top, left, height and width. The other
+    options are `format`, `matrix`, `range`, `turns`, `flip`, `resize`, `letterbox`, `fill`,
+    `channels`, `axes` and `to`, as in docs/preprocess.md.
+    """
+    height, width = _spread("size", size, "yx").values()
+    if len(crop) != 4:
+        raise ValueError(f"preprocess: crop is {crop}; expected top, left, height and width")
+    options |= _spread("crop", crop, ("top", "left", "height", "width"))
+    for name, given in (("mean", mean), ("scale", scale)):
+        if np.shape(given) not in ((), (1,), (3,)):
+            raise ValueError(f"preprocess: {name} has shape {np.shape(given)}; expected 1 or 3 numbers")
+        options |= {f"{name}_{i}": float(each) for i, each in enumerate(np.broadcast_to(given, 3))}
+    return BUILTINS["preprocess"](image, chroma, chroma_v, height=height, width=width, **options)
+
+
 def gamma_table(gamma: float, dtype: npt.DTypeLike = np.uint8) -> npt.NDArray[Any]:
     """A gamma curve for `lut`, in uint8 or uint16."""
     table = np.empty(65536 if np.dtype(dtype).itemsize == 2 else 256, dtype)
