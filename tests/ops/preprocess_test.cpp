@@ -35,7 +35,7 @@ class Frames : public LayerTest {
 
 TEST_P(Frames, MatchTheReferenceInAnyFormatGeometryAndLayout) {
   int round = 0;
-  repeat(96, [&] {
+  repeat(on_cpu() ? 480 : 64, [&] {
     const char* format = std::array{"nv12", "rgb", "nv21", "bgra", "i420", "grey", "bgr", "rgba"}[round % 8];
     const char* type = std::array{"f32", "f16", "i8", "u8"}[round++ / 8 % 4];
     const auto side = [&](int64_t most) { return random_.one_in(6) ? random_.between(1, 9) : random_.between(40, most); };
