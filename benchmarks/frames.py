@@ -29,7 +29,9 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
 ]
 
 
-def opencv(frame: Any, form: str, method: str, side: int, options: dict[str, Any]) -> dict[str, Run]:
+def opencv(
+    frame: Any, form: str, method: str, side: int, options: dict[str, Any]
+) -> dict[str, Run]:
     """Every buffer is kept between frames, and the small picture is the one that is turned."""
     rows = round(side * HEIGHT / WIDTH) if "letterbox" in options else side
     top = (side - rows) // 2
@@ -69,12 +71,21 @@ def main() -> None:
     results.note("OpenCV", cv2.__version__)
     cv2.setNumThreads(cpu.compute_units)
     for side, (form, method, options) in product((224, 640), CASES):
-        group, name = f"cpu x{cpu.compute_units} preprocess to {side}", " ".join([form, method, *options])
+        group, name = (
+            f"cpu x{cpu.compute_units} preprocess to {side}",
+            " ".join([form, method, *options]),
+        )
         if not re.search(arguments.filter, f"{group} {name}"):
             continue
         shape = (HEIGHT, WIDTH, 3) if form == "bgr" else (HEIGHT * 3 // 2, WIDTH)
         frame = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-        given = {"format": form, "resize": method, "size": side, "mean": MEAN, "scale": SCALE} | options
+        given = {
+            "format": form,
+            "resize": method,
+            "size": side,
+            "mean": MEAN,
+            "scale": SCALE,
+        } | options
         ours = partial(ak.preprocess, frame, out=np.empty((3, side, side), np.float32), **given)
         peers = opencv(frame, form, method, side, options)
         for who, run in peers.items():

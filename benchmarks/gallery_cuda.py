@@ -40,7 +40,9 @@ def replayed(function: Callable[..., Any], inputs: list[Any]) -> Run:
     return lambda: (graph.replay(), torch.cuda.synchronize())
 
 
-def compete(results: Results, group: str, name: str, all_: dict[str, Any], inputs: list[Any]) -> None:
+def compete(
+    results: Results, group: str, name: str, all_: dict[str, Any], inputs: list[Any]
+) -> None:
     ours = all_["ours"](*inputs)
     largest = float(ours.double().abs().max())
     allowed = 1e-3 * largest if ours.is_floating_point() else int(ours.element_size() == 1)

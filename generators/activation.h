@@ -1,8 +1,8 @@
 #pragma once
 
-#include "schedules/functions.h"
 #include "schedules/contract.h"
 #include "schedules/elements.h"
+#include "schedules/functions.h"
 
 namespace autokernel::generators {
 

@@ -1,5 +1,5 @@
-#include "schedules/functions.h"
 #include "generators/pointwise.h"
+#include "schedules/functions.h"
 
 namespace autokernel::generators {
 

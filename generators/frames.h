@@ -12,7 +12,10 @@ using Colour = std::array<Expr, 3>;
 // How one axis of a crop becomes `outputs` pixels. The coordinates are exact, in integers.
 struct Resizing {
   explicit Resizing(const std::string& axis)
-      : start(axis + "_start"), length(axis + "_length"), is_reversed(axis + "_reversed"), taps(axis + "_taps") {}
+      : start(axis + "_start"),
+        length(axis + "_length"),
+        is_reversed(axis + "_reversed"),
+        taps(axis + "_taps") {}
 
   struct Tap {
     Expr place, weight;
@@ -51,20 +54,24 @@ struct YuvMatrix {
 struct Finishing {
   Expr operator()(const Colour& colour, const Expr& channel, const Element& element,
                   const Halide::Target& target) const {
-    const Expr value = mux(channel, {colour[0] * mix_00 + colour[1] * mix_01 + colour[2] * mix_02 + bias_0,
-                                     colour[0] * mix_10 + colour[1] * mix_11 + colour[2] * mix_12 + bias_1,
-                                     colour[0] * mix_20 + colour[1] * mix_21 + colour[2] * mix_22 + bias_2});
+    const Expr value =
+        mux(channel, {colour[0] * mix_00 + colour[1] * mix_01 + colour[2] * mix_02 + bias_0,
+                      colour[0] * mix_10 + colour[1] * mix_11 + colour[2] * mix_12 + bias_1,
+                      colour[0] * mix_20 + colour[1] * mix_21 + colour[2] * mix_22 + bias_2});
     const Expr least = Halide::cast<float>(-flip);
-    return element.type.is_float() ? element.narrowed(value, target) : quantized(value, least, least + 255, 0);
+    return element.type.is_float() ? element.narrowed(value, target)
+                                   : quantized(value, least, least + 255, 0);
   }
 
-  Halide::GeneratorInput<float> mix_00{"mix_00"}, mix_01{"mix_01"}, mix_02{"mix_02"}, bias_0{"bias_0"},
-      mix_10{"mix_10"}, mix_11{"mix_11"}, mix_12{"mix_12"}, bias_1{"bias_1"},
+  Halide::GeneratorInput<float> mix_00{"mix_00"}, mix_01{"mix_01"}, mix_02{"mix_02"},
+      bias_0{"bias_0"}, mix_10{"mix_10"}, mix_11{"mix_11"}, mix_12{"mix_12"}, bias_1{"bias_1"},
       mix_20{"mix_20"}, mix_21{"mix_21"}, mix_22{"mix_22"}, bias_2{"bias_2"};
   Halide::GeneratorInput<int> flip{"flip"};  // For bytes.
 };
 
-inline Expr within(const Expr& index, const Expr& extent) { return unsafe_promise_clamped(index, 0, extent - 1); }
+inline Expr within(const Expr& index, const Expr& extent) {
+  return unsafe_promise_clamped(index, 0, extent - 1);
+}
 
 inline Expr level_of(const Halide::ImageParam& plane, const Expr& x, const Expr& y) {
   return Halide::cast<float>(plane(x, within(y, plane.height())));

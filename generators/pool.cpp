@@ -1,9 +1,9 @@
 #include <cfloat>
 
-#include "schedules/functions.h"
 #include "generators/rounding.h"
 #include "generators/window.h"
 #include "schedules/elements.h"
+#include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {

@@ -23,9 +23,12 @@ class Preprocess : public Generator<Preprocess> {
     const Var c("c"), x("x"), y("y"), line("line");
     const RDom across(0, columns.taps, "across"), down(0, rows.taps, "down");
     const auto column = columns.tap(across, x, output.dim(1).extent(), method);
-    const auto row = [&](const Expr& tap) { return rows.tap(tap, y, output.dim(2).extent(), method); };
+    const auto row = [&](const Expr& tap) {
+      return rows.tap(tap, y, output.dim(2).extent(), method);
+    };
     const auto read = [&](const ImageParam& plane, const Expr& shift) {
-      return level_of(plane, within(column.place >> shift, plane.width()), row(line).place >> shift);
+      return level_of(plane, within(column.place >> shift, plane.width()),
+                      row(line).place >> shift);
     };
     const Colour stored{read(first, 0), read(second, is_yuv), read(third, is_yuv)};
     const Colour converted = from_yuv(stored);
@@ -35,9 +38,11 @@ class Preprocess : public Generator<Preprocess> {
     resized(x, y) = Tuple(0.0F, 0.0F, 0.0F);
     std::vector<Expr> along(3), total(3);
     for (int i = 0; i < 3; ++i)
-      along[i] = lines(line, x, y)[i] + column.weight * select(is_yuv != 0, converted[i], stored[i]);
+      along[i] =
+          lines(line, x, y)[i] + column.weight * select(is_yuv != 0, converted[i], stored[i]);
     lines(line, x, y) = Tuple(along);
-    for (int i = 0; i < 3; ++i) total[i] = resized(x, y)[i] + row(down).weight * lines(down, x, y)[i];
+    for (int i = 0; i < 3; ++i)
+      total[i] = resized(x, y)[i] + row(down).weight * lines(down, x, y)[i];
     resized(x, y) = Tuple(total);
     output(c, x, y) = finished({resized(x, y)[0], resized(x, y)[1], resized(x, y)[2]}, c,
                                Element::named(types, 1), get_target());

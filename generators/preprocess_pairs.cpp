@@ -25,15 +25,20 @@ class PreprocessPairs : public Generator<PreprocessPairs> {
 
   void generate() {
     const Var c("c"), x("x"), y("y"), byte("byte"), line("line");
-    define_pairs(stages_.columns, x, columns, output.dim(1).extent(), is_yuv ? first.width() : first.width() / step);
+    define_pairs(stages_.columns, x, columns, output.dim(1).extent(),
+                 is_yuv ? first.width() : first.width() / step);
     define_pairs(stages_.rows, y, rows, output.dim(2).extent(), first.height());
     const Expr left = bits_of(stages_.columns(x)[0]), top = bits_of(stages_.rows(y)[0]);
-    const auto copied = [&](const ImageParam& plane, const Expr& start, int bytes, const Expr& row) {
-      return plane(within(start, plane.width() - bytes + 1) + byte % bytes, within(row, plane.height()));
+    const auto copied = [&](const ImageParam& plane, const Expr& start, int bytes,
+                            const Expr& row) {
+      return plane(within(start, plane.width() - bytes + 1) + byte % bytes,
+                   within(row, plane.height()));
     };
     Func near = stages_.near, far = stages_.far;
     const Expr block = min(left / 2, second.width() / step - 2);
-    const auto shift = [&](int column) { return cast<uint32_t>(((left + column) / 2 - block) * (8 * step)); };
+    const auto shift = [&](int column) {
+      return cast<uint32_t>(((left + column) / 2 - block) * (8 * step));
+    };
     stages_.starts(x) = is_yuv ? Tuple(float_of(block * step), shift(0), shift(1))
                                : Tuple(float_of(left * step), float_of((left + 2) * step - 4));
     const Expr start = bits_of(stages_.starts(x)[0]);
@@ -57,12 +62,14 @@ class PreprocessPairs : public Generator<PreprocessPairs> {
     };
     const auto colour = [&](int column, int row) -> Colour {
       if (!is_yuv) {
-        const Expr bits = column == 0 ? word(near, 4, row) : word(far, 4, row) >> cast<uint32_t>(32 - 8 * step);
+        const Expr bits =
+            column == 0 ? word(near, 4, row) : word(far, 4, row) >> cast<uint32_t>(32 - 8 * step);
         return {level(bits, 0), level(bits, 1), level(bits, 2)};
       }
       const Expr chroma = word(far, 4, row) >> stages_.starts(x)[1 + column];
       const Expr v = select(step == 2, 1 - is_v_first, 2);
-      return from_yuv({level(word(near, 2, row), column), level(chroma, is_v_first), level(chroma, v)});
+      return from_yuv(
+          {level(word(near, 2, row), column), level(chroma, is_v_first), level(chroma, v)});
     };
     Colour sum{0.0F, 0.0F, 0.0F};
     for (int i = 0; i < 4; ++i) {
@@ -72,17 +79,20 @@ class PreprocessPairs : public Generator<PreprocessPairs> {
     }
     stages_.resized(x, y) = Tuple(sum[0], sum[1], sum[2]);
     const FuncRef resized = stages_.resized(x, y);
-    output(c, x, y) = finished({resized[0], resized[1], resized[2]}, c, Element::named(types, 1), get_target());
+    output(c, x, y) =
+        finished({resized[0], resized[1], resized[2]}, c, Element::named(types, 1), get_target());
   }
 
   void schedule() {
-    schedule_frame_pairs(get_pipeline(), stages_, {first, second, third}, is_yuv ? step == 2 : Expr(), is_turned, get_target());
+    schedule_frame_pairs(get_pipeline(), stages_, {first, second, third},
+                         is_yuv ? step == 2 : Expr(), is_turned, get_target());
   }
 
  private:
   // The first of two neighbours that hold both taps, and their weights. Halide would clamp each
   // read of an integer whose range it knows, so these tables hold such numbers as floats' bits.
-  void define_pairs(Func pairs, const Var& at, const Resizing& axis, const Expr& outputs, const Expr& pixels) const {
+  void define_pairs(Func pairs, const Var& at, const Resizing& axis, const Expr& outputs,
+                    const Expr& pixels) const {
     const auto a = axis.tap(0, at, outputs, method), b = axis.tap(1, at, outputs, method);
     const Expr start = min(a.place, b.place, pixels - 2);
     const auto weight = [&](const Expr& place) {

@@ -32,9 +32,11 @@ class PreprocessRows : public Generator<PreprocessRows> {
     const Expr line = stages_.row_taps(down, y)[0], weight = stages_.row_taps(down, y)[1];
     Func sums = stages_.sums, blended = stages_.blended;
     if (is_yuv) {
-      const Colour colour = from_yuv({level_of(first, x, line), level_of(second, x / 2, line / 2), level_of(third, x / 2, line / 2)});
+      const Colour colour = from_yuv({level_of(first, x, line), level_of(second, x / 2, line / 2),
+                                      level_of(third, x / 2, line / 2)});
       sums(x, y) = Tuple(0.0F, 0.0F, 0.0F);
-      sums(x, y) = Tuple(sums(x, y)[0] + weight * colour[0], sums(x, y)[1] + weight * colour[1], sums(x, y)[2] + weight * colour[2]);
+      sums(x, y) = Tuple(sums(x, y)[0] + weight * colour[0], sums(x, y)[1] + weight * colour[1],
+                         sums(x, y)[2] + weight * colour[2]);
       blended(c, x, y) = mux(c, {sums(x, y)[0], sums(x, y)[1], sums(x, y)[2], sums(x, y)[2]});
     } else {
       // A pixel is read as four values, which at the row's end repeat the last byte.
@@ -44,15 +46,19 @@ class PreprocessRows : public Generator<PreprocessRows> {
 
     const auto term = [&](const Expr& number) {
       const Expr place = within(stages_.column_taps(x, number)[0], first.width());
-      return stages_.column_taps(x, number)[1] * (is_yuv ? blended(c, place, y) : blended(place + c, y));
+      return stages_.column_taps(x, number)[1] *
+             (is_yuv ? blended(c, place, y) : blended(place + c, y));
     };
     Func resized = stages_.resized;
     resized(c, x, y) = term(0) + term(1);
     resized(c, x, y) += term(RDom(2, max(columns.taps - 2, 0), "across"));
-    output(c, x, y) = finished({resized(0, x, y), resized(1, x, y), resized(2, x, y)}, c, Element::named(types, 1), get_target());
+    output(c, x, y) = finished({resized(0, x, y), resized(1, x, y), resized(2, x, y)}, c,
+                               Element::named(types, 1), get_target());
   }
 
-  void schedule() { schedule_frame_rows(get_pipeline(), stages_, {first, second, third}, get_target()); }
+  void schedule() {
+    schedule_frame_rows(get_pipeline(), stages_, {first, second, third}, get_target());
+  }
 
  private:
   FrameRows stages_;

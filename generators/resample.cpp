@@ -1,6 +1,6 @@
-#include "schedules/functions.h"
 #include "generators/rounding.h"
 #include "schedules/elements.h"
+#include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {

@@ -1,5 +1,5 @@
-#include "schedules/functions.h"
 #include "schedules/elements.h"
+#include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
 
 namespace autokernel::generators {

@@ -126,7 +126,7 @@ Choices schedule_by_default(const Pipeline& pipeline, const Target& target, Defa
     nests::use_vector_functions(pipeline);
   add_pass(pipeline, [plan](const Stmt& statement) {
     return plan->target.has_gpu_feature() ? nests::lowered_for_gpu(statement, *plan)
- : nests::lowered_for_cpu(statement, *plan);
+                                          : nests::lowered_for_cpu(statement, *plan);
   });
   if (target.has_gpu_feature()) add_gpu_fixes(pipeline, target);
   return [plan] { return plan->notes(); };

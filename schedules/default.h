@@ -27,7 +27,8 @@ struct DefaultTuning {
   // Where dimension 0's strides are left open, there is also a version for strides of 1.
   bool expects_dense = true;
 
-  // The output may be an input, so no element is computed twice. Elementwise pipelines need not say.
+  // The output may be an input, so no element is computed twice. Elementwise pipelines need not
+  // say.
   bool runs_in_place = false;
 };
 
@@ -40,6 +41,7 @@ Choices schedule_by_default(const Halide::Pipeline& pipeline, const Halide::Targ
                             DefaultTuning tuning = {});
 
 // The same for buffers with any strides, where the output may be the first of them.
-void schedule_in_place(const Halide::Pipeline& pipeline, const Buffers& buffers, const Halide::Target& target);
+void schedule_in_place(const Halide::Pipeline& pipeline, const Buffers& buffers,
+                       const Halide::Target& target);
 
 }  // namespace autokernel::schedules

@@ -11,17 +11,21 @@
 namespace autokernel::benchmarks {
 namespace {
 
-const std::map<std::string, DLDataType> kTypes{{"f32", AK_F32}, {"u8", AK_U8}, {"i8", AK_I8}, {"i32", AK_I32}};
+const std::map<std::string, DLDataType> kTypes{
+    {"f32", AK_F32}, {"u8", AK_U8}, {"i8", AK_I8}, {"i32", AK_I32}};
 
 class Case {
  public:
   // `shapes` is such as "512x4096 4096".
   Case(const Context& context, const ak_op* op, const std::vector<std::string>& types,
        const std::string& shapes)
-      : context_(context), op_(op), name_(concat(op->name, " ", shapes.substr(0, shapes.find(' ')))) {
+      : context_(context),
+        op_(op),
+        name_(concat(op->name, " ", shapes.substr(0, shapes.find(' ')))) {
     for (const std::string& text : CLI::detail::split(shapes, ' ')) {
       Shape shape;
-      for (const std::string& extent : CLI::detail::split(text, 'x')) shape.push_back(std::stoll(extent));
+      for (const std::string& extent : CLI::detail::split(text, 'x'))
+        shape.push_back(std::stoll(extent));
       const size_t i = inputs_.size();
       inputs_.push_back(data_.emplace_back(context, kTypes.at(types.at(i)), shape, i + 1).device);
       arguments_.inputs.emplace_back(inputs_.back());
@@ -47,7 +51,8 @@ class Case {
       Arguments own = arguments_;
       own.variant = "fast";
       if (!supports(context_, registry.find(op_->name), own)) continue;
-      peers.push_back(plans.emplace_back(context_, registry.find(op_->name), own).contender(folder.path().filename()));
+      peers.push_back(plans.emplace_back(context_, registry.find(op_->name), own)
+                          .contender(folder.path().filename()));
     }
     if (!peers.empty()) compete(group, peers);
   }
@@ -62,7 +67,8 @@ class Case {
     Data& output = data_.back();
     output.fetch_result_of(contender);
     std::vector<double> values;
-    for_each_index(output.host, [&](const Index& at) { values.push_back(read_element(output.host, at)); });
+    for_each_index(output.host,
+                   [&](const Index& at) { values.push_back(read_element(output.host, at)); });
     return values;
   }
 
@@ -80,7 +86,8 @@ class Case {
       const std::vector<double> theirs = result_of(all.emplace_back(peer));
       for (size_t i = 0; i < result.size(); ++i) {
         if (!(std::fabs(result[i] - theirs[i]) <= allowed))
-          reject(name_, ": element ", i, " is ", result[i], ", and ", peer.name, " gives ", theirs[i]);
+          reject(name_, ": element ", i, " is ", result[i], ", and ", peer.name, " gives ",
+                 theirs[i]);
       }
     }
     hold({group, name_, "ns", 1, all});

@@ -103,7 +103,8 @@ void embed(Inputs in, const Tensor& out) {
   const int width = extent(out, 1);
   const float scale = std::sqrt(static_cast<float>(width));
   for (int place = 0; place < extent(out, 0); ++place) {
-    const float* x = row_of(in[0], std::min<int>(*row_of<uint8_t>(in[1], place), extent(in[0], 0) - 1));
+    const float* x =
+        row_of(in[0], std::min<int>(*row_of<uint8_t>(in[1], place), extent(in[0], 0) - 1));
     float* __restrict y = row_of(out, place);
     for (int i = 0; i < width; ++i) y[i] = x[i] * scale;
   }
@@ -136,11 +137,13 @@ void column_means(Inputs in, const Tensor& out) {
 void sharpen_pixels(Inputs in, const Tensor& out) {
   const int height = extent(out, 0), step = extent(out, 2), width = extent(out, 1) * step;
   for (int row = 0; row < height; ++row) {
-    const uint8_t *up = row_of<uint8_t>(in[0], std::max(row - 1, 0)), *x = row_of<uint8_t>(in[0], row);
+    const uint8_t *up = row_of<uint8_t>(in[0], std::max(row - 1, 0)),
+                  *x = row_of<uint8_t>(in[0], row);
     const uint8_t* down = row_of<uint8_t>(in[0], std::min(row + 1, height - 1));
     uint8_t* __restrict y = row_of<uint8_t>(out, row);
     const auto pixel = [&](int i, int left, int right) {
-      const auto sharp = static_cast<int16_t>(2 * x[i] - (x[left] + x[right] + up[i] + down[i]) / 4);
+      const auto sharp =
+          static_cast<int16_t>(2 * x[i] - (x[left] + x[right] + up[i] + down[i]) / 4);
       y[i] = static_cast<uint8_t>(std::clamp<int16_t>(sharp, 0, 255));
     };
     for (int i = 0; i < step; ++i) pixel(i, i, i + step);
@@ -169,7 +172,7 @@ void corners(Inputs in, const Tensor& out) {
     to[width + 2] = to[width + 3] = from[width - 1];
   }
   const float* p = padded.data();
-  float *__restrict gx = dx.data(), *__restrict gy = dy.data();
+  float* __restrict gx = dx.data(), * __restrict gy = dy.data();
   for (int64_t i = stride + 1; i < stride * (height + 3) - 1; ++i) {
     const float *up = p + i - stride, *down = p + i + stride;
     gx[i] = up[1] - up[-1] + 2 * (p[i + 1] - p[i - 1]) + down[1] - down[-1];
@@ -209,7 +212,8 @@ void equalize(Inputs in, const Tensor& out) {
   for (int64_t i = 0; i < count; ++i) ++counts[x[i]];
   for (int level = 0, below = 0; level < 256; ++level) {
     below += counts[level];
-    table[level] = static_cast<uint8_t>(static_cast<float>(below) * (255.0F / static_cast<float>(count)));
+    table[level] =
+        static_cast<uint8_t>(static_cast<float>(below) * (255.0F / static_cast<float>(count)));
   }
   for (int64_t i = 0; i < count; ++i) y[i] = table[x[i]];
 }
@@ -266,13 +270,25 @@ void energy(Inputs in, const Tensor& out) {
 }  // namespace
 
 const std::map<std::string, PlainLoop>& plain_loops() {
-  static const std::map<std::string, PlainLoop> all{
-      {"row_rms_norm", row_rms_norm}, {"row_layer_norm", row_layer_norm}, {"row_softmax", row_softmax},
-      {"gated_gelu", gated_gelu}, {"matvec_i8", matvec_i8}, {"dense_relu", dense_relu},
-      {"distances", distances}, {"embed", embed}, {"best_class", best_class},
-      {"column_means", column_means}, {"sharpen_pixels", sharpen_pixels}, {"grey", grey},
-      {"corners", corners}, {"quarter_turn", quarter_turn}, {"equalize", equalize},
-      {"bilinear", bilinear}, {"fir", fir}, {"running_sum", running_sum}, {"energy", energy}};
+  static const std::map<std::string, PlainLoop> all{{"row_rms_norm", row_rms_norm},
+                                                    {"row_layer_norm", row_layer_norm},
+                                                    {"row_softmax", row_softmax},
+                                                    {"gated_gelu", gated_gelu},
+                                                    {"matvec_i8", matvec_i8},
+                                                    {"dense_relu", dense_relu},
+                                                    {"distances", distances},
+                                                    {"embed", embed},
+                                                    {"best_class", best_class},
+                                                    {"column_means", column_means},
+                                                    {"sharpen_pixels", sharpen_pixels},
+                                                    {"grey", grey},
+                                                    {"corners", corners},
+                                                    {"quarter_turn", quarter_turn},
+                                                    {"equalize", equalize},
+                                                    {"bilinear", bilinear},
+                                                    {"fir", fir},
+                                                    {"running_sum", running_sum},
+                                                    {"energy", energy}};
   return all;
 }
 

@@ -15,7 +15,8 @@ struct SharpenPixels : Generator<SharpenPixels> {
         BoundaryConditions::repeat_edge(image, {{}, {0, image.height()}, {0, image.channels()}});
     Func wide("wide");
     wide(c, x, y) = cast<int16_t>(padded(c, x, y));
-    const Expr around = wide(c, x - 1, y) + wide(c, x + 1, y) + wide(c, x, y - 1) + wide(c, x, y + 1);
+    const Expr around =
+        wide(c, x - 1, y) + wide(c, x + 1, y) + wide(c, x, y - 1) + wide(c, x, y + 1);
     output(c, x, y) = saturating_cast<uint8_t>(2 * wide(c, x, y) - around / 4);
   }
 };

@@ -85,10 +85,13 @@ JNIEXPORT jstring JNICALL Java_org_autokernel_demo_Photo_sharpen(JNIEnv* env, jc
 }
 
 JNIEXPORT jstring JNICALL Java_org_autokernel_demo_Photo_toTensor(JNIEnv* env, jclass, jlong handle,
-    jobject frame, jint width, jint height, jint turns, jobject tensor, jint side) {
+                                                                  jobject frame, jint width,
+                                                                  jint height, jint turns,
+                                                                  jobject tensor, jint side) {
   return or_java_exception(env, [&] {
     const auto& context = *reinterpret_cast<const ak::Context*>(handle);
-    const ak::Tensor from(memory_of(env, "frame", frame, width, height, 12), AK_U8, {int64_t{height} * 3 / 2, width});
+    const ak::Tensor from(memory_of(env, "frame", frame, width, height, 12), AK_U8,
+                          {int64_t{height} * 3 / 2, width});
     const ak::Tensor to(memory_of(env, "tensor", tensor, side, side, 96), AK_F32, {3, side, side});
     ak::PreprocessOptions options("nv21");
     options.range = "full";  // As Android's cameras give it.

@@ -43,7 +43,8 @@ class TouchFinder : public ScopedMutator {
   void add(const Op* op, Halide::Type type, bool is_store) {
     if (own_.count(op->name) > 0) return;
     const Expr index = expanded(op->index);
-    found.push_back({op->name, index, type, op->param, is_store, depth_, reads_any(index, written_)});
+    found.push_back(
+        {op->name, index, type, op->param, is_store, depth_, reads_any(index, written_)});
   }
 
   Expr visit(const ir::Load* op) override {

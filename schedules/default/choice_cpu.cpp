@@ -27,7 +27,8 @@ class CpuChooser {
       if (is_task || role.kind == Role::kOther)
         return with_bounds(loop, 0, loop->extent, lower(loop->body, may_split && !is_task));
       const Nest nest = nest_at(loop, plan_);
-      return role.kind == Role::kAxis ? lower_points(nest, may_split) : lower_terms(nest, may_split);
+      return role.kind == Role::kAxis ? lower_points(nest, may_split)
+                                      : lower_terms(nest, may_split);
     });
   }
 
@@ -70,7 +71,8 @@ class CpuChooser {
     const std::vector<Touch> touches = touches_of(nest.body);
     return loops_in(nest.body).empty() &&
            (operations_in(nest.body) >= kLibraryCall ||
-            std::none_of(touches.begin(), touches.end(), [](const Touch& touch) { return touch.parameter.defined(); }));
+            std::none_of(touches.begin(), touches.end(),
+                         [](const Touch& touch) { return touch.parameter.defined(); }));
   }
 
   bool has_loop(const Stmt& body, const std::function<bool(const Role&)>& is_wanted) const {
@@ -80,7 +82,9 @@ class CpuChooser {
   }
 
   bool is_long(const Stmt& body) const {
-    return has_loop(body, [](const Role& role) { return role.is_long && role.reducer && role.kind == Role::kReduction; });
+    return has_loop(body, [](const Role& role) {
+      return role.is_long && role.reducer && role.kind == Role::kReduction;
+    });
   }
 
   // Tasks of whole rows, unless they would be few and long, and `form` can split those.
@@ -88,7 +92,8 @@ class CpuChooser {
               const Form& form) {
     constexpr float kFewTasks = 16, kLongTask = 1 << 18;
     if (!may_split) return form(nest, false);
-    const Stmt tasks = as_tasks(nest, tile, plan_, [&](const Nest& part) { return form(part, false); });
+    const Stmt tasks =
+        as_tasks(nest, tile, plan_, [&](const Nest& part) { return form(part, false); });
     if (!splits_rows) return tasks;
     Expr count = 1.0F;
     for (size_t i = 0; i < nest.loops.size(); ++i)
@@ -100,7 +105,8 @@ class CpuChooser {
   Stmt lower_points(const Nest& nest, bool may_split) {
     if (plan_.has_open_strides) {
       if (!pays_at_any_stride(nest)) return row_by_row(nest, may_split);
-      return spread(nest, {kColumns}, may_split, false, [&](const Nest& part, bool) { return row_in_vectors(part); });
+      return spread(nest, {kColumns}, may_split, false,
+                    [&](const Nest& part, bool) { return row_in_vectors(part); });
     }
     bool has_row_buffer = false;
     for_each_node<ir::Allocate>(nest.body, [&](const ir::Allocate* op) {
@@ -132,10 +138,13 @@ class CpuChooser {
   }
 
   Stmt row_by_row(const Nest& nest, bool may_split) {
-    return spread(nest, {}, may_split, is_long(nest.body) && !plan_.has_open_strides, [&](const Nest& rows, bool splits) {
-      if (splits || plan_.has_open_strides) return Nest{rows.loops, lower(rows.body, splits)}.statement();
-      return in_phases(rows, plan_, [&](const Stmt& part) { return lower(part, false); });
-    });
+    return spread(nest, {}, may_split, is_long(nest.body) && !plan_.has_open_strides,
+                  [&](const Nest& rows, bool splits) {
+                    if (splits || plan_.has_open_strides)
+                      return Nest{rows.loops, lower(rows.body, splits)}.statement();
+                    return in_phases(rows, plan_,
+                                     [&](const Stmt& part) { return lower(part, false); });
+                  });
   }
 
   static int cost_of(const Loop& loop, const Stmt& body) {
@@ -152,7 +161,8 @@ class CpuChooser {
     const Loop terms{deepest->name, deepest->extent};
     const int along = cost_along(touches_of(Interior(terms, deepest->body).body), terms.name);
     const auto across = [&](size_t i) {
-      const Stmt body = Interior(nest.loops[i], serial_loop(terms.name, 0, terms.extent, deepest->body)).body;
+      const Stmt body =
+          Interior(nest.loops[i], serial_loop(terms.name, 0, terms.extent, deepest->body)).body;
       return cost_along(touches_of(body), nest.loops[i].name);
     };
     size_t best = 0;
@@ -166,9 +176,11 @@ class CpuChooser {
     if (role.kind == Role::kScatter && across(0) >= 12) return row_by_row(nest, may_split);
 
     const std::vector<Touch> touches = touches_of(deepest->body);
-    const bool crosses_rows = role.is_long && std::any_of(touches.begin(), touches.end(), [&](const Touch& touch) {
-      return touch.stride(terms.name) >= Touch::kFar && touch.stride(nest.loops[0].name) == Touch::kDense;
-    });
+    const bool crosses_rows =
+        role.is_long && std::any_of(touches.begin(), touches.end(), [&](const Touch& touch) {
+          return touch.stride(terms.name) >= Touch::kFar &&
+                 touch.stride(nest.loops[0].name) == Touch::kDense;
+        });
     const Nest blocked{nest.loops, with_sums_in_blocks(nest.body, plan_)};
     if (!crosses_rows) return side_by_side(blocked, may_split);
     const int narrow = 4 * lanes_for(nest.body, plan_.target);
@@ -176,7 +188,8 @@ class CpuChooser {
                   [&](const Nest& part, bool splits) {
                     const Stmt wide = streamed(part, splits, plan_);
                     if (splits) return wide;
-                    const Stmt row = in_vectors(part.loops[0], with_sums_in_blocks(part.body, plan_), plan_);
+                    const Stmt row =
+                        in_vectors(part.loops[0], with_sums_in_blocks(part.body, plan_), plan_);
                     return when(part.loops[0].extent > narrow, wide,
                                 Nest{part.loops, row}.without(0).statement());
                   });
@@ -186,7 +199,9 @@ class CpuChooser {
   Stmt along_rows(const Nest& nest, const ir::For* deepest, bool may_split) {
     const Role& role = plan_.role_of(deepest->name);
     const std::vector<Touch> touches = touches_of(deepest->body);
-    const bool is_serial = role.kind == Role::kScan && !scans_in_vectors({deepest->name, deepest->extent}, deepest->body, plan_);
+    const bool is_serial =
+        role.kind == Role::kScan &&
+        !scans_in_vectors({deepest->name, deepest->extent}, deepest->body, plan_);
     std::vector<int> tile(nest.loops.size(), 1);
     int together = 1;
     for (size_t i = 0; i < tile.size() && together < kRowsTogether * kRowsTogether; ++i) {
@@ -194,7 +209,8 @@ class CpuChooser {
         return touch.stride(nest.loops[i].name) == Touch::kStill &&
                touch.stride(deepest->name) != Touch::kStill;
       });
-      if ((!shares && !(is_serial && i == 0)) || ir::expr_uses_var(deepest->extent, nest.loops[i].name) ||
+      if ((!shares && !(is_serial && i == 0)) ||
+          ir::expr_uses_var(deepest->extent, nest.loops[i].name) ||
           (together > 1 && !role.is_contraction)) {
         continue;
       }
@@ -204,7 +220,8 @@ class CpuChooser {
     if (together == 1) return row_by_row(nest, may_split);
     plan_.note_loop(deepest->name, std::to_string(together) + " rows at a time");
     const Stmt prepared = is_serial ? lower(nest.body, false) : nest.body;
-    const std::function<Stmt(const Nest&, size_t)> in_tiles = [&](const Nest& part, size_t i) -> Stmt {
+    const std::function<Stmt(const Nest&, size_t)> in_tiles = [&](const Nest& part,
+                                                                  size_t i) -> Stmt {
       if (i == 0) return is_serial ? part.body : lower(part.body, false);
       const Loop& loop = part.loops[i - 1];
       const int size = tile[i - 1];
@@ -214,7 +231,8 @@ class CpuChooser {
       if (size == 1) return around(part);
       Nest tiles = part;
       tiles.loops[i - 1].extent = loop.extent / size;
-      tiles.body = jammed(part.body, loop.name, size, [&](const Expr& row) { return loop.variable() * size + row; });
+      tiles.body = jammed(part.body, loop.name, size,
+                          [&](const Expr& row) { return loop.variable() * size + row; });
       const Expr done = loop.extent / size * size;
       return in_order({around(tiles), around(part.part(i - 1, done, loop.extent - done))});
     };
@@ -230,10 +248,11 @@ class CpuChooser {
     Plan quiet = plan_;
     if (in_flat_vectors(whole, quiet).defined()) {
       const bool is_short = ir::is_const(whole.loops[0].extent);
-      return spread(whole, {is_short ? 1 << 16 : kColumns}, may_split, false, [&](const Nest& part, bool) {
-        const Stmt flat = in_flat_vectors(part, plan_);
-        return flat.defined() ? flat : row_in_vectors(part);
-      });
+      return spread(whole, {is_short ? 1 << 16 : kColumns}, may_split, false,
+                    [&](const Nest& part, bool) {
+                      const Stmt flat = in_flat_vectors(part, plan_);
+                      return flat.defined() ? flat : row_in_vectors(part);
+                    });
     }
     const Nest nest = with_channels_unrolled(whole);
     channels.notice(nest);
@@ -294,7 +313,8 @@ Stmt lowered_for_cpu(const Stmt& pipeline, Plan& plan) {
     if (!dense.empty() && plan.tuning.expects_dense)
       result = when(holds(dense), in_versions(work, preamble, dense, plan), result);
     result = tidied(result);
-    const bool shuffles_bytes = plan.target.features_any_of({Halide::Target::SSE41, Halide::Target::AVX2});
+    const bool shuffles_bytes =
+        plan.target.features_any_of({Halide::Target::SSE41, Halide::Target::AVX2});
     return shuffles_bytes ? with_byte_triples_shuffled(result) : result;
   });
 }

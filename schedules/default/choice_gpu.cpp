@@ -77,12 +77,14 @@ Stmt lowered_for_gpu(const Stmt& pipeline, Plan& plan) {
     const Layout dense = dense_layout(work);
     const auto lower = [&](const Layout& known) {
       plan.has_open_strides = known.size() < dense.size();
-      return replace_gpu_kernels(with_indices_filled_in(preamble.given(known, work)), [&](const ir::For* kernel) {
-        return tidied(kernels_for(normalised(work_of_thread(kernel), plan), plan));
-      });
+      return replace_gpu_kernels(
+          with_indices_filled_in(preamble.given(known, work)), [&](const ir::For* kernel) {
+            return tidied(kernels_for(normalised(work_of_thread(kernel), plan), plan));
+          });
     };
     const Stmt any = lower({});
-    return dense.empty() || !plan.tuning.expects_dense ? any : when(holds(dense), lower(dense), any);
+    return dense.empty() || !plan.tuning.expects_dense ? any
+                                                       : when(holds(dense), lower(dense), any);
   });
 }
 

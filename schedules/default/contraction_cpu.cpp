@@ -9,21 +9,27 @@ using Halide::MemoryType;
 // A task copies a panel of its columns' operands, and runs a tile of registers down it.
 class TileMaker {
  public:
-  TileMaker(const Contraction& contraction, bool is_narrow, const Plan& plan, const LowerNest& lower)
+  TileMaker(const Contraction& contraction, bool is_narrow, const Plan& plan,
+            const LowerNest& lower)
       : it_(contraction), lower_(lower) {
     const std::set<std::string> names = buffers_written(it_.steps.body);
     std::copy_if(it_.totals.begin(), it_.totals.end(), std::back_inserter(updated_),
                  [&](const auto& total) { return names.count(total.buffer) > 0; });
     const bool has_many = has_32_registers(plan.target);
     const int vectors = plan.tuning.vectors > 0 ? plan.tuning.vectors : has_many ? 4 : 2;
-    const int usual_rows = std::max((is_narrow ? 8 : has_many ? 6 : 5) / static_cast<int>(updated_.size()), 1);
+    const int usual_rows = std::max((is_narrow  ? 8
+                                     : has_many ? 6
+                                                : 5) /
+                                        static_cast<int>(updated_.size()),
+                                    1);
     width = (is_narrow ? 1 : vectors) * plan.target.natural_vector_size<float>();
     rows = plan.tuning.tile_rows > 0 && !is_narrow ? plan.tuning.tile_rows : usual_rows;
     task_rows = rows * (kTaskRows / rows + 1);
   }
 
   // Loops 0 and `down` are at most `width` and `task_rows` long.
-  Stmt block(const Loop& across, const Loop& down, const std::function<Stmt(const Stmt&)>& moved) const {
+  Stmt block(const Loop& across, const Loop& down,
+             const std::function<Stmt(const Stmt&)>& moved) const {
     const Expr place = down.variable() * width + across.variable();
     const auto at_each_point = [&](const Stmt& statement) {
       return lower_({{across, down}, it_.with_totals_at(moved(statement), ".block", place)});
@@ -41,7 +47,8 @@ class TileMaker {
     };
     const Nest steps = in_panel(update());
     Expr step = 0;
-    for (size_t i = outer + 1; i-- > 0;) step = step * steps.loops[i].extent + steps.loops[i].variable();
+    for (size_t i = outer + 1; i-- > 0;)
+      step = step * steps.loops[i].extent + steps.loops[i].variable();
     const auto slot_of = [&](const Stmt& statement) {
       return ir::substitute(kSlot, step * width + variable_of(kLane), statement);
     };
@@ -54,9 +61,9 @@ class TileMaker {
       work.push_back(lower_(copy));
     }
     work.push_back(tiles(across, down, {steps.loops, slot_of(steps.body)}));
-    Stmt result = in_order({cleared_if_ragged(across, down, depth * inner_steps),
-                            at_each_point(it_.before), Nest{{panels}, in_order(work)}.statement(),
-                            at_each_point(it_.after)});
+    Stmt result =
+        in_order({cleared_if_ragged(across, down, depth * inner_steps), at_each_point(it_.before),
+                  Nest{{panels}, in_order(work)}.statement(), at_each_point(it_.after)});
     for (const auto& [name, value] : it_.of_columns)
       result = with_buffer(name, value.type(), depth * inner_steps * width, result);
     for (const auto& [buffer, type] : it_.totals)
@@ -120,7 +127,8 @@ class TileMaker {
   std::vector<Contraction::Total> updated_;
 };
 
-Stmt in_blocks(const Nest& nest, const Contraction& contraction, const TileMaker& maker, bool may_split, Plan& plan) {
+Stmt in_blocks(const Nest& nest, const Contraction& contraction, const TileMaker& maker,
+               bool may_split, Plan& plan) {
   plan.note_loop(contraction.steps.loops[0].name,
                  "a contraction, in register tiles of " + std::to_string(maker.rows) + " x " +
                      std::to_string(maker.width) + " over a packed panel");
@@ -148,13 +156,14 @@ Stmt in_blocks(const Nest& nest, const Contraction& contraction, const TileMaker
 
 }  // namespace
 
-Stmt in_register_tiles(const Nest& nest, const Contraction& contraction, bool may_split,
-                       Plan& plan, const LowerNest& lower) {
+Stmt in_register_tiles(const Nest& nest, const Contraction& contraction, bool may_split, Plan& plan,
+                       const LowerNest& lower) {
   const TileMaker wide(contraction, false, plan, lower), narrow(contraction, true, plan, lower);
   const Stmt usual = in_blocks(nest, contraction, wide, may_split, plan);
   if (narrow.width * 4 > wide.width) return usual;
   const auto padded = [&](int width) { return parts_for(nest.loops[0].extent, width) * width; };
-  return when(padded(narrow.width) <= padded(wide.width) / 2, in_blocks(nest, contraction, narrow, may_split, plan), usual);
+  return when(padded(narrow.width) <= padded(wide.width) / 2,
+              in_blocks(nest, contraction, narrow, may_split, plan), usual);
 }
 
 }  // namespace autokernel::schedules::nests

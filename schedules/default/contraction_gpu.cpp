@@ -9,12 +9,15 @@ using Halide::MemoryType;
 constexpr int kRun = 4;     // A thread's neighbouring rows or columns, which it loads at once.
 constexpr int kDepth = 16;  // The steps in shared memory at a time.
 
-// The nest's loops as the columns and the rows of a matrix, as a convolution's pixels and filters are.
+// The nest's loops as the columns and the rows of a matrix, as a convolution's pixels and filters
+// are.
 struct Axes {
   Axes(const Nest& nest, const Contraction& it) : loops{{nest.loops[0]}, {nest.loops[it.down]}} {
     for (const Loop& loop : nest.without(it.down).without(0).loops) {
       const auto moves = [&](const auto& operands) {
-        return std::any_of(operands.begin(), operands.end(), [&](const auto& each) { return ir::expr_uses_var(each.value, loop.name); });
+        return std::any_of(operands.begin(), operands.end(), [&](const auto& each) {
+          return ir::expr_uses_var(each.value, loop.name);
+        });
       };
       (!moves(it.of_rows) ? loops[0] : !moves(it.of_columns) ? loops[1] : outer).push_back(loop);
     }
@@ -41,9 +44,13 @@ struct Axes {
 // A block stages each operand's slab in shared memory, and each thread keeps a tile of totals.
 class SharedTiles {
  public:
-  SharedTiles(const Nest& nest, const Contraction& contraction, int runs, int threads, const Plan& plan)
-      : it_(contraction), plan_(plan), kernel_(plan, plan.role_of(contraction.steps.loops[0].name).func),
-        axes_(nest, contraction), each_(runs * kRun) {
+  SharedTiles(const Nest& nest, const Contraction& contraction, int runs, int threads,
+              const Plan& plan)
+      : it_(contraction),
+        plan_(plan),
+        kernel_(plan, plan.role_of(contraction.steps.loops[0].name).func),
+        axes_(nest, contraction),
+        each_(runs * kRun) {
     while (4 * side_ * side_ <= std::min(group_size(plan), threads)) side_ *= 2;
     tile_ = side_ * each_;
     for (int axis = 0; axis < 2; ++axis) {
@@ -69,23 +76,31 @@ class SharedTiles {
     for (size_t i = 0; i < whole.size(); ++i) whole[i] = step(first, static_cast<int>(i));
     // The next slab is on its way while this one is used.
     const Stmt one = in_order(
-        {barrier(), for_each_share([&](const Slab& slab, int i, const Expr& place, const Expr& depth) {
+        {barrier(),
+         for_each_share([&](const Slab& slab, int i, const Expr& place, const Expr& depth) {
            return kernel_.set_shared(slab.first_word + depth * (tile_ + kRun) + place,
                                      element(slab.name + ".next", slab.value.type(), i));
          }),
          barrier(), fetch(first + kDepth),
-         when(rest.extent == static_cast<int>(whole.size()), in_order(whole), Nest{{rest}, step(first, rest.variable())}.statement()),
-         in_blocks ? when(slabs.variable() % kSlabsPerBlock == kSlabsPerBlock - 1, move_sums("", ".aside", true)) : Stmt()});
-    Stmt body = in_order({at_each_point(it_.before, false), in_blocks ? move_sums(".aside", ".aside", false) : Stmt(),
+         when(rest.extent == static_cast<int>(whole.size()), in_order(whole),
+              Nest{{rest}, step(first, rest.variable())}.statement()),
+         in_blocks ? when(slabs.variable() % kSlabsPerBlock == kSlabsPerBlock - 1,
+                          move_sums("", ".aside", true))
+                   : Stmt()});
+    Stmt body = in_order({at_each_point(it_.before, false),
+                          in_blocks ? move_sums(".aside", ".aside", false) : Stmt(),
                           when(steps_ > 0, fetch(0)), Nest{{slabs}, one}.statement(),
-                          in_blocks ? move_sums(".aside", "", true) : Stmt(), at_each_point(it_.after, true)});
+                          in_blocks ? move_sums(".aside", "", true) : Stmt(),
+                          at_each_point(it_.after, true)});
     for (const Slab& slab : slabs_) {
-      body = with_buffer(slab.name + ".next", slab.value.type(), shares(), body, MemoryType::Register);
+      body =
+          with_buffer(slab.name + ".next", slab.value.type(), shares(), body, MemoryType::Register);
       body = with_buffer(slab.name, slab.value.type(), each_, body, MemoryType::Register);
     }
     for (const auto& [buffer, type] : it_.totals) {
       body = with_buffer(buffer, type, each_ * each_, body, MemoryType::Register);
-      if (in_blocks) body = with_buffer(buffer + ".aside", type, each_ * each_, body, MemoryType::Register);
+      if (in_blocks)
+        body = with_buffer(buffer + ".aside", type, each_ * each_, body, MemoryType::Register);
     }
     return kernel_.launch(at_point(axes_.outer, kernel_.block(2), body));
   }
@@ -107,7 +122,9 @@ class SharedTiles {
     return (i / kRun * side_ + kernel_.thread(axis)) * kRun + i % kRun;
   }
 
-  Expr place_of(int axis, const Expr& in_tile) const { return kernel_.block(axis) * tile_ + in_tile; }
+  Expr place_of(int axis, const Expr& in_tile) const {
+    return kernel_.block(axis) * tile_ + in_tile;
+  }
 
   std::map<std::string, Expr> point(int column, int row) const {
     std::map<std::string, Expr> places = axes_.at(0, place_of(0, place_in_tile(0, column)));
@@ -133,7 +150,9 @@ class SharedTiles {
     const std::set<std::string> updated = buffers_written(it_.steps.body);
     for (const auto& [buffer, type] : it_.totals) {
       for (int i = 0; i < each_ * each_ && updated.count(buffer) > 0; ++i) {
-        if (adds) all.push_back(set_element(buffer + to, i, element(buffer + to, type, i) + element(buffer + from, type, i)));
+        if (adds)
+          all.push_back(set_element(
+              buffer + to, i, element(buffer + to, type, i) + element(buffer + from, type, i)));
         all.push_back(set_element(buffer + from, i, ir::make_zero(type)));
       }
     }
@@ -141,12 +160,13 @@ class SharedTiles {
   }
 
   // Neighbouring threads take neighbours in memory.
-  Stmt for_each_share(const std::function<Stmt(const Slab&, int, const Expr&, const Expr&)>& each) const {
+  Stmt for_each_share(
+      const std::function<Stmt(const Slab&, int, const Expr&, const Expr&)>& each) const {
     std::vector<Stmt> all;
     for (const Slab& slab : slabs_) {
       const std::vector<Touch> touches = touches_of(ir::Evaluate::make(slab.value));
-      const bool lies_along_steps =
-          cost_along(touches, it_.steps.loops[0].name) < cost_along(touches, axes_.loops[slab.axis][0].name);
+      const bool lies_along_steps = cost_along(touches, it_.steps.loops[0].name) <
+                                    cost_along(touches, axes_.loops[slab.axis][0].name);
       for (int i = 0; i < shares(); ++i) {
         const Expr number = kernel_.thread_in_block() + i * side_ * side_;
         all.push_back(lies_along_steps ? each(slab, i, number / kDepth, number % kDepth)
@@ -159,8 +179,10 @@ class SharedTiles {
   // Past the edges it repeats the last row, column or step.
   Stmt fetch(const Expr& first) const {
     return for_each_share([&](const Slab& slab, int i, const Expr& place, const Expr& depth) {
-      const Expr value = ir::substitute(axes_.at(slab.axis, place_of(slab.axis, place)), slab.value);
-      return at_point(it_.steps.loops, min(first + depth, steps_ - 1), set_element(slab.name + ".next", i, value));
+      const Expr value =
+          ir::substitute(axes_.at(slab.axis, place_of(slab.axis, place)), slab.value);
+      return at_point(it_.steps.loops, min(first + depth, steps_ - 1),
+                      set_element(slab.name + ".next", i, value));
     });
   }
 
@@ -169,15 +191,19 @@ class SharedTiles {
     for (const Slab& slab : slabs_) {
       const int lanes = is_cuda(plan_) ? kRun : 1;
       for (int i = 0; i < each_; i += lanes) {
-        const auto run = [&](const Expr& base) { return lanes == 1 ? base : ir::Ramp::make(base, 1, lanes); };
+        const auto run = [&](const Expr& base) {
+          return lanes == 1 ? base : ir::Ramp::make(base, 1, lanes);
+        };
         const Expr word = slab.first_word + depth * (tile_ + kRun) + place_in_tile(slab.axis, i);
-        work.push_back(set_element(slab.name, run(i), kernel_.shared(slab.value.type(), run(word))));
+        work.push_back(
+            set_element(slab.name, run(i), kernel_.shared(slab.value.type(), run(word))));
       }
     }
     for (int i = 0; i < each_ * each_; ++i) {
       std::map<std::string, Expr> values = point(i % each_, i / each_);
       for (const Slab& slab : slabs_)
-        values[slab.name] = element(slab.name, slab.value.type(), slab.axis == 0 ? i % each_ : i / each_);
+        values[slab.name] =
+            element(slab.name, slab.value.type(), slab.axis == 0 ? i % each_ : i / each_);
       work.push_back(ir::substitute(values, it_.with_totals_at(it_.steps.body, "", i)));
     }
     return at_point(it_.steps.loops, first + depth, in_order(work));
@@ -194,24 +220,31 @@ class SharedTiles {
 
 }  // namespace
 
-Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stmt& otherwise, Plan& plan) {
+Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stmt& otherwise,
+                     Plan& plan) {
   constexpr int kNarrowest = 12;
   const Axes axes(nest, contraction);
   const Expr narrowest = min(axes.extent(0), axes.extent(1));
-  const auto with = [&](int runs, int threads, float fewest_tiles, const Expr& fits, const Stmt& rest) {
+  const auto with = [&](int runs, int threads, float fewest_tiles, const Expr& fits,
+                        const Stmt& rest) {
     const SharedTiles tiles(nest, contraction, runs, threads, plan);
     const std::string side = std::to_string(tiles.tile());
-    plan.note_loop(contraction.steps.loops[0].name, "a contraction, in tiles of " + side + " x " + side + " through shared memory");
-    return when(fits && nest.points() >= fewest_tiles * static_cast<float>(tiles.tile() * tiles.tile()),
-                tiles.launch(contraction.is_float_sum && runs == 1), rest);
+    plan.note_loop(contraction.steps.loops[0].name,
+                   "a contraction, in tiles of " + side + " x " + side + " through shared memory");
+    return when(
+        fits && nest.points() >= fewest_tiles * static_cast<float>(tiles.tile() * tiles.tile()),
+        tiles.launch(contraction.is_float_sum && runs == 1), rest);
   };
   // Larger tiles must still fill the GPU.
   Stmt result = with(1, 64, 8, narrowest >= kNarrowest, otherwise);
   if (group_size(plan) < 256) return result;
   result = with(1, 256, 100, narrowest > 32, result);
-  if (!is_cuda(plan) || contraction.totals.size() > 1 || contraction.of_columns.size() + contraction.of_rows.size() > 2)
+  if (!is_cuda(plan) || contraction.totals.size() > 1 ||
+      contraction.of_columns.size() + contraction.of_rows.size() > 2)
     return result;
-  return with(2, 256, 240, narrowest > 64 && count_of(contraction.steps.loops) <= contract::kDeepestPlainSum, result);
+  return with(2, 256, 240,
+              narrowest > 64 && count_of(contraction.steps.loops) <= contract::kDeepestPlainSum,
+              result);
 }
 
 }  // namespace autokernel::schedules::nests

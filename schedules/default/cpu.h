@@ -60,8 +60,8 @@ Stmt in_phases(const Nest& rows, Plan& plan, const std::function<Stmt(const Stmt
 constexpr int kStreamedColumns = 2048;
 Stmt streamed(const Nest& nest, bool may_split, Plan& plan);
 
-Stmt in_register_tiles(const Nest& nest, const Contraction& contraction, bool may_split,
-                       Plan& plan, const LowerNest& lower);
+Stmt in_register_tiles(const Nest& nest, const Contraction& contraction, bool may_split, Plan& plan,
+                       const LowerNest& lower);
 
 // Replaces the maths library's calls that Halide would make lane by lane.
 void use_vector_functions(const Halide::Pipeline& pipeline);

@@ -9,7 +9,8 @@ Expr flatness_of(const Loop& columns, const Loop& rows, const Stmt& body) {
   for (const Touch& touch : touches_of(body)) {
     const Expr across = touch.slope(columns.name), down = touch.slope(rows.name);
     if (touch.is_steered || reads_memory(touch.index)) continue;
-    if (!across.defined() || !down.defined() || ir::is_const_zero(across) != ir::is_const_zero(down))
+    if (!across.defined() || !down.defined() ||
+        ir::is_const_zero(across) != ir::is_const_zero(down))
       return {};
     if (!ir::is_const_zero(across) && !ir::is_const_one(across)) return {};
     is_flat = is_flat && down == across * columns.extent;

@@ -8,10 +8,13 @@ namespace {
 // tanh as a ratio, within 4e-7, whose two halves are worked out side by side.
 Expr quick_tangent(const Expr& x) {
   const Expr within = clamped(x, -9.05F, 9.05F), square = ieee::mul(within, within);
-  const Expr above = polynomial(square, {1, 0.133807421F, 0.00349514419F, 2.05976139e-5F, 1.333105e-8F});
-  const Expr below = polynomial(square, {1, 0.467140645F, 0.0258755684F, 3.28472815e-4F, 7.76852403e-7F});
+  const Expr above =
+      polynomial(square, {1, 0.133807421F, 0.00349514419F, 2.05976139e-5F, 1.333105e-8F});
+  const Expr below =
+      polynomial(square, {1, 0.467140645F, 0.0258755684F, 3.28472815e-4F, 7.76852403e-7F});
   const Expr ratio = ieee::div(within * above, below);
-  return choose(ieee::less(80.0F, square), float_of(bits_of(1.0F) | sign_bit(x)), clamped(ratio, -1.0F, 1.0F));
+  return choose(ieee::less(80.0F, square), float_of(bits_of(1.0F) | sign_bit(x)),
+                clamped(ratio, -1.0F, 1.0F));
 }
 
 class FunctionReplacer : public ir::IRMutator {

@@ -41,10 +41,11 @@ Expr as_word(const Expr& value);
 Expr from_word(Halide::Type type, const Expr& word);
 
 // `body` with a buffer of words in device memory, which its kernels pass to one another.
-Stmt with_device_words(const std::string& name, const Expr& count, const Stmt& body, const Plan& plan);
+Stmt with_device_words(const std::string& name, const Expr& count, const Stmt& body,
+                       const Plan& plan);
 
 bool is_cuda(const Plan& plan);
-int group_size(const Plan& plan);  // A power of two.
+int group_size(const Plan& plan);           // A power of two.
 Expr power_of_two_from(const Expr& count);  // At most 2^22.
 Expr log2_of(const Expr& power_of_two);
 
@@ -54,8 +55,8 @@ Stmt at_point(const std::vector<Loop>& loops, const Expr& index, const Stmt& bod
 
 // The threads of a block that work on one row together. Their number is a power of two.
 struct Team {
-  // Gives each lane the merged `totals` of all. A lane's `before`, if given, gets those of the lanes
-  // before it. Every thread of the block must come here.
+  // Gives each lane the merged `totals` of all. A lane's `before`, if given, gets those of the
+  // lanes before it. Every thread of the block must come here.
   Stmt merge(const Totals& totals, const Totals* before = nullptr) const;
 
   Kernel& kernel;
@@ -64,7 +65,8 @@ struct Team {
   int most_threads;
 };
 
-// Several neighbours along a loop for each thread, with one wide access for each dense load or store.
+// Several neighbours along a loop for each thread, with one wide access for each dense load or
+// store.
 struct WideAccess {
   // Null unless this is CUDA, and each loop's dense accesses can be aligned.
   static std::optional<WideAccess> of(const std::vector<Nest>& nests, const Plan& plan);
@@ -88,7 +90,8 @@ Stmt team_for_each_row(const Nest& rows, bool along, Plan& plan);
 Stmt in_shared_squares(const Nest& nest, size_t other, Plan& plan);
 
 // `otherwise` takes the shapes that are too small or too narrow.
-Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stmt& otherwise, Plan& plan);
+Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stmt& otherwise,
+                     Plan& plan);
 
 // Each is undefined if the body of `rows` is no such thing.
 Stmt scanned_by_teams(const Nest& rows, Plan& plan);

@@ -17,7 +17,8 @@ Stmt counted_row(const Loop& loop, const Bins& bins, const std::string& copies, 
     std::vector<Stmt> each(size_t{2} * kCopies);
     const int count = static_cast<int>(each.size());
     for (int i = 0; i < count; ++i)
-      each[i] = ir::substitute(terms.name, terms.variable() * count + i, update(i % kCopies * stride));
+      each[i] =
+          ir::substitute(terms.name, terms.variable() * count + i, update(i % kCopies * stride));
     const Expr done = terms.extent / count * count;
     return in_order({serial_loop(terms.name, 0, terms.extent / count, in_order(each)),
                      Nest{{terms}, update(0)}.part(0, done, terms.extent - done).statement()});
@@ -38,7 +39,8 @@ Stmt counted_row(const Loop& loop, const Bins& bins, const std::string& copies, 
   };
   const Expr place = element(places, Halide::Int(32), loop.variable());
   const Stmt work = in_order(
-      {in_vectors(run, set_element(places, loop.variable(), in_run(store->index - bins.least)), plan),
+      {in_vectors(run, set_element(places, loop.variable(), in_run(store->index - bins.least)),
+                  plan),
        in_turn(run, [&](const Expr& start) {
          return reindexed(in_run(whole), store->name, copies, [&](auto&) { return place + start; });
        })});
@@ -54,12 +56,12 @@ Stmt counted_in_copies(const Nest& histogram, bool may_split, Plan& plan) {
   plan.note_loop(histogram.loops[0].name, "a histogram, counted in private copies");
   Lets lets;
   const Halide::Type type = bins->target.type;
-  const Loop each_bin{fresh("bin"),
-                      lets("bins", Halide::cast<int>(min(bins->count, kMostBins)))};
+  const Loop each_bin{fresh("bin"), lets("bins", Halide::cast<int>(min(bins->count, kMostBins)))};
   const Expr bin = each_bin.variable(), stride = each_bin.extent + 16;
   const size_t outer = histogram.loops.size() - 1;
   const Expr all = histogram.loops[outer].extent;
-  const Expr wanted = Halide::cast<int>(clamp(histogram.points() / kTermsPerPart, 1.0F, kMostParts));
+  const Expr wanted =
+      Halide::cast<int>(clamp(histogram.points() / kTermsPerPart, 1.0F, kMostParts));
   const Expr size = lets("size", may_split ? parts_for(all, wanted) : all);
   const Loop parts{fresh("part"), may_split ? lets("parts", parts_for(all, size)) : 1};
   const Expr first = parts.variable() * size;

@@ -139,7 +139,8 @@ Interior::Interior(const Loop& loop, const Stmt& whole_body)
 Stmt without_idle_clamps(const Loop& loop, const Stmt& body) {
   ClampRemover remover(loop.name, loop.extent);
   const Stmt unclamped = remover.mutate(body);
-  return remover.margins.empty() ? body : ComparisonDecider(loop.name, remover.margins).mutate(unclamped);
+  return remover.margins.empty() ? body
+                                 : ComparisonDecider(loop.name, remover.margins).mutate(unclamped);
 }
 
 Stmt Interior::edges(const Expr& from, const Expr& count) const {

@@ -6,7 +6,9 @@ namespace {
 using Halide::DeviceAPI;
 using Halide::UInt;
 
-DeviceAPI device_of(const Plan& plan) { return Halide::get_default_device_api_for_target(plan.target); }
+DeviceAPI device_of(const Plan& plan) {
+  return Halide::get_default_device_api_for_target(plan.target);
+}
 
 }  // namespace
 
@@ -27,12 +29,14 @@ Stmt Kernel::set_shared(const Expr& index, const Expr& value) const {
 Stmt Kernel::launch(const Stmt& body) const {
   Stmt result = body;
   const auto wrap = [&](const std::string& suffix, const Expr& extent, ir::ForType type) {
-    result = ir::For::make(name + suffix, 0, extent, type, Halide::Partition::Never, device_, result);
+    result =
+        ir::For::make(name + suffix, 0, extent, type, Halide::Partition::Never, device_, result);
   };
   for (int axis = 0; axis < 2; ++axis)
     wrap(ir::gpu_thread_name(axis), threads[axis], ir::ForType::GPUThread);
   if (shared_words > 0)
-    result = with_buffer(name + ".shared", UInt(32), shared_words, result, Halide::MemoryType::GPUShared);
+    result = with_buffer(name + ".shared", UInt(32), shared_words, result,
+                         Halide::MemoryType::GPUShared);
   Expr has_work = ir::const_true();
   for (int axis = 0; axis < 3; ++axis) {
     wrap(ir::gpu_block_name(axis), blocks[axis], ir::ForType::GPUBlock);
@@ -51,7 +55,8 @@ Expr from_word(Halide::Type type, const Expr& word) {
   return type.bits() == 32 ? reinterpret(wanted, word) : cast(wanted, word);
 }
 
-Stmt with_device_words(const std::string& name, const Expr& count, const Stmt& body, const Plan& plan) {
+Stmt with_device_words(const std::string& name, const Expr& count, const Stmt& body,
+                       const Plan& plan) {
   ir::BufferBuilder words;
   words.type = UInt(32);
   words.dimensions = 1;
@@ -59,17 +64,18 @@ Stmt with_device_words(const std::string& name, const Expr& count, const Stmt& b
   words.extents = {count};
   words.strides = {1};
   const Expr buffer = ir::Variable::make(Halide::type_of<halide_buffer_t*>(), name + ".buffer");
-  const Expr freed = ir::Call::make(Halide::Handle(), ir::Call::register_destructor,
-                                    {Expr("halide_device_free_as_destructor"), buffer},
-                                    ir::Call::Intrinsic);
+  const Expr freed =
+      ir::Call::make(Halide::Handle(), ir::Call::register_destructor,
+                     {Expr("halide_device_free_as_destructor"), buffer}, ir::Call::Intrinsic);
   Lets lets;
   const Expr status =
       lets("status", ir::Call::make(Halide::Int(32), "halide_device_malloc",
                                     {buffer, ir::make_device_interface_call(device_of(plan))},
                                     ir::Call::Extern));
-  return ir::LetStmt::make(name + ".buffer", words.build(),
-                           in_order({ir::Evaluate::make(freed),
-                                     lets.around(ir::AssertStmt::make(status == 0, status)), body}));
+  return ir::LetStmt::make(
+      name + ".buffer", words.build(),
+      in_order({ir::Evaluate::make(freed), lets.around(ir::AssertStmt::make(status == 0, status)),
+                body}));
 }
 
 bool is_cuda(const Plan& plan) { return device_of(plan) == DeviceAPI::CUDA; }

@@ -233,13 +233,27 @@ Nest with_channels_unrolled(Nest nest) {
 
 Stmt with_reciprocals(const Stmt& body, const std::string& variable, Lets& lets) {
   const std::set<std::string> written = buffers_written(body);
-  bool branches = false;
-  for_each_node<ir::IfThenElse>(body, [&](const auto*) { branches = true; });
+  // A product may differ in its last bit, which must not decide an integer or a comparison.
+  bool is_exact = false;
+  const auto compares = [&](const auto* op) { is_exact |= op->a.type().is_float(); };
+  for_each_node<ir::IfThenElse>(body, [&](const auto*) { is_exact = true; });
+  for_each_node<ir::LT>(body, compares);
+  for_each_node<ir::LE>(body, compares);
+  for_each_node<ir::EQ>(body, compares);
+  for_each_node<ir::NE>(body, compares);
+  for_each_node<ir::Cast>(body, [&](const ir::Cast* op) {
+    is_exact |= op->value.type().is_float() && !op->type.is_float();
+  });
+  for_each_node<ir::Call>(body, [&](const ir::Call* op) {
+    for (const char* rounding : {"floor", "ceil", "round", "trunc", "saturating_cast"})
+      is_exact |= ir::starts_with(op->name, rounding);
+  });
   const std::vector<const ir::For*> inner = loops_in(body);
   return replace_nodes<ir::Div>(body, [&](const ir::Div* op) -> Expr {
     const auto moves = [&](const ir::For* loop) { return ir::expr_uses_var(op->b, loop->name); };
-    if (branches || !op->type.is_float() || ir::expr_uses_var(op->b, variable) || reads_any(op->b, written) ||
-        uses_lets_of(op->b, body) || std::any_of(inner.begin(), inner.end(), moves)) {
+    if (is_exact || !op->type.is_float() || ir::expr_uses_var(op->b, variable) ||
+        reads_any(op->b, written) || uses_lets_of(op->b, body) ||
+        std::any_of(inner.begin(), inner.end(), moves)) {
       return op;
     }
     return op->a * lets("reciprocal", 1 / op->b);

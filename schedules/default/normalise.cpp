@@ -13,7 +13,8 @@ class IndexInliner : public ir::IRMutator {
 
   bool is_filled_in(const std::string& name, const Expr& value) const {
     constexpr size_t kMostNodes = 200;
-    if (!(depth_ > 0 || is_hoisted(name)) || reads_memory(value) || !ir::is_pure(value)) return false;
+    if (!(depth_ > 0 || is_hoisted(name)) || reads_memory(value) || !ir::is_pure(value))
+      return false;
     return (value.type() == Halide::Int(32) || value.type().is_bool()) &&
            size_of(value) <= kMostNodes;
   }
@@ -101,6 +102,15 @@ Stmt without_gap(const ir::For* loop) {
                      ir::substitute(loop->name, at + select(at < first, 0, length), loop->body));
 }
 
+// An empty RDom may have a negative extent, and so may what only it reads.
+Expr count_of_iterations(const ir::For* loop, const Plan& plan) {
+  const auto* variable = loop->extent.as<ir::Variable>();
+  const bool is_of_buffer =
+      variable != nullptr && variable->name.find(".extent.") != std::string::npos;
+  if (is_of_buffer || plan.role_of(loop->name).kind == Role::kOther) return loop->extent;
+  return ir::simplify(max(loop->extent, 0));
+}
+
 Stmt unrolled_if_short(const ir::For* loop, const Plan& plan) {
   constexpr int kMostTerms = 8, kMostStores = 49;
   const Role& role = plan.role_of(loop->name);
@@ -144,16 +154,19 @@ Stmt normalised(const Stmt& statement, const Plan& plan) {
     const auto unrolled = [&](const Stmt& part) {
       const auto* loop = part.as<ir::For>();
       const bool is_short = loop != nullptr && plan.role_of(loop->name).kind == Role::kAxis &&
-                            ir::is_const_zero(loop->min) && ir::can_prove(loop->extent <= kMostChannels);
+                            ir::is_const_zero(loop->min) &&
+                            ir::can_prove(loop->extent <= kMostChannels);
       return is_short ? unrolled_if_short(loop, plan) : part;
     };
     return ir::Block::make(unrolled(op->first), unrolled(op->rest));
   });
   return replace_nodes<ir::For>(result, [&](const ir::For* loop) -> Stmt {
-    const Stmt body = ir::is_const_zero(loop->min)
+    const Stmt body =
+        ir::is_const_zero(loop->min)
             ? loop->body
             : ir::substitute(loop->name, variable_of(loop->name) + loop->min, loop->body);
-    const Stmt from_zero = with_bounds(loop, 0, loop->extent, without_idle_clamps({loop->name, loop->extent}, body));
+    const Stmt from_zero = with_bounds(loop, 0, count_of_iterations(loop, plan),
+                                       without_idle_clamps({loop->name, loop->extent}, body));
     if (plan.role_of(loop->name).kind == Role::kAxis) return without_gap(from_zero.as<ir::For>());
     return unrolled_if_short(from_zero.as<ir::For>(), plan);
   });

@@ -8,7 +8,8 @@ constexpr int kMostRows = 16;
 // Runs each statement of a row's body for all the rows of a group, before the next statement.
 class Phases {
  public:
-  Phases(const Loop& group, const Nest& rows, Expr most, Plan& plan, const std::function<Stmt(const Stmt&)>& lower)
+  Phases(const Loop& group, const Nest& rows, Expr most, Plan& plan,
+         const std::function<Stmt(const Stmt&)>& lower)
       : group_(group), rows_(rows), most_(std::move(most)), plan_(plan), lower_(lower) {}
 
   Stmt of(const Stmt& body) {
@@ -30,7 +31,8 @@ class Phases {
     // A reduction keeps its start beside it.
     std::vector<Stmt> parts;
     Stmt rest = body;
-    for (; (block = rest.as<ir::Block>()) != nullptr; rest = block->rest) parts.push_back(block->first);
+    for (; (block = rest.as<ir::Block>()) != nullptr; rest = block->rest)
+      parts.push_back(block->first);
     parts.push_back(rest);
     std::vector<Stmt> phases, pending;
     for (const Stmt& part : parts) {
@@ -38,7 +40,8 @@ class Phases {
       if (!is_scalar && !pending.empty() && (!is_loop || is_heavy(in_order(pending))))
         phases.push_back(phase(in_order(std::exchange(pending, {}))));
       if (is_loop || is_scalar) pending.push_back(part);
-      if (!is_scalar) phases.push_back(is_loop ? phase(in_order(std::exchange(pending, {}))) : of(part));
+      if (!is_scalar)
+        phases.push_back(is_loop ? phase(in_order(std::exchange(pending, {}))) : of(part));
     }
     if (!pending.empty()) phases.push_back(phase(in_order(pending)));
     return in_order(phases);
@@ -60,7 +63,8 @@ class Phases {
     for (const Buffer& each : buffers_) {
       result = reindexed(result, each.name, each.for_all, [&](const Expr& index) {
         const Expr first = group_.variable() * each.stride;
-        return index + (index.type().is_vector() ? ir::Broadcast::make(first, index.type().lanes()) : first);
+        return index + (index.type().is_vector() ? ir::Broadcast::make(first, index.type().lanes())
+                                                 : first);
       });
     }
     const Stmt one_by_one = Nest{{group_}, result}.statement();
@@ -83,7 +87,8 @@ Stmt in_phases(const Nest& rows, Plan& plan, const std::function<Stmt(const Stmt
   if (loops_in(rows.body).size() < 2) return Nest{rows.loops, lower(rows.body)}.statement();
   const Loop& loop = rows.loops[0];
   Lets outside, inside;
-  const Expr size = outside("rows", Halide::cast<int>(clamp(kGroupWork / work_of(rows.body, rows), 1.0F, static_cast<float>(kMostRows))));
+  const Expr size = outside("rows", Halide::cast<int>(clamp(kGroupWork / work_of(rows.body, rows),
+                                                            1.0F, static_cast<float>(kMostRows))));
   const Loop groups{fresh("group"), parts_for(loop.extent, size)};
   const Expr first = groups.variable() * size;
   const Nest group = rows.part(0, first, inside("rows", min(loop.extent - first, size)));

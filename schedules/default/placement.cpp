@@ -109,7 +109,8 @@ using Orders = std::map<std::string, std::vector<size_t>>;
 class Placer {
  public:
   // Those in `apart` get passes of their own.
-  Placer(const Halide::Pipeline& pipeline, bool on_gpu, const std::set<std::string>& apart, Orders given)
+  Placer(const Halide::Pipeline& pipeline, bool on_gpu, const std::set<std::string>& apart,
+         Orders given)
       : orders(std::move(given)), on_gpu_(on_gpu) {
     const std::vector<ir::Function> all = funcs_of(pipeline);
     for (const ir::Function& func : all) funcs.emplace(func.name(), func);
@@ -119,7 +120,8 @@ class Placer {
       Demand demand = demands[func.name()];
       const Place place = places[func.name()] =
           passes.count(func.name()) > 0 ? Place{Place::kPass} : place_for(func, demand);
-      if (place.kind == Place::kPass && passes.count(func.name()) == 0) notice_statistic(func, demand);
+      if (place.kind == Place::kPass && passes.count(func.name()) == 0)
+        notice_statistic(func, demand);
       if (place.kind == Place::kPass) demand = demands[func.name()] = as_pass(func);
       if (place.kind != Place::kInline) demand.reads = 1;
       if (place.kind != Place::kInline) demand.is_unbounded = false;
@@ -173,10 +175,12 @@ class Placer {
     for (size_t axis = 0; axis < demand.ties.size(); ++axis)
       (demand.ties[axis].kind == Tie::kSame ? outer : inner).push_back(axis);
     const std::vector<Read> reads = distinct_reads(func, func.definition());
-    const bool reduces = !func.is_pure() || std::any_of(reads.begin(), reads.end(), [&](const Read& read) {
-      return funcs.count(read.name) > 0 && !funcs.at(read.name).is_pure();
-    });
-    if (!reduces || scatters(func) || demand.passes.size() > 1 || outer.empty() || outer.size() != func.args().size())
+    const bool reduces =
+        !func.is_pure() || std::any_of(reads.begin(), reads.end(), [&](const Read& read) {
+          return funcs.count(read.name) > 0 && !funcs.at(read.name).is_pure();
+        });
+    if (!reduces || scatters(func) || demand.passes.size() > 1 || outer.empty() ||
+        outer.size() != func.args().size())
       return;
     inner.insert(inner.end(), outer.begin(), outer.end());
     better_orders.emplace(*demand.passes.begin(), inner);
@@ -198,7 +202,8 @@ class Placer {
     demand.passes = {func.name()};
     std::vector<size_t>& order = orders[func.name()];
     while (order.size() < func.args().size()) order.push_back(order.size());
-    for (size_t i = 0; i < order.size() && !scatters(func); ++i) demand.ties.push_back({Tie::kSame, order[i]});
+    for (size_t i = 0; i < order.size() && !scatters(func); ++i)
+      demand.ties.push_back({Tie::kSame, order[i]});
     return demand;
   }
 
@@ -294,13 +299,15 @@ void place_funcs(const Halide::Pipeline& pipeline, Plan& plan) {
   std::set<std::string> apart;
   for (size_t known = SIZE_MAX; apart.size() != known;) {
     known = apart.size();
-    const std::set<std::string> crowding = Placer(pipeline, on_gpu, apart, {}).crowding_contractions();
+    const std::set<std::string> crowding =
+        Placer(pipeline, on_gpu, apart, {}).crowding_contractions();
     if (!crowding.empty()) apart.insert(*crowding.begin());
   }
   // A CPU is quicker with a pass over whole rows for each statistic.
   const std::vector<ir::Function> funcs = funcs_of(pipeline);
   const bool reorders = on_gpu && std::none_of(funcs.begin(), funcs.end(), is_contraction);
-  const Placer placer(pipeline, on_gpu, apart, reorders ? Placer(pipeline, on_gpu, apart, {}).better_orders : Orders());
+  const Placer placer(pipeline, on_gpu, apart,
+                      reorders ? Placer(pipeline, on_gpu, apart, {}).better_orders : Orders());
 
   const Var strip("ak_strip");
   std::map<std::string, size_t> strips;
@@ -324,7 +331,8 @@ void place_funcs(const Halide::Pipeline& pipeline, Plan& plan) {
     }
     plan.note(name, words_for(place, pass.name()));
     std::vector<Halide::VarOrRVar> loops;
-    for (const size_t dimension : placer.orders.at(pass.name())) loops.emplace_back(pass.args()[dimension]);
+    for (const size_t dimension : placer.orders.at(pass.name()))
+      loops.emplace_back(pass.args()[dimension]);
     if (loops.size() > 1) Func(pass).reorder(loops);
     const Var axis = loops[place.axis].var;
     const bool has_strip = strips.count(pass.name()) > 0 && strips[pass.name()] == place.axis;

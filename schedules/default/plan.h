@@ -46,7 +46,7 @@ class Plan {
   Halide::Target target;
   DefaultTuning tuning;
   bool is_elementwise = false;
-  bool has_open_strides = false;  // Then the version being made stays small and plain.
+  bool has_open_strides = false;      // Then the version being made stays small and plain.
   std::set<std::string> passes;       // The Funcs that have buffers of their own.
   std::set<std::string> strip_loops;  // Each iteration leaves rows for the next.
 

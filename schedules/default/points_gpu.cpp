@@ -16,9 +16,10 @@ Stmt in_grid(Nest nest, size_t repeated, int repeats, const std::string& func, c
   // A narrow row, such as a pixel's channels, shares its warp with the next ones.
   const int group = plan.tuning.group_size;
   const Expr width = loops[0].extent;
-  const Expr widest = max(group / power_of_two_from(loops[1].extent), std::min(plan.tuning.tile_width, group));
-  const Expr across = kernel.threads[0] =
-      kernel.host("across", clamp(select(width < kWarp, width, power_of_two_from(width)), 1, widest));
+  const Expr widest =
+      max(group / power_of_two_from(loops[1].extent), std::min(plan.tuning.tile_width, group));
+  const Expr across = kernel.threads[0] = kernel.host(
+      "across", clamp(select(width < kWarp, width, power_of_two_from(width)), 1, widest));
   kernel.threads[1] = kernel.host("down", clamp(loops[1].extent, 1, group / across));
   const Expr span = across * (repeated == 0 ? repeats : 1);
   const std::vector<Loop> outer(loops.begin() + 2, loops.end());
@@ -32,9 +33,12 @@ Stmt in_grid(Nest nest, size_t repeated, int repeats, const std::string& func, c
   Stmt body = nest.body;
   if (repeats > 1) {
     const Loop rest{fresh("repeat"), parts_for(whole.extent - first, step)};
-    body = when(first + (repeats - 1) * step < whole.extent,
-                jammed(nest.body, whole.name, repeats, [&](const Expr& i) { return first + i * step; }),
-                Nest{{rest}, ir::substitute(whole.name, first + rest.variable() * step, nest.body)}.statement());
+    body =
+        when(first + (repeats - 1) * step < whole.extent,
+             jammed(
+                 nest.body, whole.name, repeats, [&](const Expr& i) { return first + i * step; }),
+             Nest{{rest}, ir::substitute(whole.name, first + rest.variable() * step, nest.body)}
+                 .statement());
   }
   body = when(loops[0].variable() < width && loops[1].variable() < loops[1].extent, body);
   body = at_point({loops[0]}, kernel.block(0) * span + kernel.thread(0), body);
@@ -77,7 +81,8 @@ Stmt in_shared_squares(const Nest& nest, size_t other, Plan& plan) {
   const Loop &across = nest.loops[0], &down = nest.loops[other];
   const int group = group_size(plan), side = group >= 128 ? 32 : group >= 16 ? 16 : group;
   const int rows = std::min(group / side, side);
-  plan.note_loop(across.name, "transposed through shared memory, in squares of " + std::to_string(side));
+  plan.note_loop(across.name,
+                 "transposed through shared memory, in squares of " + std::to_string(side));
   Kernel kernel(plan, plan.role_of(across.name).func);
   const std::vector<Loop> outer = nest.without(other).without(0).loops;
   kernel.threads[0] = side;
@@ -98,7 +103,8 @@ Stmt in_shared_squares(const Nest& nest, size_t other, Plan& plan) {
                                         load);
       work.push_back(kernel.set_shared(first + column * (side + 1) + kernel.thread(0), value));
     }
-    return kernel.shared(load.type(), first + (across.variable() - left) * (side + 1) + down.variable() - top);
+    return kernel.shared(load.type(),
+                         first + (across.variable() - left) * (side + 1) + down.variable() - top);
   });
   work.push_back(barrier());
   for (int i = 0; i < side; i += rows) {

@@ -12,7 +12,8 @@ struct Recurrence {
   Expr value_after(const Expr& previous) const;
   Stmt store(const Expr& value) const;
 
-  // For floats: the factor on the value before, if that is all it does and the loop leaves it alone.
+  // For floats: the factor on the value before, if that is all it does and the loop leaves it
+  // alone.
   Expr decay() const;
 
   // What stands before the first point.

@@ -70,7 +70,8 @@ std::optional<Reducer> Reducer::search_of(const std::string& func, const Values&
   for (const Expr& value : whole) {
     if (const auto* choice = value.as<ir::Select>()) condition = choice->condition;
   }
-  const auto [smaller, larger] = condition.defined() ? sides_of(condition) : std::pair<Expr, Expr>();
+  const auto [smaller, larger] =
+      condition.defined() ? sides_of(condition) : std::pair<Expr, Expr>();
   if (!smaller.defined()) return std::nullopt;
   Reducer search;
   search.size_ = values.size();

@@ -15,17 +15,20 @@ Expr term_of(const ir::Store* sum) {
 }
 
 // How many narrow terms one instruction adds to each 32-bit sum.
-int terms_per_sum(const Loop& loop, const Stmt& update, const Totals& totals, const Halide::Target& target) {
+int terms_per_sum(const Loop& loop, const Stmt& update, const Totals& totals,
+                  const Halide::Target& target) {
   bool fits = totals.reducer.is_sum() && totals.types.size() == 1 && totals.types[0].bits() == 32 &&
               !totals.types[0].is_float();
   for_each_node<ir::IfThenElse>(update, [&](const auto*) { fits = false; });
   if (!fits) return 1;
   // Halide names the instruction only in vectors.
   Expr term;
-  for_each_node<ir::Store>(without_any_lets(update), [&](const ir::Store* op) { term = term_of(op); });
+  for_each_node<ir::Store>(without_any_lets(update),
+                           [&](const ir::Store* op) { term = term_of(op); });
   const Stmt trial = vector_of(set_element("trial", loop.variable(), term), loop.name, 0, 16);
   term = Expr();
-  for_each_node<ir::Store>(without_any_lets(ir::find_intrinsics(trial)), [&](const ir::Store* op) { term = op->value; });
+  for_each_node<ir::Store>(without_any_lets(ir::find_intrinsics(trial)),
+                           [&](const ir::Store* op) { term = op->value; });
   while (const auto* widening = term.as<ir::Cast>()) term = Expr(widening->value);
   const auto* call = ir::Call::as_intrinsic(term, {ir::Call::widening_mul, ir::Call::absd});
   if (call == nullptr) return 1;
@@ -46,7 +49,9 @@ Stmt with_dot_products(const Stmt& vector, const std::string& sums, int terms) {
     // Halide loses the running sum if it has to widen psadbw's result itself.
     const Expr wide = terms == 8 ? cast(Halide::UInt(64, lanes->lanes), term) : term;
     const Expr old = element(sums, term.type(), index);
-    return set_element(sums, index, old + cast(old.type(), ir::VectorReduce::make(ir::VectorReduce::Add, wide, lanes->lanes / terms)));
+    return set_element(sums, index,
+                       old + cast(old.type(), ir::VectorReduce::make(ir::VectorReduce::Add, wide,
+                                                                     lanes->lanes / terms)));
   });
 }
 
@@ -71,7 +76,8 @@ std::pair<Stmt, Expr> in_lanes(const Loop& loop, const Stmt& update, const Total
                                Plan& plan) {
   constexpr int kStepsPerBlock = 256;
   const int terms = terms_per_sum(loop, update, totals, plan.target);
-  const int native = plan.target.natural_vector_size(totals.types[0].with_bits(32)) * std::min(terms, 4);
+  const int native =
+      plan.target.natural_vector_size(totals.types[0].with_bits(32)) * std::min(terms, 4);
   int vectors = plan.tuning.vectors > 0 ? plan.tuning.vectors : std::max(4 / totals.count(), 1);
   while ((vectors & (vectors - 1)) != 0) --vectors;
   while (vectors > 1 && ir::can_prove(loop.extent < 2 * vectors * native)) vectors /= 2;
@@ -92,8 +98,7 @@ std::pair<Stmt, Expr> in_lanes(const Loop& loop, const Stmt& update, const Total
 
   // A block's partial sums have few terms, so they do not drift.
   const bool has_blocks = totals.types[0].is_float() && totals.reducer.is_sum();
-  const Loop blocks{fresh("block"),
-                    has_blocks ? parts_for(loop.extent, wide * kStepsPerBlock) : 1};
+  const Loop blocks{fresh("block"), has_blocks ? parts_for(loop.extent, wide * kStepsPerBlock) : 1};
   const Expr start = blocks.variable() * (wide * kStepsPerBlock);
   Lets lets;
   const Expr count =
@@ -107,19 +112,23 @@ std::pair<Stmt, Expr> in_lanes(const Loop& loop, const Stmt& update, const Total
       {totals.for_each([&](int i, const Expr& point) {
          return partial.set(lanes_of(i), totals.reducer.start(totals.at(point)));
        }),
-       serial_loop(loop.name + ".vector", 0, count / wide, dots(vector_at(start + step * wide, wide))),
-       vectors == 1 ? Stmt()
-                    : serial_loop(loop.name + ".vector", 0, count % wide / native,
-                                  dots(vector_at(start + count / wide * wide + step * native, native))),
+       serial_loop(loop.name + ".vector", 0, count / wide,
+                   dots(vector_at(start + step * wide, wide))),
+       vectors == 1
+           ? Stmt()
+           : serial_loop(loop.name + ".vector", 0, count % wide / native,
+                         dots(vector_at(start + count / wide * wide + step * native, native))),
        tail.defined() ? when(whole < count, tail) : Stmt(),
        totals.for_each([&](int i, const Expr& point) {
          return merged_lanes(totals, point, partial.at(lanes_of(i)));
        })});
   constexpr int kFewestTerms = 6;
   const Expr is_long = loop.extent >= (tail.defined() ? kFewestTerms : native);
-  return {when(is_long,
-               Nest{{blocks}, lets.around(partial.allocated(sums * totals.count(), block))}.statement()),
-          select(is_long, tail.defined() ? loop.extent : loop.extent / native * native, 0)};
+  return {
+      when(
+          is_long,
+          Nest{{blocks}, lets.around(partial.allocated(sums * totals.count(), block))}.statement()),
+      select(is_long, tail.defined() ? loop.extent : loop.extent / native * native, 0)};
 }
 
 Stmt row_in_vectors(const Loop& loop, const Stmt& update, const Totals& totals, Plan& plan) {
@@ -137,10 +146,12 @@ Stmt row_in_vectors(const Loop& loop, const Stmt& update, const Totals& totals, 
   }
   Interior interior(loop, update);
   // A search must meet its terms in order, and so cannot come back for the first edge.
-  if (totals.reducer.is_search()) std::tie(interior.first, interior.end, interior.body) = std::tuple(0, loop.extent, update);
+  if (totals.reducer.is_search())
+    std::tie(interior.first, interior.end, interior.body) = std::tuple(0, loop.extent, update);
   Lets lets;
   const Expr first = lets("first", interior.first);
-  const Nest inner = Nest{{loop}, interior.body}.part(0, first, lets("count", interior.end - first));
+  const Nest inner =
+      Nest{{loop}, interior.body}.part(0, first, lets("count", interior.end - first));
   const auto [vectors, done] = in_lanes(inner.loops[0], inner.body, totals, plan);
   return lets.around(in_order({vectors, interior.edges(first, done)}));
 }
@@ -155,9 +166,9 @@ Stmt reduced_in_vectors(const Nest& reduction, Plan& plan) {
   const Nest joined = with_rows_joined(reduction, lets);
   Stmt result = row_in_vectors(joined.loops[0], joined.body, *totals, plan);
   for (size_t i = 1; i < joined.loops.size(); ++i) {
-    result = summed_in_blocks(joined.loops[i], result, plan, [](const Loop& loop, const Stmt& body) {
-      return Nest{{loop}, body}.statement();
-    });
+    result = summed_in_blocks(
+        joined.loops[i], result, plan,
+        [](const Loop& loop, const Stmt& body) { return Nest{{loop}, body}.statement(); });
   }
   return lets.around(result);
 }
@@ -175,8 +186,9 @@ Stmt streamed(const Nest& nest, bool may_split, Plan& plan) {
     for (int i = 0; i < kRowsTogether; ++i)
       rows[i] = ir::substitute(op->name, variable_of(op->name) * kRowsTogether + i, op->body);
     const Expr done = op->extent / kRowsTogether * kRowsTogether;
-    return in_order({with_bounds(op, 0, op->extent / kRowsTogether, in_order(rows)),
-                     Nest{{{op->name, op->extent}}, op->body}.part(0, done, op->extent - done).statement()});
+    return in_order(
+        {with_bounds(op, 0, op->extent / kRowsTogether, in_order(rows)),
+         Nest{{{op->name, op->extent}}, op->body}.part(0, done, op->extent - done).statement()});
   };
   const LowerNest one_part = [&](const Nest& reduction) {
     return replace_nodes<ir::For>(with_sums_in_blocks(reduction.statement(), plan), in_groups);
@@ -184,7 +196,8 @@ Stmt streamed(const Nest& nest, bool may_split, Plan& plan) {
   const Loop pieces{fresh("piece"), parts_for(columns.extent, kStreamedColumns)};
   const Expr first = pieces.variable() * kStreamedColumns;
   Lets lets;
-  const Nest piece = nest.part(0, first, lets("width", min(columns.extent - first, kStreamedColumns)));
+  const Nest piece =
+      nest.part(0, first, lets("width", min(columns.extent - first, kStreamedColumns)));
   const Stmt body = replace_outermost_loops(piece.body, [&](const ir::For* op) {
     const Nest reduction = nest_at(op, plan);
     const Stmt split = may_split ? split_over_threads(reduction, plan, one_part) : Stmt();

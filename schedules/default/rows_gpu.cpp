@@ -24,7 +24,9 @@ std::optional<Totals> totals_of(const Nest& nest, const Plan& plan) {
 Stmt with_parts_replaced(const Stmt& body, const Plan& plan,
                          const std::function<Stmt(const Nest&)>& shared,
                          const std::function<Stmt(const Stmt&)>& other) {
-  const auto within = [&](const Stmt& part) { return with_parts_replaced(part, plan, shared, other); };
+  const auto within = [&](const Stmt& part) {
+    return with_parts_replaced(part, plan, shared, other);
+  };
   if (const auto* block = body.as<ir::Block>()) {
     const Stmt first = within(block->first);
     return in_order({first, within(block->rest)});
@@ -32,7 +34,8 @@ Stmt with_parts_replaced(const Stmt& body, const Plan& plan,
   if (const auto* let = body.as<ir::LetStmt>())
     return ir::LetStmt::make(let->name, let->value, within(let->body));
   if (const auto* buffer = body.as<ir::Allocate>())
-    return with_buffer(buffer->name, buffer->type, buffer->extents[0], within(buffer->body), buffer->memory_type);
+    return with_buffer(buffer->name, buffer->type, buffer->extents[0], within(buffer->body),
+                       buffer->memory_type);
   const auto* loop = body.as<ir::For>();
   if (loop == nullptr) return other(body);
   const Nest nest = nest_at(loop, plan);
@@ -45,7 +48,8 @@ Stmt with_parts_replaced(const Stmt& body, const Plan& plan,
 
 bool is_alike_in(const Nest& rows, const Expr& value) {
   return !uses_lets_of(value, rows.body) &&
-         std::none_of(rows.loops.begin(), rows.loops.end(), [&](const Loop& loop) { return ir::expr_uses_var(value, loop.name); });
+         std::none_of(rows.loops.begin(), rows.loops.end(),
+                      [&](const Loop& loop) { return ir::expr_uses_var(value, loop.name); });
 }
 
 // Starts all of a thread's loads at once, and each only once, so that it waits for memory once.
@@ -56,7 +60,8 @@ class EarlyLoads {
   Stmt taken_from(const Stmt& step) {
     const std::set<std::string> own = buffers_allocated(step);
     return replace_nodes<ir::Load>(step, [&](const ir::Load* op) -> Expr {
-      if (reads_any(op, written_) || reads_any(op, own) || uses_lets_of(op, step) || uses_lets_of(op, row_))
+      if (reads_any(op, written_) || reads_any(op, own) || uses_lets_of(op, step) ||
+          uses_lets_of(op, row_))
         return op;
       const Expr load = ir::simplify(Expr(op));
       if (names_.count(load) == 0) names_[load] = lets_("loaded", load);
@@ -77,11 +82,15 @@ class EarlyLoads {
 class RowKernels {
  public:
   RowKernels(const Nest& rows, bool along, const WideAccess* wide, Plan& plan)
-      : rows_(rows), axis_(along ? 0 : 1), wide_(wide), plan_(plan),
+      : rows_(rows),
+        axis_(along ? 0 : 1),
+        wide_(wide),
+        plan_(plan),
         most_threads_(is_cuda(plan) ? std::min(2 * group_size(plan), 1024) : group_size(plan)) {
     Expr longest = 1.0F;
     for (const Nest& nest : shared_loops(rows.body, plan)) {
-      longest = max(longest, work_of(Nest{nest.loops, set_element("step", 0, 0)}.statement(), rows));
+      longest =
+          max(longest, work_of(Nest{nest.loops, set_element("step", 0, 0)}.statement(), rows));
       if (const auto totals = totals_of(nest, plan)) reductions_.push_back(*totals);
       func_ = plan.role_of(nest.loops[0].name).func;
       has_points_ |= !totals_of(nest, plan);
@@ -93,9 +102,12 @@ class RowKernels {
       lanes_ = lets_("lanes", min(power_of_two_from(parts_for(steps, kHeldSteps)), most_threads_));
     } else {
       const Expr narrowest = min(power_of_two_from(count_), std::min(32, most_threads_));
-      lanes_ = lets_("lanes", min(min(power_of_two_from(steps / 4), filling), most_threads_ / narrowest));
+      lanes_ = lets_("lanes",
+                     min(min(power_of_two_from(steps / 4), filling), most_threads_ / narrowest));
     }
-    slots_ = lets_("slots", max(group_size(plan) / lanes_, along ? 1 : min(power_of_two_from(count_), most_threads_ / lanes_)));
+    slots_ =
+        lets_("slots", max(group_size(plan) / lanes_,
+                           along ? 1 : min(power_of_two_from(count_), most_threads_ / lanes_)));
     if (!along) slots_ = lets_("slots", min(slots_, max(32, group_size(plan) / lanes_)));
     parts_ = lets_("parts", max(min(filling / lanes_, power_of_two_from(steps / lanes_ / 4)), 1));
     // More kernels pay only where one would leave most of the GPU idle for long.
@@ -112,7 +124,10 @@ class RowKernels {
     plan_.note(func_, "split over several blocks where rows are few and long");
     std::vector<Stmt> kernels;
     for (size_t i = 0; i <= reductions_.size(); ++i) kernels.push_back(kernel(parts_, i));
-    return lets_.around(when(is_split_, with_device_words(words_, first_word(reductions_.size()), in_order(kernels), plan_), whole));
+    return lets_.around(
+        when(is_split_,
+             with_device_words(words_, first_word(reductions_.size()), in_order(kernels), plan_),
+             whole));
   }
 
  private:
@@ -125,7 +140,8 @@ class RowKernels {
       for_each_node<ir::IfThenElse>(nest.body, [&](const auto*) { is_plain = false; });
       if (!is_plain) return {};
       const Expr extent = nest.loops[0].extent;
-      is_short = is_short && extent > 0 && extent <= lanes_ * kHeldSteps * (wide_ != nullptr ? wide_->lanes : 1);
+      is_short = is_short && extent > 0 &&
+                 extent <= lanes_ * kHeldSteps * (wide_ != nullptr ? wide_->lanes : 1);
     }
     return is_short;
   }
@@ -136,7 +152,9 @@ class RowKernels {
     std::vector<Stmt> steps(kHeldSteps);
     for (int i = 0; i < kHeldSteps; ++i) {
       const Expr place = lane + i * lanes;
-      steps[i] = when(place < loop.extent, loads.taken_from(ir::substitute(loop.name, min(place, loop.extent - 1), nest.body)));
+      steps[i] =
+          when(place < loop.extent,
+               loads.taken_from(ir::substitute(loop.name, min(place, loop.extent - 1), nest.body)));
     }
     return in_order(steps);
   }
@@ -153,7 +171,8 @@ class RowKernels {
   static Stmt strided(const Nest& nest, const Expr& lane, const Expr& lanes, int together) {
     Lets lets;
     const bool has_two = nest.loops.size() > 1;
-    const Expr across = has_two ? lets("across", min(power_of_two_from(nest.loops[0].extent), lanes)) : lanes;
+    const Expr across =
+        has_two ? lets("across", min(power_of_two_from(nest.loops[0].extent), lanes)) : lanes;
     const Expr firsts[] = {has_two ? lane & (across - 1) : lane, lane >> log2_of(across)};
     const Expr strides[] = {across, lanes >> log2_of(across)};
     Stmt body = nest.body;
@@ -165,12 +184,16 @@ class RowKernels {
       }
       const Expr first = lets("first", firsts[i]), stride = lets("stride", strides[i]);
       const Expr count = lets("count", max(((loop.extent - 1 - first) >> log2_of(stride)) + 1, 0));
-      const auto at = [&](const Expr& step) { return ir::substitute(loop.name, first + step * stride, body); };
+      const auto at = [&](const Expr& step) {
+        return ir::substitute(loop.name, first + step * stride, body);
+      };
       const int copies = i == 0 && loops_in(body).empty() ? together : 1;
       std::vector<Stmt> group(copies);
       for (int copy = 0; copy < copies; ++copy) group[copy] = at(loop.variable() * copies + copy);
       body = in_order({serial_loop(loop.name, 0, count / copies, in_order(group)),
-                       copies == 1 ? Stmt() : serial_loop(loop.name, 0, count % copies, at(count / copies * copies + loop.variable()))});
+                       copies == 1 ? Stmt()
+                                   : serial_loop(loop.name, 0, count % copies,
+                                                 at(count / copies * copies + loop.variable()))});
     }
     return lets.around(body);
   }
@@ -191,10 +214,12 @@ class RowKernels {
     EarlyLoads loads(rows_.body);
     const auto share = [&](Nest nest) {
       Lets reciprocals;
-      if (nest.loops.size() == 1 && is_short) nest.body = with_reciprocals(nest.body, nest.loops[0].name, reciprocals);
+      if (nest.loops.size() == 1 && is_short)
+        nest.body = with_reciprocals(nest.body, nest.loops[0].name, reciprocals);
       if (wide_ != nullptr) nest = wide_->widened(nest, plan_);
-      return reciprocals.around(is_short ? held(nest, lane, lanes_, loads)
-                                         : strided(nest, kernel.block(1) * lanes_ + lane, lanes_ * parts, 4));
+      return reciprocals.around(
+          is_short ? held(nest, lane, lanes_, loads)
+                   : strided(nest, kernel.block(1) * lanes_ + lane, lanes_ * parts, 4));
     };
     size_t next = 0;
     const auto shared = [&](const Nest& nest) -> Stmt {
@@ -210,12 +235,15 @@ class RowKernels {
       const Stmt merge_part = totals->for_each([&](int point, const Expr& index) {
         Values values;
         for (size_t i = 0; i < totals->types.size(); ++i)
-          values.push_back(from_word(totals->types[i], element(words_, Halide::UInt(32), word(point, i, each_part.variable()))));
+          values.push_back(
+              from_word(totals->types[i],
+                        element(words_, Halide::UInt(32), word(point, i, each_part.variable()))));
         return totals->merge(index, values);
       });
       const bool computes = is_whole || which == last;
       const Stmt own = computes ? share(nest) : strided({{each_part}, merge_part}, lane, lanes_, 4);
-      return totals->apart(in_order({own, team.merge(*totals)}), [&](int point, const Expr& index, const Values& part) {
+      return totals->apart(in_order({own, team.merge(*totals)}), [&](int point, const Expr& index,
+                                                                     const Values& part) {
         if (is_whole || !computes) return totals->merge(index, part);
         std::vector<Stmt> stores;
         for (size_t i = 0; i < part.size(); ++i)
@@ -251,8 +279,7 @@ class RowKernels {
 std::vector<Nest> shared_loops(const Stmt& body, const Plan& plan) {
   std::vector<Nest> nests;
   with_parts_replaced(
-      body, plan,
-      [&](const Nest& nest) { return nests.emplace_back(nest).body; },
+      body, plan, [&](const Nest& nest) { return nests.emplace_back(nest).body; },
       [](const Stmt& part) { return part; });
   return nests;
 }
@@ -270,20 +297,25 @@ Stmt team_for_each_row(const Nest& rows, bool along, Plan& plan) {
     }
     return nest.statement();
   };
-  const Nest flat{rows.loops, with_parts_replaced(rows.body, plan, joined, [](const Stmt& part) { return part; })};
+  const Nest flat{rows.loops, with_parts_replaced(rows.body, plan, joined,
+                                                  [](const Stmt& part) { return part; })};
   if (!ir::is_const_one(is_flat))
-    return when(is_flat, team_for_each_row(flat, along, plan), RowKernels(rows, along, nullptr, plan).all());
+    return when(is_flat, team_for_each_row(flat, along, plan),
+                RowKernels(rows, along, nullptr, plan).all());
 
   const std::vector<Nest> nests = shared_loops(rows.body, plan);
   bool is_even = true;
   for (const Nest& nest : nests) {
-    plan.note_loop(nest.loops[0].name, along ? "a team of neighbouring threads shares each row"
-                                             : "a block takes neighbouring points, and its threads share their terms");
+    plan.note_loop(nest.loops[0].name,
+                   along ? "a team of neighbouring threads shares each row"
+                         : "a block takes neighbouring points, and its threads share their terms");
     is_even &= is_alike_in(rows, nest.loops[0].extent);
-    for (const Touch& touch : touches_of(nest.body)) is_even &= !uses_lets_of(touch.index, rows.body);
+    for (const Touch& touch : touches_of(nest.body))
+      is_even &= !uses_lets_of(touch.index, rows.body);
   }
   const Stmt narrow = RowKernels(rows, along, nullptr, plan).all();
-  const std::optional<WideAccess> wide = along && is_even ? WideAccess::of(nests, plan) : std::nullopt;
+  const std::optional<WideAccess> wide =
+      along && is_even ? WideAccess::of(nests, plan) : std::nullopt;
   if (!wide) return narrow;
   plan.note_loop(nests[0].loops[0].name, "accesses of 16 bytes where rows are aligned");
   return when(wide->applies, RowKernels(rows, along, &*wide, plan).all(), narrow);

@@ -22,9 +22,12 @@ Joining joining_by(const Reducer& reducer) {
 
 Joining joining_with(const Expr& decay, int lanes, Lets& lets) {
   Values powers{lets("decay", decay)};
-  while (static_cast<int>(powers.size()) < lanes) powers.push_back(lets("decay", powers.back() * powers[0]));
+  while (static_cast<int>(powers.size()) < lanes)
+    powers.push_back(lets("decay", powers.back() * powers[0]));
   const Expr all = ir::Shuffle::make_concat(powers);
-  return {[=](const Expr& earlier, int distance, const Expr& later) { return earlier * powers[distance - 1] + later; },
+  return {[=](const Expr& earlier, int distance, const Expr& later) {
+            return earlier * powers[distance - 1] + later;
+          },
           [](const Expr& value) { return ir::make_zero(value.type()); },
           [=](const Expr& earlier, const Expr& later) { return all * earlier + later; }};
 }
@@ -54,7 +57,8 @@ Stmt in_prefixes(const Recurrence& it, const Joining& how, int lanes) {
   const Expr prefixes = prefixes_of(element(terms, type, all_lanes), how, lets);
   const Expr whole = ir::Shuffle::make_extract_element(prefixes, lanes - 1);
   const Stmt step = in_order(
-      {vector_of(set_element(terms, lane, it.value_after(how.nothing(carried))), loop.name, first, lanes),
+      {vector_of(set_element(terms, lane, it.value_after(how.nothing(carried))), loop.name, first,
+                 lanes),
        lets.around(in_order({set_element(terms, all_lanes, how.join_each(carried, prefixes)),
                              set_element(last, 0, how.join(carried, lanes, whole))})),
        vector_of(it.store(element(terms, type, lane)), loop.name, first, lanes)});
@@ -62,7 +66,8 @@ Stmt in_prefixes(const Recurrence& it, const Joining& how, int lanes) {
   result = with_buffer(last, type, 1, result, Halide::MemoryType::Register);
   result = with_buffer(terms, type, lanes, result, Halide::MemoryType::Register);
   const Expr done = vectors.extent * lanes;
-  return in_order({when(done > 0, result), Nest{{loop}, it.original}.part(0, done, loop.extent - done).statement()});
+  return in_order({when(done > 0, result),
+                   Nest{{loop}, it.original}.part(0, done, loop.extent - done).statement()});
 }
 
 std::optional<Recurrence> recurrence_of(const Loop& loop, const Stmt& body, const Plan& plan) {
@@ -76,10 +81,13 @@ bool scans_in_vectors(const Loop& loop, const Stmt& body, const Plan& plan) {
   if (!it || plan.has_open_strides) return false;
   const std::optional<Reducer>& reducer = plan.role_of(loop.name).reducer;
   const std::vector<Touch> touches = touches_of(body);
-  const bool is_linear = it->decay().defined() && !reads_any(it->value_after(ir::make_zero(it->formula.type())), buffers_written(body)) &&
-                         !plan.target.has_feature(Halide::Target::StrictFloat);
+  const bool is_linear =
+      it->decay().defined() &&
+      !reads_any(it->value_after(ir::make_zero(it->formula.type())), buffers_written(body)) &&
+      !plan.target.has_feature(Halide::Target::StrictFloat);
   return ((reducer && !reducer->is_search()) || is_linear) &&
-         std::all_of(touches.begin(), touches.end(), [&](const Touch& touch) { return touch.stride(loop.name) <= Touch::kNear; });
+         std::all_of(touches.begin(), touches.end(),
+                     [&](const Touch& touch) { return touch.stride(loop.name) <= Touch::kNear; });
 }
 
 Stmt scanned(const Nest& scan, Plan& plan) {
@@ -92,11 +100,13 @@ Stmt scanned(const Nest& scan, Plan& plan) {
   }
   const int lanes = plan.target.natural_vector_size(it->formula.type().with_bits(32));
   plan.note_loop(loop.name, "a scan of " + std::to_string(lanes) + " points at a time, in vectors");
-  if (const auto& reducer = plan.role_of(loop.name).reducer) return in_prefixes(*it, joining_by(*reducer), lanes);
+  if (const auto& reducer = plan.role_of(loop.name).reducer)
+    return in_prefixes(*it, joining_by(*reducer), lanes);
   // A larger factor's powers could overflow where the values do not.
   Lets lets;
   const Stmt vectors = in_prefixes(*it, joining_with(it->decay(), lanes, lets), lanes);
-  return when(loop.extent > 0, when(abs(it->decay()) <= 1, lets.around(vectors), it->in_register()));
+  return when(loop.extent > 0,
+              when(abs(it->decay()) <= 1, lets.around(vectors), it->in_register()));
 }
 
 }  // namespace autokernel::schedules::nests

@@ -38,7 +38,8 @@ Values with_own_reads(Values values, const std::string& func,
     return call->name == func ? replace(call) : Expr(call);
   };
   for (Expr& value : values)
-    value = ir::common_subexpression_elimination(replacer.mutate(ir::substitute_in_all_lets(value)));
+    value =
+        ir::common_subexpression_elimination(replacer.mutate(ir::substitute_in_all_lets(value)));
   return values;
 }
 

@@ -39,8 +39,8 @@ std::optional<Reducer> reducer_of(const ir::Function& func, const ir::Definition
 // Gives a Func's updates to a new one, which is computed for each point as the first stores it.
 void reduce_point_by_point(ir::Function func);
 
-// Hides each reduction's values from Halide until they have been lowered. It would shorten the loops
-// where a boundary condition adds zeros, and so give neighbouring points different loops.
+// Hides each reduction's values from Halide until they have been lowered. It would shorten the
+// loops where a boundary condition adds zeros, and so give neighbouring points different loops.
 constexpr const char* kHidden = "ak_hidden";
 void hide_reductions(const Halide::Pipeline& pipeline);
 

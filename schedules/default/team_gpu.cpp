@@ -25,8 +25,9 @@ struct Exchange {
   Stmt take(Values others, const Expr& are_before, const Expr& replace = ir::const_false()) const {
     Lets lets;
     for (Expr& other : others) other = lets("other", other);
-    return lets.around(in_order({before != nullptr ? when(are_before, before->merge(point, others)) : Stmt(),
-                                 when(replace, totals.set(point, others), totals.merge(point, others))}));
+    return lets.around(
+        in_order({before != nullptr ? when(are_before, before->merge(point, others)) : Stmt(),
+                  when(replace, totals.set(point, others), totals.merge(point, others))}));
   }
 
   // A butterfly: in each step, a lane takes in what the lane at twice the last distance has.
@@ -35,8 +36,12 @@ struct Exchange {
     const Loop steps{fresh("step"), kernel.host("steps", log2_of(kernel.threads[team.axis]))};
     const Expr distance = 1 << steps.variable(), lane = kernel.thread(team.axis);
     const Expr own = kernel.thread_in_block();
-    const Expr partner = own + ((lane ^ distance) - lane) * (team.axis == 0 ? 1 : kernel.threads[0]);
-    return Nest{{steps}, in_order({publish(own), barrier(), take(published(partner), (lane & distance) != 0), barrier()})}.statement();
+    const Expr partner =
+        own + ((lane ^ distance) - lane) * (team.axis == 0 ? 1 : kernel.threads[0]);
+    return Nest{{steps},
+                in_order({publish(own), barrier(), take(published(partner), (lane & distance) != 0),
+                          barrier()})}
+        .statement();
   }
 
   // The same within a warp. Then each thread takes in each warp's result.
@@ -47,8 +52,10 @@ struct Exchange {
     for (int distance = 1; distance < kWarp; distance *= 2) {
       Values others;
       for (const Expr& value : totals.at(point)) {
-        const std::string shuffle = "shfl.sync.bfly.b32 $r, $0, " + std::to_string(distance) + ", 31, -1;";
-        others.push_back(from_word(value.type(), ptx_value(Halide::UInt(32), shuffle, {as_word(value)})));
+        const std::string shuffle =
+            "shfl.sync.bfly.b32 $r, $0, " + std::to_string(distance) + ", 31, -1;";
+        others.push_back(
+            from_word(value.type(), ptx_value(Halide::UInt(32), shuffle, {as_word(value)})));
       }
       Lets lets;
       for (Expr& other : others) other = lets("other", other);
@@ -56,9 +63,11 @@ struct Exchange {
     }
     const Loop warps{fresh("warp"), lanes / kWarp};
     const Expr first = kernel.thread(1) * warps.extent;
-    const Stmt each = take(published(first + warps.variable()), warps.variable() < lane / kWarp, warps.variable() == 0);
-    steps.push_back(when(lanes > kWarp, in_order({barrier(), when(lane % kWarp == 0, publish(first + lane / kWarp)),
-                                                  barrier(), Nest{{warps}, each}.statement()})));
+    const Stmt each = take(published(first + warps.variable()), warps.variable() < lane / kWarp,
+                           warps.variable() == 0);
+    steps.push_back(when(
+        lanes > kWarp, in_order({barrier(), when(lane % kWarp == 0, publish(first + lane / kWarp)),
+                                 barrier(), Nest{{warps}, each}.statement()})));
     return in_order(steps);
   }
 
@@ -76,7 +85,8 @@ Stmt Team::merge(const Totals& totals, const Totals* before) const {
   const bool has_warps = is_cuda(plan) && axis == 0 && group_size(plan) >= kWarp &&
                          plan.target.has_feature(Halide::Target::NoRuntime);
   const int slots = has_warps ? most_threads / kWarp : most_threads;
-  kernel.shared_words = std::max(kernel.shared_words, static_cast<int>(totals.buffers.size()) * slots);
+  kernel.shared_words =
+      std::max(kernel.shared_words, static_cast<int>(totals.buffers.size()) * slots);
   return totals.for_each([&](int, const Expr& point) {
     const Exchange exchange{*this, totals, before, point, slots};
     return has_warps ? exchange.through_warps() : exchange.through_memory();

@@ -53,7 +53,8 @@ Stmt Totals::moved(const Stmt& update, const Totals& others,
 
 Values Totals::at(const Expr& index) const {
   Values values;
-  for (size_t i = 0; i < buffers.size(); ++i) values.push_back(element(buffers[i], types[i], index));
+  for (size_t i = 0; i < buffers.size(); ++i)
+    values.push_back(element(buffers[i], types[i], index));
   return values;
 }
 
@@ -81,9 +82,10 @@ Stmt Totals::apart(const Stmt& part,
   const Totals own = renamed("part");
   return own.allocated(
       count(),
-      in_order({for_each([&](int i, const Expr& point) { return own.set(i, reducer.start(at(point))); }),
-                moved(part, own, [](int i) { return i; }),
-                for_each([&](int i, const Expr& point) { return finish(i, point, own.at(i)); })}));
+      in_order(
+          {for_each([&](int i, const Expr& point) { return own.set(i, reducer.start(at(point))); }),
+           moved(part, own, [](int i) { return i; }),
+           for_each([&](int i, const Expr& point) { return finish(i, point, own.at(i)); })}));
 }
 
 Stmt Totals::merge(const Expr& index, const Values& part) const {
@@ -96,8 +98,7 @@ Stmt summed_in_blocks(const Loop& loop, const Stmt& update, const Plan& plan,
   const Role& role = plan.role_of(loop.name);
   const std::optional<Totals> totals = Totals::of(update, role.reducer);
   if (role.kind != Role::kReduction || !totals || !totals->reducer.is_sum() ||
-      !totals->types[0].is_float() || ir::can_prove(loop.extent <= kBlock) ||
-      !role.is_long) {
+      !totals->types[0].is_float() || ir::can_prove(loop.extent <= kBlock) || !role.is_long) {
     return lower(loop, update);
   }
   const Loop blocks{fresh("block"), parts_for(loop.extent, kBlock)};
@@ -114,10 +115,9 @@ Stmt summed_in_blocks(const Loop& loop, const Stmt& update, const Plan& plan,
 Stmt with_sums_in_blocks(const Stmt& statement, const Plan& plan) {
   return replace_nodes<ir::For>(statement, [&](const ir::For* op) -> Stmt {
     if (!plan.role_of(op->name).is_long) return op;
-    return summed_in_blocks({op->name, op->extent}, op->body, plan,
-                            [](const Loop& loop, const Stmt& update) {
-                              return Nest{{loop}, update}.statement();
-                            });
+    return summed_in_blocks(
+        {op->name, op->extent}, op->body, plan,
+        [](const Loop& loop, const Stmt& update) { return Nest{{loop}, update}.statement(); });
   });
 }
 

@@ -6,7 +6,8 @@
 namespace autokernel::schedules::nests {
 
 struct Totals {
-  // Null unless `update` writes only constant places of one buffer for each of the reducer's values.
+  // Null unless `update` writes only constant places of one buffer for each of the reducer's
+  // values.
   static std::optional<Totals> of(const Stmt& update, const std::optional<Reducer>& reducer);
 
   // The same under other names, with the points numbered from zero.

@@ -19,7 +19,7 @@ size_t transposed_loop(const Nest& nest) {
       ++crossing;
       fits &= !touch.is_store && touch.stride(nest.loops[0].name) == Touch::kFar &&
               touch.stride(nest.loops[other].name) == Touch::kDense && !reads_memory(touch.index) &&
- touch.type.bits() <= 32;
+              touch.type.bits() <= 32;
     }
     if (fits && crossing > 0 && crossing <= 2) return other;
   }
@@ -33,7 +33,8 @@ Stmt with_crossing_loads_replaced(const Nest& nest, size_t other,
     const Expr across = slope_of(op->index, nest.loops[0].name);
     const bool crosses = down.defined() && ir::is_const_one(down) && across.defined() &&
                          !ir::is_const_zero(across) && !ir::is_const_one(across);
-    return crosses && !reads_memory(op->index) && !uses_lets_of(op->index, nest.body) ? replace(op) : op;
+    return crosses && !reads_memory(op->index) && !uses_lets_of(op->index, nest.body) ? replace(op)
+                                                                                      : op;
   });
 }
 

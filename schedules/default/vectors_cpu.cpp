@@ -34,7 +34,8 @@ std::pair<Stmt, Expr> whole_vectors(const Loop& loop, const Stmt& body, Plan& pl
   };
   const Expr at = variable_of(name);
   if (tail.defined())
-    return {in_order({vectors(count / lanes, lanes, at * lanes), when(whole < count, tail)}), count};
+    return {in_order({vectors(count / lanes, lanes, at * lanes), when(whole < count, tail)}),
+            count};
   if (!may_compute_twice(body, plan) || period_of(body, loop.name) > 1) {
     const Stmt narrow =
         lanes > native ? vectors((count - whole) / native, native, whole + at * native) : Stmt();
@@ -60,7 +61,8 @@ bool vectors_pay(const Stmt& body, const std::string& variable) {
 int lanes_for(const Stmt& body, const Halide::Target& target) {
   int narrowest = 4, widest = 1;
   for (const Touch& touch : touches_of(body)) narrowest = std::min(narrowest, touch.type.bytes());
-  for_each_node<ir::Cast>(body, [&](const auto* op) { widest = std::max(widest, op->type.bytes()); });
+  for_each_node<ir::Cast>(body,
+                          [&](const auto* op) { widest = std::max(widest, op->type.bytes()); });
   const int bytes = 4 * target.natural_vector_size<float>();
   return bytes / std::max(narrowest, std::min(widest, 4) / 2);
 }
@@ -138,9 +140,11 @@ Stmt in_vectors(const Loop& loop, const Stmt& body, Plan& plan) {
   if (interior.has_edges) plan.note_loop(loop.name, "boundary conditions only at the edges");
   Lets lets;
   const Expr first = lets("first", interior.first);
-  const Nest inner = Nest{{loop}, interior.body}.part(0, first, lets("count", interior.end - first));
+  const Nest inner =
+      Nest{{loop}, interior.body}.part(0, first, lets("count", interior.end - first));
   Lets reciprocals;
-  auto [vectors, done] = whole_vectors(inner.loops[0], with_reciprocals(inner.body, loop.name, reciprocals), plan);
+  auto [vectors, done] =
+      whole_vectors(inner.loops[0], with_reciprocals(inner.body, loop.name, reciprocals), plan);
   vectors = when(inner.loops[0].extent > 0, reciprocals.around(vectors));
   const bool is_all = !interior.has_edges && done.same_as(inner.loops[0].extent);
   return lets.around(in_order({vectors, is_all ? Stmt() : interior.edges(first, done)}));
@@ -152,12 +156,13 @@ Stmt in_flat_vectors(const Nest& nest, Plan& plan) {
   const Interior interior(rows, nest.body);
   const Expr is_flat = flatness_of(columns, rows, interior.body);
   if (!is_flat.defined()) return {};
-  plan.note_loop(columns.name, "rows that follow one another, as a pixel's channels do, run as one");
+  plan.note_loop(columns.name,
+                 "rows that follow one another, as a pixel's channels do, run as one");
   Lets lets;
   const Expr flat = lets("is_flat", is_flat), first = lets("first", interior.first);
   const Expr count = lets("count", interior.end - first);
-  const Nest inner = Nest{{columns, rows}, interior.body}.part(
-      1, first, select(flat, min(count, 1), count));
+  const Nest inner =
+      Nest{{columns, rows}, interior.body}.part(1, first, select(flat, min(count, 1), count));
   const Loop run{columns.name, lets("run", columns.extent * select(flat, count, 1))};
   std::vector<Stmt> parts{Nest{{inner.loops[1]}, in_vectors(run, inner.body, plan)}.statement()};
   if (interior.has_edges) {

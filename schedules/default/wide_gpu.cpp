@@ -12,24 +12,30 @@ bool is_dense(const Touch& touch, const std::string& variable) {
 
 // When the access starts on a multiple of `lanes`; undefined if strides alone do not decide that.
 Expr alignment_of(const Touch& touch, const std::string& variable, int lanes) {
-  const Expr buffer = ir::Variable::make(Halide::type_of<halide_buffer_t*>(), touch.buffer + ".buffer");
+  const Expr buffer =
+      ir::Variable::make(Halide::type_of<halide_buffer_t*>(), touch.buffer + ".buffer");
   const std::string stride = touch.buffer + ".stride.";
   Expr holds = ir::const_true();
   std::map<std::string, Expr> multiples{{variable, 0}};
   for_each_node<ir::Variable>(touch.index, [&](const ir::Variable* op) {
     if (!ir::starts_with(op->name, stride) || multiples.count(op->name) > 0) return;
     multiples[op->name] = variable_of(op->name) * lanes;
-    const Expr extent = ir::Call::make(Halide::Int(32), ir::Call::buffer_get_extent, {buffer, op->name[stride.size()] - '0'}, ir::Call::Extern);
-    holds = holds && (variable_of(op->name) % lanes == 0 || (touch.parameter.defined() && extent == 1));
+    const Expr extent = ir::Call::make(Halide::Int(32), ir::Call::buffer_get_extent,
+                                       {buffer, op->name[stride.size()] - '0'}, ir::Call::Extern);
+    holds =
+        holds && (variable_of(op->name) % lanes == 0 || (touch.parameter.defined() && extent == 1));
   });
   if (!ir::can_prove(ir::substitute(multiples, touch.index) % lanes == 0)) return {};
   if (!touch.parameter.defined()) return holds;
-  const Expr start = ir::Call::make(Halide::Handle(), ir::Call::buffer_get_host, {buffer}, ir::Call::Extern);
+  const Expr start =
+      ir::Call::make(Halide::Handle(), ir::Call::buffer_get_host, {buffer}, ir::Call::Extern);
   return holds && Halide::reinterpret<uint64_t>(start) % kWidestBytes == 0;
 }
 
 // Halide's PTX has wide accesses only for words.
-Halide::Type words_for(Halide::Type type, int lanes) { return Halide::UInt(32, type.bytes() * lanes / 4); }
+Halide::Type words_for(Halide::Type type, int lanes) {
+  return Halide::UInt(32, type.bytes() * lanes / 4);
+}
 
 Expr word_index(const Expr& first, Halide::Type type, int lanes) {
   const int words = words_for(type, lanes).lanes();
@@ -41,15 +47,19 @@ Stmt as_dot_product(const Stmt& update, const std::string& variable, int lanes, 
   const std::optional<Totals> totals = Totals::of(update, plan.role_of(variable).reducer);
   const Stmt whole = without_lets(update);
   const auto* store = whole.as<ir::Store>();
-  if (!totals || !totals->reducer.is_sum() || totals->types[0] != Halide::Int(32) || lanes < 16 || store == nullptr)
+  if (!totals || !totals->reducer.is_sum() || totals->types[0] != Halide::Int(32) || lanes < 16 ||
+      store == nullptr)
     return {};
-  const Expr term = replace_nodes<ir::Load>(ir::common_subexpression_elimination(store->value), [&](const ir::Load* op) {
-    return op->name == store->name ? ir::make_zero(op->type) : Expr(op);
-  });
-  const Stmt vector = without_lets(as_one_vector(variable, lanes, set_element("terms", variable_of(variable), term)));
+  const Expr term = replace_nodes<ir::Load>(
+      ir::common_subexpression_elimination(store->value), [&](const ir::Load* op) {
+        return op->name == store->name ? ir::make_zero(op->type) : Expr(op);
+      });
+  const Stmt vector = without_lets(
+      as_one_vector(variable, lanes, set_element("terms", variable_of(variable), term)));
   if (vector.as<ir::Store>() == nullptr) return {};
   const Expr sum = ir::VectorReduce::make(ir::VectorReduce::Add, vector.as<ir::Store>()->value, 1);
-  return set_element(store->name, store->index, element(store->name, sum.type(), store->index) + sum);
+  return set_element(store->name, store->index,
+                     element(store->name, sum.type(), store->index) + sum);
 }
 
 }  // namespace
@@ -72,7 +82,8 @@ std::optional<WideAccess> WideAccess::of(const std::vector<Nest>& nests, const P
                     (!touch.is_store && reads_memory(touch.index));
       }
     }
-    for (const Loop& loop : nest.loops) is_plain &= !ir::expr_uses_var(nest.loops[0].extent, loop.name);
+    for (const Loop& loop : nest.loops)
+      is_plain &= !ir::expr_uses_var(nest.loops[0].extent, loop.name);
     if (!is_plain || dense.size() == before) return std::nullopt;
   }
   if (widest > 4) return std::nullopt;
@@ -82,7 +93,8 @@ std::optional<WideAccess> WideAccess::of(const std::vector<Nest>& nests, const P
     if (!aligned.defined()) return std::nullopt;
     wide.applies = wide.applies && aligned;
   }
-  for (const Nest& nest : nests) wide.applies = wide.applies && nest.loops[0].extent % wide.lanes == 0;
+  for (const Nest& nest : nests)
+    wide.applies = wide.applies && nest.loops[0].extent % wide.lanes == 0;
   return wide;
 }
 
@@ -110,9 +122,11 @@ Nest WideAccess::widened(const Nest& nest, const Plan& plan) const {
                           !uses_lets_of(op->index, nest.body);
     if (!is_whole || !stage(op, op->type)) return op;
     const Halide::Type words = words_for(op->type, lanes);
-    const Expr loaded = ir::Load::make(words, op->name, word_index(start_of(op->index), op->type, lanes), {},
-                                       op->param, ir::const_true(words.lanes()), {words.lanes(), 0});
-    loads.push_back(set_element(staged.back().name, all, reinterpret(op->type.with_lanes(lanes), loaded)));
+    const Expr loaded =
+        ir::Load::make(words, op->name, word_index(start_of(op->index), op->type, lanes), {},
+                       op->param, ir::const_true(words.lanes()), {words.lanes(), 0});
+    loads.push_back(
+        set_element(staged.back().name, all, reinterpret(op->type.with_lanes(lanes), loaded)));
     return element(staged.back().name, op->type, lane);
   });
   const std::vector<Touch> touches = touches_of(nest.body);
@@ -120,10 +134,12 @@ Nest WideAccess::widened(const Nest& nest, const Plan& plan) const {
     const auto is_same = [&](const Touch& touch) { return touch.buffer == op->name; };
     const Halide::Type type = op->value.type(), words = words_for(type, lanes);
     if (std::count_if(touches.begin(), touches.end(), is_same) != 1 ||
-        !ir::equal(std::find_if(touches.begin(), touches.end(), is_same)->index, op->index) || !stage(op, type)) {
+        !ir::equal(std::find_if(touches.begin(), touches.end(), is_same)->index, op->index) ||
+        !stage(op, type)) {
       return op;
     }
-    stores.push_back(ir::Store::make(op->name, reinterpret(words, element(staged.back().name, type, all)),
+    stores.push_back(ir::Store::make(op->name,
+                                     reinterpret(words, element(staged.back().name, type, all)),
                                      word_index(start_of(op->index), type, lanes), op->param,
                                      ir::const_true(words.lanes()), {words.lanes(), 0}));
     return set_element(staged.back().name, lane, op->value);
@@ -136,7 +152,8 @@ Nest WideAccess::widened(const Nest& nest, const Plan& plan) const {
     work = in_order(copies);
   }
   work = in_order({in_order(loads), work, in_order(stores)});
-  for (const auto& [name, type] : staged) work = with_buffer(name, type, lanes, work, Halide::MemoryType::Register);
+  for (const auto& [name, type] : staged)
+    work = with_buffer(name, type, lanes, work, Halide::MemoryType::Register);
   Nest wide = nest;
   wide.loops[0].extent = loop.extent / lanes;
   wide.body = ir::substitute(step, loop.variable(), work);

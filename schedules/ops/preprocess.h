@@ -16,7 +16,8 @@ struct FramePairs {
 
 // The planes' rows are dense. `alternates` is for YUV: whether U and V share a plane.
 void schedule_frame_pairs(const Halide::Pipeline& pipeline, FramePairs stages, Buffers planes,
-                          const Halide::Expr& alternates, bool is_turned, const Halide::Target& target);
+                          const Halide::Expr& alternates, bool is_turned,
+                          const Halide::Target& target);
 
 struct FrameRows {
   Halide::Func row_taps{"row_taps"}, column_taps{"column_taps"};

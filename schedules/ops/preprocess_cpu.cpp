@@ -12,7 +12,9 @@ namespace {
 
 const Var kRun("run"), kLane("lane");
 
-int frame_lanes(const Halide::Target& target) { return std::max(target.natural_vector_size<float>(), 8); }
+int frame_lanes(const Halide::Target& target) {
+  return std::max(target.natural_vector_size<float>(), 8);
+}
 
 }  // namespace
 
@@ -22,9 +24,15 @@ void schedule_frame_output(Func output, bool is_turned, const Halide::Target& ta
   any_strides({result});
   result.dim(0).set_extent(3);
   const int dense = is_turned ? 2 : 1;
-  const Var c = output.args()[0], along = output.args()[dense], row = output.args()[3 - dense], strip("strip");
-  output.split(along, kRun, kLane, frame_lanes(target)).split(row, strip, row, kStripRows, TailStrategy::GuardWithIf);
-  output.reorder(c, kLane, kRun, row, strip).unroll(c).vectorize(kLane).parallel(strip).never_partition_all();
+  const Var c = output.args()[0], along = output.args()[dense], row = output.args()[3 - dense],
+            strip("strip");
+  output.split(along, kRun, kLane, frame_lanes(target))
+      .split(row, strip, row, kStripRows, TailStrategy::GuardWithIf);
+  output.reorder(c, kLane, kRun, row, strip)
+      .unroll(c)
+      .vectorize(kLane)
+      .parallel(strip)
+      .never_partition_all();
   output.specialize(result.dim(dense).stride() == 1);
   output.specialize(result.dim(0).stride() == 1 && result.dim(dense).stride() == 3);
 }
@@ -40,12 +48,14 @@ void schedule_frame_pairs(const Halide::Pipeline& pipeline, FramePairs stages, B
   const Var along = output.args()[is_turned ? 2 : 1], row = output.args()[is_turned ? 1 : 2];
   stages.resized.compute_at(output, kRun).vectorize(along);
 
-  // A whole row is copied first: a vector's load would wait long for the small stores just before it.
+  // A whole row is copied first: a vector's load would wait long for the small stores just before
+  // it.
   for (Func words : {stages.near, stages.far}) {
     const Var byte = words.args()[0], line = words.args()[3], half("half");
     const int bytes = alternates.defined() && words.name() == stages.near.name() ? 2 : 4;
     words.compute_at(output, row).bound(byte, 0, bytes).reorder_storage(byte, along, row, line);
-    words.split(along, along, kLane, 8, TailStrategy::RoundUp).reorder(byte, kLane, line, along, row);
+    words.split(along, along, kLane, 8, TailStrategy::RoundUp)
+        .reorder(byte, kLane, line, along, row);
     words.unroll(kLane).unroll(line).never_partition_all();
     if (alternates.defined() && bytes == 4) {
       words.specialize(alternates).vectorize(byte);
@@ -69,7 +79,11 @@ void schedule_frame_rows(const Halide::Pipeline& pipeline, FrameRows stages, Buf
 
   // A pixel's channels are one short vector, so that picking pixels takes no gathers.
   Func resized = stages.resized;
-  resized.compute_at(output, y).bound(c, 0, kPixelLanes).vectorize(c).unroll(x, 4).never_partition_all();
+  resized.compute_at(output, y)
+      .bound(c, 0, kPixelLanes)
+      .vectorize(c)
+      .unroll(x, 4)
+      .never_partition_all();
   resized.update().reorder(c, x, resized.rvars()[0]).vectorize(c).never_partition_all();
 
   Func sums = stages.sums, blended = stages.blended;

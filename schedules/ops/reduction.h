@@ -33,8 +33,8 @@ class RowReductions {
   // Of a place along the row, and then an index for each extent in `rows`.
   using Term = std::function<Halide::Expr(const std::vector<Halide::Expr>&)>;
 
-  // Each point `at` reduces a block of `rows` of `length`, or one row. If `is_portable`, it sums one
-  // row: all CPUs add in one order, and GPUs take the default schedule.
+  // Each point `at` reduces a block of `rows` of `length`, or one row. If `is_portable`, it sums
+  // one row: all CPUs add in one order, and GPUs take the default schedule.
   RowReductions(std::vector<Halide::Var> at, Halide::Expr length, std::vector<Halide::Expr> rows,
                 const Halide::Target& target, bool is_portable = false);
 

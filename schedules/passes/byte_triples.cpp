@@ -13,8 +13,9 @@ Expr shuffled(const std::vector<Expr>& vectors, int lanes, const std::function<i
 
 Expr runs_of(const Expr& bytes, int lanes, const std::function<int(int)>& source) {
   const Expr words = reinterpret(Halide::UInt(64, bytes.type().lanes() / 8), bytes);
-  return reinterpret(bytes.type().with_lanes(lanes),
-                     shuffled({words}, lanes / 8, [&](int i) { return 2 * source(i / 2) + i % 2; }));
+  return reinterpret(bytes.type().with_lanes(lanes), shuffled({words}, lanes / 8, [&](int i) {
+                       return 2 * source(i / 2) + i % 2;
+                     }));
 }
 
 // Each lane from the vector that `which` names for its place in a run.
@@ -22,7 +23,8 @@ Expr blended(const std::vector<Expr>& three, const std::function<int(int)>& whic
   const int lanes = three[0].type().lanes();
   Expr result = three[0];
   for (int next = 1; next < 3; ++next)
-    result = shuffled({result, three[next]}, lanes, [&](int i) { return which(i % kRun) == next ? lanes + i : i; });
+    result = shuffled({result, three[next]}, lanes,
+                      [&](int i) { return which(i % kRun) == next ? lanes + i : i; });
   return result;
 }
 
@@ -33,7 +35,8 @@ Expr channel_of(const Expr& pixels, int channel) {
   for (int third = 0; third < 3; ++third)
     thirds[third] = runs_of(pixels, lanes, [&](int run) { return 3 * run + third; });
   const Expr mixed = blended(thirds, [&](int place) { return (channel + 2 * place) % 3; });
-  return shuffled({mixed}, lanes, [&](int i) { return i / kRun * kRun + (3 * i + channel) % kRun; });
+  return shuffled({mixed}, lanes,
+                  [&](int i) { return i / kRun * kRun + (3 * i + channel) % kRun; });
 }
 
 Expr pixels_of(const std::vector<Expr>& channels) {
@@ -59,7 +62,8 @@ Stmt with_byte_triples_shuffled(const Stmt& statement) {
     if (op->type.bits() != 8 || lanes % kRun != 0) return op;
     if (op->vectors.size() == 3 && op->is_interleave() && lanes % (3 * kRun) == 0)
       return pixels_of(op->vectors);
-    const bool picks_channel = op->vectors.size() == 1 && op->is_slice() && op->slice_stride() == 3 &&
+    const bool picks_channel = op->vectors.size() == 1 && op->is_slice() &&
+                               op->slice_stride() == 3 &&
                                op->vectors[0].type().lanes() == 3 * lanes;
     return picks_channel ? channel_of(op->vectors[0], op->slice_begin()) : Expr(op);
   });

@@ -33,7 +33,8 @@ bool has_float_coordinates(const Instance& instance) {
     for (const ir::Definition& stage : schedules::stages_of(func)) {
       for_each_node<ir::Cast>(stage, [&](const ir::Cast* cast) {
         for (const std::string& axis : func.args())
-          found |= cast->type.is_float() && !schedules::reads_func(cast->value) && ir::expr_uses_var(cast->value, axis);
+          found |= cast->type.is_float() && !schedules::reads_func(cast->value) &&
+                   ir::expr_uses_var(cast->value, axis);
       });
     }
   }
@@ -58,8 +59,8 @@ std::string signature(const Settings& settings, const std::string& declared,
   }
   const std::string kernel = text_of("&", settings["symbol"], "_", declared);
   return text_of("{{", types, "}, ", kernel, "_shape_baseline_kernel, ", kernel,
-                 "_reference_baseline_kernel, ", std::boolalpha, computes_in_floats(instance), ", ", has_float_coordinates(instance),
-                 "},\n");
+                 "_reference_baseline_kernel, ", std::boolalpha, computes_in_floats(instance), ", ",
+                 has_float_coordinates(instance), "},\n");
 }
 
 std::string attribute(const Parameter& scalar) {

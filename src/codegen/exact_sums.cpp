@@ -20,9 +20,10 @@ ir::Stmt with_double_total(const ir::For* loop, const nests::Plan& plan) {
   const nests::Touch& total = stores[0];
   const std::string name = ir::unique_name("exact_sum");
   const Expr sum = nests::element(name, Halide::Float(64), 0);
-  const ir::Stmt terms = schedules::replace_nodes<ir::Load>(ir::Stmt(loop), [&](const ir::Load* op) {
-    return op->name == total.buffer ? ir::make_zero(op->type) : Expr(op);
-  });
+  const ir::Stmt terms =
+      schedules::replace_nodes<ir::Load>(ir::Stmt(loop), [&](const ir::Load* op) {
+        return op->name == total.buffer ? ir::make_zero(op->type) : Expr(op);
+      });
   const ir::Stmt summed = schedules::replace_nodes<ir::Store>(terms, [&](const ir::Store* op) {
     return op->name == total.buffer ? nests::set_element(name, 0, sum + op->value) : ir::Stmt(op);
   });

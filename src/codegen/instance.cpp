@@ -46,16 +46,17 @@ void check_buffer(const Halide::Parameter& buffer) {
 void give_estimates(const std::vector<Halide::Parameter>& inputs, const std::string& shapes) {
   const std::vector<std::string> all = ir::split_string(shapes, ",");
   if (all.size() != inputs.size()) {
-    throw std::runtime_error(
-        text_of("ESTIMATES has ", all.size(), " shapes; expected ", inputs.size(), ", one for each input"));
+    throw std::runtime_error(text_of("ESTIMATES has ", all.size(), " shapes; expected ",
+                                     inputs.size(), ", one for each input"));
   }
   for (size_t i = 0; i < all.size(); ++i) {
     Halide::Parameter input = inputs[i];
     const std::vector<std::string> extents = ir::split_string(all[i], "x");
     if (!std::regex_match(all[i], std::regex("[1-9]\\d{0,8}(x[1-9]\\d{0,8})*")) ||
         static_cast<int>(extents.size()) != std::max(input.dimensions(), 1)) {
-      throw std::runtime_error(text_of("ESTIMATES has \"", all[i], "\" for ", input.name(), "; expected ",
-                                       input.dimensions(), " extents, as in 1080x1920"));
+      throw std::runtime_error(text_of("ESTIMATES has \"", all[i], "\" for ", input.name(),
+                                       "; expected ", input.dimensions(),
+                                       " extents, as in 1080x1920"));
     }
     for (int axis = 0; axis < input.dimensions(); ++axis)
       input.set_extent_constraint_estimate(axis, std::stoi(extents[extents.size() - 1 - axis]));

@@ -46,8 +46,10 @@ void ask_for_dense_layout(const Instance& instance) {
   constexpr int kMostChannels = 4;
   for (Parameter output : instance.outputs) {
     for (int axis = 0; axis < output.dimensions(); ++axis) {
-      if (!output.extent_constraint(axis).defined() && !stated_extent(instance, output, axis).defined() &&
-          std::any_of(instance.inputs.begin(), instance.inputs.end(), [&](const Parameter& input) { return axis < input.dimensions(); })) {
+      if (!output.extent_constraint(axis).defined() &&
+          !stated_extent(instance, output, axis).defined() &&
+          std::any_of(instance.inputs.begin(), instance.inputs.end(),
+                      [&](const Parameter& input) { return axis < input.dimensions(); })) {
         output.set_extent_constraint(axis, inherited_extent(instance, output, axis));
       }
     }
@@ -117,7 +119,8 @@ void fill_in_estimates(const Instance& instance) {
       Expr extent = stated_extent(instance, buffer, axis);
       if (!extent.defined()) extent = inherited_extent(instance, buffer, axis);
       extent = ir::simplify(ir::substitute(estimates, extent));
-      const bool follows = !buffer.extent_constraint_estimate(axis).defined() && ir::is_positive_const(extent);
+      const bool follows =
+          !buffer.extent_constraint_estimate(axis).defined() && ir::is_positive_const(extent);
       output.set_estimate(output.args()[axis], 0, follows ? extent : expected_extent(buffer, axis));
     }
   }
@@ -140,12 +143,10 @@ void autoschedule(const std::string& name, const Instance& instance, const Halid
 
 schedules::DefaultTuning default_tuning(const Settings& settings, bool is_used) {
   schedules::DefaultTuning tuning;
-  const std::map<std::string, int*> fields{{"default.vectors", &tuning.vectors},
-                                           {"default.tile_rows", &tuning.tile_rows},
-                                           {"default.task_vectors", &tuning.task_vectors},
-                                           {"default.task_rows", &tuning.task_rows},
-                                           {"default.tile_width", &tuning.tile_width},
-                                           {"default.group_size", &tuning.group_size}};
+  const std::map<std::string, int*> fields{
+      {"default.vectors", &tuning.vectors},           {"default.tile_rows", &tuning.tile_rows},
+      {"default.task_vectors", &tuning.task_vectors}, {"default.task_rows", &tuning.task_rows},
+      {"default.tile_width", &tuning.tile_width},     {"default.group_size", &tuning.group_size}};
   for (const auto& [key, value] : settings.values) {
     if (!ir::starts_with(key, "default.")) continue;
     if (fields.count(key) == 0) throw std::runtime_error("the default schedule has no " + key);

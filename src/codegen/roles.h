@@ -17,7 +17,7 @@ struct Scheduled {
 //   reference  with no schedule, for any strides
 //   shape      one that lists the extents that the generator asks of each buffer, in order
 Scheduled pipeline_for(const Settings& settings, const Instance& instance,
-                              const Halide::Target& target);
+                       const Halide::Target& target);
 
 // The extent that the generator states for a dimension; undefined if it leaves it open.
 Halide::Expr stated_extent(const Instance& instance, const Halide::Parameter& buffer, int axis);

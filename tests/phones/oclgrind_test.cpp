@@ -164,7 +164,8 @@ TEST_P(Oclgrind, FindsNoFaultInTheDefaultSchedulesTeamsAndTiles) {
   const auto check = [&](const char* name, const std::vector<std::optional<Tensor>>& inputs) {
     SCOPED_TRACE(name);
     const Tensor output = infer(formulas.find(name), {inputs})[0];
-    check_quickly(formulas.find(name), {inputs, {filled_view(shape_of(output), output.dtype)}, {}, "fast"});
+    check_quickly(formulas.find(name),
+                  {inputs, {filled_view(shape_of(output), output.dtype)}, {}, "fast"});
   };
   for (const int64_t width : {70, 300, 6200}) {
     check("row_layer_norm", {filled_view({2, width}), filled_view({width}), filled_view({width})});
@@ -178,8 +179,11 @@ TEST_P(Oclgrind, FindsNoFaultInTheDefaultSchedulesTeamsAndTiles) {
 }
 
 TEST_P(Oclgrind, FindsNoFaultInPreprocess) {
-  check_quickly(ak_preprocess_op(), {{filled_view({15, 14}, AK_U8)}, {filled_view({3, 9, 9})},
-      {string_attribute("format", "nv12"), int_attribute("height", 9), int_attribute("width", 9), int_attribute("letterbox", 1)}});
+  check_quickly(ak_preprocess_op(),
+                {{filled_view({15, 14}, AK_U8)},
+                 {filled_view({3, 9, 9})},
+                 {string_attribute("format", "nv12"), int_attribute("height", 9),
+                  int_attribute("width", 9), int_attribute("letterbox", 1)}});
 }
 
 TEST_P(Oclgrind, CatchesAGemmWithoutItsBarriers) {

@@ -34,8 +34,16 @@ def test_each_step_agrees_with_opencv_to_within_rounding(backend, form):
             if method == "area" and size[0] > 81:
                 continue  # OpenCV's is then another filter.
             result = ak.preprocess(
-                frame, format=form, crop=(3, 7, 81, 143), turns=turns, flip="horizontal", size=size,
-                resize=method, axes="hwc", backend=backend, fallback=False,
+                frame,
+                format=form,
+                crop=(3, 7, 81, 143),
+                turns=turns,
+                flip="horizontal",
+                size=size,
+                resize=method,
+                axes="hwc",
+                backend=backend,
+                fallback=False,
             )
             assert ak.last_report().backend == backend.partition(":")[0]
             np.testing.assert_allclose(result, expected, atol=1.6)
@@ -46,8 +54,12 @@ def test_a_letterbox_with_mean_and_scale_is_opencvs_blob():
     mean, scale = (120, 110, 100), (0.02, 0.03, 0.04)
     settings = cv2.dnn.Image2BlobParams(scale, (64, 64), mean)
     settings.paddingmode, settings.borderValue = cv2.dnn.DNN_PMODE_LETTERBOX, (114, 114, 114)
-    result = ak.preprocess(frame, format="nv12", size=64, letterbox=True, fill=114, mean=mean, scale=scale)
-    np.testing.assert_allclose(result, cv2.dnn.blobFromImageWithParams(colours, None, settings)[0], atol=1.6 * 0.04)
+    result = ak.preprocess(
+        frame, format="nv12", size=64, letterbox=True, fill=114, mean=mean, scale=scale
+    )
+    np.testing.assert_allclose(
+        result, cv2.dnn.blobFromImageWithParams(colours, None, settings)[0], atol=1.6 * 0.04
+    )
 
 
 def test_androids_planes_with_a_pixel_stride_of_two_are_i420():

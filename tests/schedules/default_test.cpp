@@ -13,12 +13,18 @@ using Draw = Extents (*)(Random&, int round);
 Extents rows(Random& random, int round) {
   const auto between = [&](int low, int high) { return random.between(low, high); };
   switch (round % 6) {
-    case 0: return {{'h', between(1, 9)}, {'w', between(1, 20)}, {'c', between(1, 3)}};
-    case 1: return {{'h', between(1, 3)}, {'w', between(270000, 300000)}, {'c', 1}};
-    case 2: return {{'h', between(9000, 20000)}, {'w', between(1, 70)}, {'c', 1}};
-    case 3: return {{'h', between(130, 200)}, {'w', between(2040, 2200)}, {'c', 1}};
-    case 4: return {{'h', 4 * between(1, 20)}, {'w', 16 * between(1, 40)}, {'c', between(1, 5)}};
-    default: return {{'h', between(10, 150)}, {'w', between(20, 300)}, {'c', between(1, 5)}};
+    case 0:
+      return {{'h', between(1, 9)}, {'w', between(1, 20)}, {'c', between(1, 3)}};
+    case 1:
+      return {{'h', between(1, 3)}, {'w', between(270000, 300000)}, {'c', 1}};
+    case 2:
+      return {{'h', between(9000, 20000)}, {'w', between(1, 70)}, {'c', 1}};
+    case 3:
+      return {{'h', between(130, 200)}, {'w', between(2040, 2200)}, {'c', 1}};
+    case 4:
+      return {{'h', 4 * between(1, 20)}, {'w', 16 * between(1, 40)}, {'c', between(1, 5)}};
+    default:
+      return {{'h', between(10, 150)}, {'w', between(20, 300)}, {'c', between(1, 5)}};
   }
 }
 
@@ -45,21 +51,60 @@ struct Formula {
   Draw draw = rows;
 };
 
-const Formula kFormulas[] = {
-    {"row_rms_norm", "hw w"}, {"row_layer_norm", "hw w w"}, {"row_softmax", "hw"}, {"gated_gelu", "w w"},
-    {"matvec_i8", "hw w"}, {"dense_relu", "hw wn", matrices}, {"distances", "hw nw", matrices},
-    {"embed", "nw h", matrices}, {"best_class", "hw"}, {"column_means", "hw"},
-    {"sharpen_pixels", "hwc", pixels}, {"grey", "hwc", pixels}, {"corners", "hw"}, {"quarter_turn", "hw"},
-    {"equalize", "hw"}, {"bilinear", "hw", pixels}, {"fir", "hw c", matrices}, {"running_sum", "hw"}, {"energy", "hw"},
-    {"total", "hw"}, {"spread", "hw"}, {"darkest", "hw"}, {"column_peaks", "hw"}, {"column_softmax", "hw"},
-    {"log_sum_exp", "hw"}, {"instance_norm", "chw"}, {"causal_mean", "hw"}, {"positives", "hw"},
-    {"differences", "hw"}, {"nibble_matvec", "hw W"}, {"matmul_i8", "hw nw", matrices},
-    {"min_plus", "hw wn", matrices}, {"cosines", "hw", matrices}, {"nearest", "hw nw", matrices},
-    {"attend", "hw", matrices}, {"convolve", "chw nc9", planes}, {"depthwise", "chw c9", planes},
-    {"max_pool", "chw", planes}, {"gaussian", "hw"}, {"blur_pixels", "hwc", pixels}, {"median", "hw"},
-    {"doubled", "hw", pixels}, {"turn_pairs", "chw", planes}, {"angles", "w w"}, {"to_planes", "hwc", pixels},
-    {"swap_channels", "hw3", pixels}, {"magnitudes", "wc", pixels}, {"flip_bytes", "hw"}, {"gamma_curve", "w"},
-    {"float_bins", "w"}, {"segment_sums", "hw h"}, {"integral", "hw"}, {"later_peak", "hw"}, {"smoothed", "hw"}};
+const Formula kFormulas[] = {{"row_rms_norm", "hw w"},
+                             {"row_layer_norm", "hw w w"},
+                             {"row_softmax", "hw"},
+                             {"gated_gelu", "w w"},
+                             {"matvec_i8", "hw w"},
+                             {"dense_relu", "hw wn", matrices},
+                             {"distances", "hw nw", matrices},
+                             {"embed", "nw h", matrices},
+                             {"best_class", "hw"},
+                             {"column_means", "hw"},
+                             {"sharpen_pixels", "hwc", pixels},
+                             {"grey", "hwc", pixels},
+                             {"corners", "hw"},
+                             {"quarter_turn", "hw"},
+                             {"equalize", "hw"},
+                             {"bilinear", "hw", pixels},
+                             {"fir", "hw c", matrices},
+                             {"running_sum", "hw"},
+                             {"energy", "hw"},
+                             {"total", "hw"},
+                             {"spread", "hw"},
+                             {"darkest", "hw"},
+                             {"column_peaks", "hw"},
+                             {"column_softmax", "hw"},
+                             {"log_sum_exp", "hw"},
+                             {"instance_norm", "chw"},
+                             {"causal_mean", "hw"},
+                             {"positives", "hw"},
+                             {"differences", "hw"},
+                             {"nibble_matvec", "hw W"},
+                             {"matmul_i8", "hw nw", matrices},
+                             {"min_plus", "hw wn", matrices},
+                             {"cosines", "hw", matrices},
+                             {"nearest", "hw nw", matrices},
+                             {"attend", "hw", matrices},
+                             {"convolve", "chw nc9", planes},
+                             {"depthwise", "chw c9", planes},
+                             {"max_pool", "chw", planes},
+                             {"gaussian", "hw"},
+                             {"blur_pixels", "hwc", pixels},
+                             {"median", "hw"},
+                             {"doubled", "hw", pixels},
+                             {"turn_pairs", "chw", planes},
+                             {"angles", "w w"},
+                             {"to_planes", "hwc", pixels},
+                             {"swap_channels", "hw3", pixels},
+                             {"magnitudes", "wc", pixels},
+                             {"flip_bytes", "hw"},
+                             {"gamma_curve", "w"},
+                             {"float_bins", "w"},
+                             {"segment_sums", "hw h"},
+                             {"integral", "hw"},
+                             {"later_peak", "hw"},
+                             {"smoothed", "hw"}};
 
 // What the self-check is given in place of the op's own samples.
 std::vector<Arguments> samples;
@@ -78,8 +123,10 @@ std::optional<Arguments> sample_for(const ak_op* op, const char* shapes, Extents
   std::istringstream words(shapes);
   for (std::string word; words >> word;) {
     Shape shape;
-    for (const char letter : word) shape.push_back(letter <= '9' ? letter - '0' : extents.at(letter));
-    arguments.inputs.emplace_back(Tensor(nullptr, op->kernels->kernels[0]->buffers[arguments.inputs.size()].dtype, shape));
+    for (const char letter : word)
+      shape.push_back(letter <= '9' ? letter - '0' : extents.at(letter));
+    arguments.inputs.emplace_back(
+        Tensor(nullptr, op->kernels->kernels[0]->buffers[arguments.inputs.size()].dtype, shape));
   }
   if (error_from([&] { arguments.outputs = infer(op, arguments); }).status() != AK_OK) return {};
   return is_empty(arguments.outputs[0]) ? std::nullopt : std::optional(arguments);
@@ -93,14 +140,17 @@ TEST_P(DefaultSchedule, GivesEachFormulasResult) {
   int checked = 0;
   for (const ak_op* built : registry.ops()) {
     SCOPED_TRACE(built->name);
-    const auto formula = std::find_if(std::begin(kFormulas), std::end(kFormulas),
-                                      [&](const Formula& each) { return each.op == std::string_view(built->name); });
+    const auto formula =
+        std::find_if(std::begin(kFormulas), std::end(kFormulas),
+                     [&](const Formula& each) { return each.op == std::string_view(built->name); });
     ASSERT_NE(formula, std::end(kFormulas));
     // The gate builds only a few for each target.
     const ak_device_info& device = context().device();
-    const std::vector<const ak_kernel*> kernels(built->kernels->kernels, built->kernels->kernels + built->kernels->count);
+    const std::vector<const ak_kernel*> kernels(built->kernels->kernels,
+                                                built->kernels->kernels + built->kernels->count);
     if (std::none_of(kernels.begin(), kernels.end(), [&](const ak_kernel* kernel) {
-          return kernel->backend == device.backend && (!on_cpu() || kernel->cpu_level == device.cpu_level);
+          return kernel->backend == device.backend &&
+                 (!on_cpu() || kernel->cpu_level == device.cpu_level);
         })) {
       continue;
     }

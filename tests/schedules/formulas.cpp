@@ -155,7 +155,9 @@ Result depthwise(Inputs in) {
   const RDom tap(0, 3, 0, 3);
   const Func padded = BoundaryConditions::constant_exterior(in[0], 0);
   ImageParam(in[1]).dim(0).set_extent(9).dim(1).set_extent(in[0].channels());
-  return {define({x, y, c}, sum(padded(x + tap.x - 1, y + tap.y - 1, c) * in[1](tap.x + 3 * tap.y, c))), {}};
+  return {
+      define({x, y, c}, sum(padded(x + tap.x - 1, y + tap.y - 1, c) * in[1](tap.x + 3 * tap.y, c))),
+      {}};
 }
 
 Result max_pool(Inputs in) {
@@ -175,8 +177,9 @@ Result gaussian(Inputs in) {
 Result blur_pixels(Inputs in) {
   const Func padded = BoundaryConditions::repeat_edge(in[0]);
   const Func wide = define({c, x, y}, cast<uint16_t>(padded(c, x, y)));
-  const Func rows = define({c, x, y}, wide(c, x - 2, y) + 4 * (wide(c, x - 1, y) + wide(c, x + 1, y)) +
-                                          6 * wide(c, x, y) + wide(c, x + 2, y));
+  const Func rows =
+      define({c, x, y}, wide(c, x - 2, y) + 4 * (wide(c, x - 1, y) + wide(c, x + 1, y)) +
+                            6 * wide(c, x, y) + wide(c, x + 2, y));
   const Expr both = rows(c, x, y - 2) + 4 * (rows(c, x, y - 1) + rows(c, x, y + 1)) +
                     6 * rows(c, x, y) + rows(c, x, y + 2);
   return {define({c, x, y}, cast<uint8_t>(both >> 8)), {}};
@@ -205,7 +208,9 @@ Result rotary(Inputs in) {
 }
 
 Result angles(Inputs in) {
-  return {define({x}, atan2(in[0](x), in[1](x)) + atan(9 * in[0](x)) + tan(in[1](x)) + sin(40 * in[0](x))), {}};
+  return {define({x}, atan2(in[0](x), in[1](x)) + atan(9 * in[0](x)) + tan(in[1](x)) +
+                          sin(40 * in[0](x))),
+          {}};
 }
 
 Result to_planes(Inputs in) {
@@ -258,7 +263,7 @@ Result integral(Inputs in) {
 }
 
 Result later_peak(Inputs in) {
-  const RDom step(1, in[0].width() - 1);
+  const RDom step(3, in[0].width() - 3);  // For the narrowest rows, its extent is negative.
   const Expr at = in[0].width() - 1 - step;
   Func peak;
   peak(x, y) = in[0](x, y);
@@ -338,11 +343,12 @@ class FromFormula : public Generator<FromFormula> {
 
 const bool kAreRegistered = [] {
   for (const Formula& formula : kFormulas) {
-    Internal::GeneratorRegistry::register_factory(formula.name, [&](const GeneratorContext& context) {
-      auto generator = FromFormula::create(context, formula.name, formula.name);
-      generator->formula = &formula;
-      return generator;
-    });
+    Internal::GeneratorRegistry::register_factory(
+        formula.name, [&](const GeneratorContext& context) {
+          auto generator = FromFormula::create(context, formula.name, formula.name);
+          generator->formula = &formula;
+          return generator;
+        });
   }
   return true;
 }();

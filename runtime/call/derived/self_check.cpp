@@ -40,7 +40,14 @@ void offer_sample(const Description& op, const Signature& signature, Form form,
   for (int i = 0; i < op.attribute_count; ++i) attributes.push_back(op.attributes[i].default_value);
   std::array<char, AK_MESSAGE_SIZE> message{};
   const ak_op_call call{pointers.data(), nullptr, attributes.data(), message.data()};
-  const std::vector<Shape> shapes = Operands(op, call).stated_shapes();
+  // An extent may be stated in terms of an input's that is stated itself.
+  std::vector<Shape> shapes = Operands(op, call).stated_shapes();
+  for (int i = 0; i < op.input_count; ++i) {
+    if (std::any_of(shapes[i].begin(), shapes[i].end(), [](int64_t extent) { return extent < 1; }))
+      return;
+    tensors[i] = Samples::dense(signature.types[i], shapes[i]);
+  }
+  shapes = Operands(op, call).stated_shapes();
 
   double elements = 0;
   for (int i = 0; i < count; ++i) {

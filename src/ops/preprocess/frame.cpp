@@ -11,7 +11,8 @@ enum class FrameFormat : uint8_t { kRgb, kBgr, kRgba, kBgra, kGrey, kNv12, kNv21
 
 Plane plane_of(const ak_op_call& call, int32_t operand, int64_t channel = 0) {
   const ak_tensor& tensor = *call.inputs[operand];
-  return {operand, channel == 0 ? 0 : channel * tensor.strides[2], tensor.strides[0], tensor.strides[1]};
+  return {operand, channel == 0 ? 0 : channel * tensor.strides[2], tensor.strides[0],
+          tensor.strides[1]};
 }
 
 void require_plane(const ak_op_call& call, int32_t operand, const Shape& shape) {
@@ -39,7 +40,9 @@ void find_chroma_below(const ak_tensor& image, FrameFormat format, Frame& frame)
     frame.planes[1] = {luma.operand, start, luma.row_stride / 2, luma.step};
     frame.planes[2] = {luma.operand, start + start / 4, luma.row_stride / 2, luma.step};
   } else {
-    reject("image is a whole i420 frame with padded rows; expected its planes apart, in chroma and chroma_v");
+    reject(
+        "image is a whole i420 frame with padded rows; expected its planes apart, in chroma and "
+        "chroma_v");
   }
 }
 
@@ -53,22 +56,25 @@ Frame::Frame(const ak_op_call& call) {
   require_type("image", image, {AK_U8});
   const int64_t channels = format <= FrameFormat::kBgr ? 3 : format <= FrameFormat::kBgra ? 4 : 1;
   if (!(image.rank == 2 && channels == 1) && !(image.rank == 3 && image.shape[2] == channels)) {
-    reject("image has shape ", shape_text(image), "; for ", name.string, ", expected (height, width",
-           channels > 1 ? concat(", ", channels) : "", ")");
+    reject("image has shape ", shape_text(image), "; for ", name.string,
+           ", expected (height, width", channels > 1 ? concat(", ", channels) : "", ")");
   }
   height = image.shape[0];
   width = image.shape[1];
   is_yuv = format >= FrameFormat::kNv12;
   for (int i = 0; i < 3; ++i) planes[i] = plane_of(call, frames::kImage, channels > 1 ? i : 0);
-  if (planes[0].step == channels && (channels == 1 || image.strides[2] == 1)) dense_channels = channels;
+  if (planes[0].step == channels && (channels == 1 || image.strides[2] == 1))
+    dense_channels = channels;
 
   const int most_planes = format == FrameFormat::kI420 ? 3 : is_yuv ? 2 : 1;
   for (int i = most_planes; i < 3; ++i) {
     if (call.inputs[i] != nullptr)
-      reject(frames::Declaration::inputs[i].name, " was given, but ", name.string, " has no such plane");
+      reject(frames::Declaration::inputs[i].name, " was given, but ", name.string,
+             " has no such plane");
   }
   const Shape half{(height + 1) / 2, (width + 1) / 2};
-  if (is_yuv && call.inputs[frames::kChroma] == nullptr && call.inputs[frames::kChromaV] == nullptr) {
+  if (is_yuv && call.inputs[frames::kChroma] == nullptr &&
+      call.inputs[frames::kChromaV] == nullptr) {
     find_chroma_below(image, format, *this);
   } else if (format == FrameFormat::kI420) {
     for (const int32_t operand : {frames::kChroma, frames::kChromaV}) {
@@ -82,7 +88,8 @@ Frame::Frame(const ak_op_call& call) {
   if (format == FrameFormat::kNv21) std::swap(planes[1], planes[2]);
   if (format == FrameFormat::kBgr || format == FrameFormat::kBgra) std::swap(planes[0], planes[2]);
   if (std::min(height, width) < 1 || std::max(height, width) > kLongestSide)
-    reject("the frame is ", height, " high and ", width, " wide; expected sides from 1 to ", kLongestSide);
+    reject("the frame is ", height, " high and ", width, " wide; expected sides from 1 to ",
+           kLongestSide);
 }
 
 }  // namespace autokernel::ops

@@ -11,8 +11,11 @@ namespace steps = schema::preprocess;
 void describe_yuv(const ak_op_call& call, Launch& launch) {
   const bool is_709 = choice_of(call.attributes[steps::kMatrix], {"bt601", "bt709"}) == 1;
   const bool is_full = choice_of(call.attributes[steps::kRange], {"video", "full"}) == 1;
-  const float red = is_709 ? 0.2126F : 0.299F, blue = is_709 ? 0.0722F : 0.114F, green = 1 - red - blue;
-  const float gain = output_channels(call) == OutputChannels::kGrey ? 0 : is_full ? 2 : 255.0F / 112;
+  const float red = is_709 ? 0.2126F : 0.299F, blue = is_709 ? 0.0722F : 0.114F,
+              green = 1 - red - blue;
+  const float gain = output_channels(call) == OutputChannels::kGrey ? 0
+                     : is_full                                      ? 2
+                                                                    : 255.0F / 112;
   launch.set("black", is_full ? 0.0F : 16.0F).set("luma_gain", is_full ? 1 : 255.0F / 219);
   launch.set("red_by_v", gain * (1 - red)).set("green_by_v", -gain * (1 - red) * red / green);
   launch.set("blue_by_u", gain * (1 - blue)).set("green_by_u", -gain * (1 - blue) * blue / green);
@@ -22,13 +25,18 @@ class Rectangle {
  public:
   // A letterbox's bar is the frame's first pixel, with no weight.
   Rectangle(const ak_op_call& call, const Frame& frame, const Geometry& geometry, bool is_bar)
-      : call_(call), frame_(frame), axes_(geometry.axes), is_transposed_(geometry.is_transposed), is_bar_(is_bar) {
+      : call_(call),
+        frame_(frame),
+        axes_(geometry.axes),
+        is_transposed_(geometry.is_transposed),
+        is_bar_(is_bar) {
     for (Geometry::Axis& axis : axes_) {
       if (is_bar) std::tie(axis.start, axis.length) = std::pair(0, 1);
     }
     frame_.is_yuv &= !is_bar;
     if (is_bar) frame_.planes.fill(frame.planes[0]);
-    method_ = is_bar ? contract::kNearest : choice_in(call.attributes[steps::kResize], contract::kResizes);
+    method_ = is_bar ? contract::kNearest
+                     : choice_in(call.attributes[steps::kResize], contract::kResizes);
     // YUV's views start at a whole block of 2 x 2.
     const int share = frame_.is_yuv ? 2 : 1;
     top_ = axes_[0].start / share * share;
@@ -42,7 +50,8 @@ class Rectangle {
     Launch launch = geometry(planner);
     describe_yuv(call_, launch);
     describe_mixing(launch, false);
-    if (planner.on_cpu() && (is_bar_ ? try_bar(planner, launch) : try_pairs(planner, launch) || try_rows(planner, launch)))
+    if (planner.on_cpu() && (is_bar_ ? try_bar(planner, launch)
+                                     : try_pairs(planner, launch) || try_rows(planner, launch)))
       return;
     bind_planes(launch, width_);
     planner.launch({"pixels"}, launch.set("is_yuv", frame_.is_yuv));
@@ -65,12 +74,14 @@ class Rectangle {
              planner.try_launch(is_transposed_ ? "turned_pairs" : "pairs", launch);
     }
     const Plane &u = frame_.planes[1], &v = frame_.planes[2];
-    const bool alternate = u.operand == v.operand && u.step == 2 && std::abs(u.offset - v.offset) == 1;
+    const bool alternate =
+        u.operand == v.operand && u.step == 2 && std::abs(u.offset - v.offset) == 1;
     bind_planes(launch, width_);
     if (alternate) {
       const Plane both{u.operand, std::min(u.offset, v.offset), u.row_stride, 1};
       for (const char* name : {"second", "third"})
-        launch.bind(name, both.view(top_ / 2, left_, divide_up(height_, 2), divide_up(width_, 2) * 2));
+        launch.bind(name,
+                    both.view(top_ / 2, left_, divide_up(height_, 2), divide_up(width_, 2) * 2));
     }
     launch.set("step", alternate ? 2 : 1).set("is_v_first", alternate && v.offset < u.offset);
     return planner.try_launch(is_transposed_ ? "turned_yuv_pairs" : "yuv_pairs", launch);
@@ -80,7 +91,8 @@ class Rectangle {
     if (!frame_.is_yuv) return bind_bytes(launch) && planner.try_launch("rows", launch);
     const int64_t even_width = divide_up(width_, 2) * 2;
     bind_planes(launch, even_width);
-    return left_ + even_width <= frame_.width && planner.try_launch("yuv_rows", launch.set("step", 4));
+    return left_ + even_width <= frame_.width &&
+           planner.try_launch("yuv_rows", launch.set("step", 4));
   }
 
   void bind_planes(Launch& launch, int64_t first_width) const {
@@ -88,7 +100,8 @@ class Rectangle {
     launch.bind("first", frame_.planes[0].view(top_, left_, height_, first_width));
     for (int i = 1; i < 3; ++i) {
       launch.bind(i == 1 ? "second" : "third",
-                  frame_.planes[i].view(top_ / share, left_ / share, divide_up(height_, share), divide_up(width_, share)));
+                  frame_.planes[i].view(top_ / share, left_ / share, divide_up(height_, share),
+                                        divide_up(width_, share)));
     }
   }
 
@@ -98,13 +111,15 @@ class Rectangle {
     const Plane &red = frame_.planes[0], bytes{red.operand, 0, red.row_stride, 1};
     for (const char* name : {"first", "second", "third"})
       launch.bind(name, bytes.view(top_, left_ * step, height_, width_ * step));
-    describe_mixing(launch.set("step", step).set("is_v_first", 0), red.offset > frame_.planes[2].offset, step == 1);
+    describe_mixing(launch.set("step", step).set("is_v_first", 0),
+                    red.offset > frame_.planes[2].offset, step == 1);
     return step > 0;
   }
 
   Launch geometry(const Planner& planner) const {
-    static constexpr const char* kNames[2][4] = {{"row_start", "row_length", "row_reversed", "row_taps"},
-                                                 {"column_start", "column_length", "column_reversed", "column_taps"}};
+    static constexpr const char* kNames[2][4] = {
+        {"row_start", "row_length", "row_reversed", "row_taps"},
+        {"column_start", "column_length", "column_reversed", "column_taps"}};
     const ak_tensor& output = *call_.outputs[0];
     Launch launch{!is_real(output.dtype) ? "u8" : output.dtype.bits == 16 ? "u8_f16" : "u8_f32"};
     launch.set("method", method_).set("flip", flip_of(output.dtype));
@@ -115,10 +130,14 @@ class Rectangle {
     double work = 1;
     for (const int i : {1, 0}) {
       const Geometry::Axis& axis = axes_[i];
-      const int64_t stride = output.strides[(channel_axis == 0 ? 1 : 0) + (is_transposed_ ? 1 - i : i)];
+      const int64_t stride =
+          output.strides[(channel_axis == 0 ? 1 : 0) + (is_transposed_ ? 1 - i : i)];
       view.dimension(axis.pictured, stride).offset += axis.first_output * stride;
-      const int64_t area_taps = divide_up(axis.length, axis.pictured) + (axis.length % axis.pictured != 0 ? 1 : 0);
-      const int64_t taps = method_ == contract::kArea ? area_taps : method_ == contract::kBilinear ? 2 : 1;
+      const int64_t area_taps =
+          divide_up(axis.length, axis.pictured) + (axis.length % axis.pictured != 0 ? 1 : 0);
+      const int64_t taps = method_ == contract::kArea       ? area_taps
+                           : method_ == contract::kBilinear ? 2
+                                                            : 1;
       launch.set(kNames[i][0], axis.start - (i == 0 ? top_ : left_)).set(kNames[i][1], axis.length);
       launch.set(kNames[i][2], axis.is_reversed).set(kNames[i][3], taps);
       work *= static_cast<double>(i == 0 ? axis.pictured * taps : axis.length + 2 * axis.pictured);
@@ -144,7 +163,8 @@ class Rectangle {
       const float scale = finite_number(call_.attributes[steps::kScale0 + own]);
       const float start = is_bar_ ? finite_number(call_.attributes[steps::kFill]) : 0;
       for (int i = 0; i < 3; ++i) launch.set(kNames[c][i], weights[i] * scale);
-      launch.set(kNames[c][3], (start - finite_number(call_.attributes[steps::kMean0 + own])) * scale);
+      launch.set(kNames[c][3],
+                 (start - finite_number(call_.attributes[steps::kMean0 + own])) * scale);
     }
   }
 
@@ -158,7 +178,8 @@ class Rectangle {
 
 }  // namespace
 
-void launch_rectangle(Planner& planner, const ak_op_call& call, const Frame& frame, const Geometry& geometry, bool is_bar) {
+void launch_rectangle(Planner& planner, const ak_op_call& call, const Frame& frame,
+                      const Geometry& geometry, bool is_bar) {
   Rectangle(call, frame, geometry, is_bar).launch(planner);
 }
 

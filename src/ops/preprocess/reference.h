@@ -18,7 +18,8 @@ class Preprocessing {
       remap(height_, width_, [&](int64_t y, int64_t x) { return at(y, width_ - 1 - x); });
     if (word("flip") == "vertical")
       remap(height_, width_, [&](int64_t y, int64_t x) { return at(height_ - 1 - y, x); });
-    resize(integer("height") > 0 ? integer("height") : height_, integer("width") > 0 ? integer("width") : width_);
+    resize(integer("height") > 0 ? integer("height") : height_,
+           integer("width") > 0 ? integer("width") : width_);
   }
 
   Colour at(int64_t y, int64_t x) const { return pixels_[y * width_ + x]; }
@@ -40,10 +41,12 @@ class Preprocessing {
 
   Colour from_yuv(const Colour& stored) const {
     const bool is_video = word("range") == "video";
-    const double red = word("matrix") == "bt601" ? 0.299 : 0.2126, blue = word("matrix") == "bt601" ? 0.114 : 0.0722;
+    const double red = word("matrix") == "bt601" ? 0.299 : 0.2126,
+                 blue = word("matrix") == "bt601" ? 0.114 : 0.0722;
     const double y = is_video ? std::max(stored[0] - 16, 0.0) * 255 / 219 : stored[0];
     const double spread = word("channels") == "grey" ? 0 : is_video ? 255.0 / 112 : 2;
-    const double r = y + (stored[2] - 128) * spread * (1 - red), b = y + (stored[1] - 128) * spread * (1 - blue);
+    const double r = y + (stored[2] - 128) * spread * (1 - red),
+                 b = y + (stored[1] - 128) * spread * (1 - blue);
     Colour colour{r, (y - red * r - blue * b) / (1 - red - blue), b};
     for (double& each : colour) each = std::clamp(each, 0.0, 255.0);
     return colour;
@@ -52,13 +55,16 @@ class Preprocessing {
   void read_crop(const ops::Frame& frame) {
     const int64_t top = integer("crop_top"), left = integer("crop_left");
     remap(integer("crop_height") > 0 ? integer("crop_height") : frame.height - top,
-          integer("crop_width") > 0 ? integer("crop_width") : frame.width - left, [&](int64_t y, int64_t x) {
+          integer("crop_width") > 0 ? integer("crop_width") : frame.width - left,
+          [&](int64_t y, int64_t x) {
             Colour stored{};
             for (int i = 0; i < 3; ++i) {
               const ops::Plane& plane = frame.planes[i];
               const int64_t share = frame.is_yuv && i > 0 ? 2 : 1;
-              const int64_t place = plane.offset + (top + y) / share * plane.row_stride + (left + x) / share * plane.step;
-              stored[i] = static_cast<uint8_t>(*element_address(*call_.inputs[plane.operand], place));
+              const int64_t place = plane.offset + (top + y) / share * plane.row_stride +
+                                    (left + x) / share * plane.step;
+              stored[i] =
+                  static_cast<uint8_t>(*element_address(*call_.inputs[plane.operand], place));
             }
             return frame.is_yuv ? from_yuv(stored) : stored;
           });
@@ -72,9 +78,12 @@ class Preprocessing {
     const double length = word("resize") == "area" ? step : 1;
     const double low = (static_cast<double>(i) + 0.5) * step - length / 2;
     Colour sum{};
-    for (auto j = static_cast<int64_t>(std::floor(low)); static_cast<double>(j) < low + length; ++j) {
-      const double overlap = std::min(low + length, static_cast<double>(j + 1)) - std::max(low, static_cast<double>(j));
-      for (int c = 0; c < 3; ++c) sum[c] += overlap / length * source(std::clamp<int64_t>(j, 0, inputs - 1))[c];
+    for (auto j = static_cast<int64_t>(std::floor(low)); static_cast<double>(j) < low + length;
+         ++j) {
+      const double overlap = std::min(low + length, static_cast<double>(j + 1)) -
+                             std::max(low, static_cast<double>(j));
+      for (int c = 0; c < 3; ++c)
+        sum[c] += overlap / length * source(std::clamp<int64_t>(j, 0, inputs - 1))[c];
     }
     return sum;
   }
@@ -82,13 +91,15 @@ class Preprocessing {
   void resize(int64_t height, int64_t width) {
     int64_t rows = height, columns = width;
     const auto scaled = [](int64_t side, int64_t to, int64_t from) {
-      return std::max<int64_t>(std::llround(static_cast<double>(side * to) / static_cast<double>(from)), 1);
+      return std::max<int64_t>(
+          std::llround(static_cast<double>(side * to) / static_cast<double>(from)), 1);
     };
     if (integer("letterbox") != 0) {
       rows = std::min(height, scaled(height_, width, width_));
       columns = std::min(width, scaled(width_, height, height_));
     }
-    roundings += static_cast<double>(word("resize") == "area" ? height_ / rows + width_ / columns : 0);
+    roundings +=
+        static_cast<double>(word("resize") == "area" ? height_ / rows + width_ / columns : 0);
     remap(rows, width_, [&](int64_t y, int64_t x) {
       return resampled(y, rows, height_, [&](int64_t j) { return at(j, x); });
     });
@@ -118,8 +129,10 @@ inline void preprocess(const ak_op_call& call, double* values, double* bounds) {
     const auto [red, green, blue] = is_planar ? picture.at(at[1], at[2]) : picture.at(at[0], at[1]);
     const double value = channels == "grey" ? 0.299 * red + 0.587 * green + 0.114 * blue
                          : channel == 1     ? green
-                         : (channel == 0) == (channels == "rgb") ? red : blue;
-    const double mean = number(call, concat("mean_", channel)), scale = number(call, concat("scale_", channel));
+                         : (channel == 0) == (channels == "rgb") ? red
+                                                                 : blue;
+    const double mean = number(call, concat("mean_", channel)),
+                 scale = number(call, concat("scale_", channel));
     const double exact = (value - mean) * scale;
     double error = picture.roundings * kRoundoff * (255 + std::fabs(mean)) * std::fabs(scale);
     if (!is_real(output.dtype))

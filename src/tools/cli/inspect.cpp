@@ -76,10 +76,11 @@ void inspect(const Registry& registry, const Options& options) {
                        {"type", chosen->types},
                        {"variant", chosen->variant},
                        {"schedule", schedule},
-{"loop_nest", loop_nest},
+                       {"loop_nest", loop_nest},
                        {"source", unpacked(chosen->source)}});
   }
-  std::cout << "Kernel " << chosen->name << "\nChoose with --type and --variant from: " << choices << '\n';
+  std::cout << "Kernel " << chosen->name << "\nChoose with --type and --variant from: " << choices
+            << '\n';
   if (!schedule.empty()) std::cout << "\n== What the default schedule chose\n" << schedule;
   std::cout << "\n== Loop nest\n" << loop_nest;
   if (chosen->source.length > 0) std::cout << "\n== Source\n" << unpacked(chosen->source);

@@ -13,7 +13,17 @@ from ._arrays import Array, DeviceArray
 from ._builtins import *
 from ._devices import Device, devices
 from ._graph import Graph, Network, NodeReport
-from ._layers import attention, cast, conv, gamma_table, pool, preprocess, quantized_conv, reduce, resize
+from ._layers import (
+    attention,
+    cast,
+    conv,
+    gamma_table,
+    pool,
+    preprocess,
+    quantized_conv,
+    reduce,
+    resize,
+)
 from ._op import Op, Report, last_report, load_ops
 
 __version__: str = _native.version()

@@ -205,7 +205,9 @@ def preprocess(
     options |= _spread("crop", crop, ("top", "left", "height", "width"))
     for name, given in (("mean", mean), ("scale", scale)):
         if np.shape(given) not in ((), (1,), (3,)):
-            raise ValueError(f"preprocess: {name} has shape {np.shape(given)}; expected 1 or 3 numbers")
+            raise ValueError(
+                f"preprocess: {name} has shape {np.shape(given)}; expected 1 or 3 numbers"
+            )
         options |= {f"{name}_{i}": float(each) for i, each in enumerate(np.broadcast_to(given, 3))}
     return BUILTINS["preprocess"](image, chroma, chroma_v, height=height, width=width, **options)
 
