@@ -91,7 +91,7 @@ class PreprocessPairs : public Generator<PreprocessPairs> {
  private:
   // The first of two neighbours that hold both taps, and their weights. Halide would clamp each
   // read of an integer whose range it knows, so these tables hold such numbers as floats' bits.
-  void define_pairs(Func pairs, const Var& at, const Resizing& axis, const Expr& outputs,
+  void define_pairs(const Func& pairs, const Var& at, const Resizing& axis, const Expr& outputs,
                     const Expr& pixels) const {
     const auto a = axis.tap(0, at, outputs, method), b = axis.tap(1, at, outputs, method);
     const Expr start = min(a.place, b.place, pixels - 2);

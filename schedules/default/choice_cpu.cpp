@@ -92,8 +92,7 @@ class CpuChooser {
               const Form& form) {
     constexpr float kFewTasks = 16, kLongTask = 1 << 18;
     if (!may_split) return form(nest, false);
-    const Stmt tasks =
-        as_tasks(nest, tile, plan_, [&](const Nest& part) { return form(part, false); });
+    Stmt tasks = as_tasks(nest, tile, plan_, [&](const Nest& part) { return form(part, false); });
     if (!splits_rows) return tasks;
     Expr count = 1.0F;
     for (size_t i = 0; i < nest.loops.size(); ++i)
@@ -119,7 +118,7 @@ class CpuChooser {
     }
     if (loops_in(nest.body).empty()) return side_by_side(nest, may_split);
     const std::optional<Contraction> contraction = Contraction::of(nest, plan_);
-    const Stmt plain = reduce_points(nest, may_split);
+    Stmt plain = reduce_points(nest, may_split);
     if (!contraction || takes_dot_products(nest, *contraction)) return plain;
     const Expr pays = nest.loops[contraction->down].extent >= 2 * kRowsTogether &&
                       nest.loops[0].extent >= kRowsTogether;
@@ -186,7 +185,7 @@ class CpuChooser {
     const int narrow = 4 * lanes_for(nest.body, plan_.target);
     return spread(nest, {kStreamedColumns}, may_split, is_long(nest.body),
                   [&](const Nest& part, bool splits) {
-                    const Stmt wide = streamed(part, splits, plan_);
+                    Stmt wide = streamed(part, splits, plan_);
                     if (splits) return wide;
                     const Stmt row =
                         in_vectors(part.loops[0], with_sums_in_blocks(part.body, plan_), plan_);

@@ -38,7 +38,7 @@ Stmt without_tiles(const Nest& nest, Plan& plan) {
   if (has_points || is_long) return team_for_each_row(nest, false, plan);
   const Nest points = with_channels_unrolled({nest.loops, for_one_thread(nest.body, plan)});
   const size_t other = plan.has_open_strides || points.loops.empty() ? 0 : transposed_loop(points);
-  const Stmt plain = thread_for_each_point(points, plan);
+  Stmt plain = thread_for_each_point(points, plan);
   if (other == 0) return plain;
   constexpr int kNarrowest = 8;
   return when(min(points.loops[0].extent, points.loops[other].extent) >= kNarrowest,

@@ -159,7 +159,7 @@ Stmt in_blocks(const Nest& nest, const Contraction& contraction, const TileMaker
 Stmt in_register_tiles(const Nest& nest, const Contraction& contraction, bool may_split, Plan& plan,
                        const LowerNest& lower) {
   const TileMaker wide(contraction, false, plan, lower), narrow(contraction, true, plan, lower);
-  const Stmt usual = in_blocks(nest, contraction, wide, may_split, plan);
+  Stmt usual = in_blocks(nest, contraction, wide, may_split, plan);
   if (narrow.width * 4 > wide.width) return usual;
   const auto padded = [&](int width) { return parts_for(nest.loops[0].extent, width) * width; };
   return when(padded(narrow.width) <= padded(wide.width) / 2,

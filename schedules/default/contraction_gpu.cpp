@@ -1,4 +1,3 @@
-#include "schedules/contract.h"
 #include "schedules/default/gpu.h"
 
 namespace autokernel::schedules::nests {
@@ -242,8 +241,9 @@ Stmt in_shared_tiles(const Nest& nest, const Contraction& contraction, const Stm
   if (!is_cuda(plan) || contraction.totals.size() > 1 ||
       contraction.of_columns.size() + contraction.of_rows.size() > 2)
     return result;
-  return with(2, 256, 240,
-              narrowest > 64 && count_of(contraction.steps.loops) <= contract::kDeepestPlainSum,
+  // The largest tiles have no registers left to sum in blocks.
+  constexpr int kDeepestPlainSum = 8192;
+  return with(2, 256, 240, narrowest > 64 && count_of(contraction.steps.loops) <= kDeepestPlainSum,
               result);
 }
 

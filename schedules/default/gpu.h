@@ -78,6 +78,15 @@ struct WideAccess {
   Expr applies;  // To a call.
 };
 
+struct NestVersion {
+  Nest nest;
+  Expr applies;  // To a call.
+};
+
+// For CUDA and narrow types: a thread takes four pixels, and reads their neighbours in whole words.
+std::vector<NestVersion> versions_in_quads(const Nest& nest, bool has_wide_access,
+                                           const Plan& plan);
+
 // A thread for each point, or for a few.
 Stmt thread_for_each_point(const Nest& nest, Plan& plan);
 

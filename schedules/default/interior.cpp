@@ -38,7 +38,7 @@ class ClampRemover : public ir::IRMutator {
 
   template <class Op>
   Expr visit_clamp(const Op* op, int sign) {
-    const Expr a = mutate(op->a), b = mutate(op->b);
+    Expr a = mutate(op->a), b = mutate(op->b);
     if (depth_ > 0 && op->type == Halide::Int(32)) {
       if (moves(a) && !moves(b) && require((a - b) * sign)) return a;
       if (moves(b) && !moves(a) && require((b - a) * sign)) return b;

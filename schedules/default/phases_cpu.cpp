@@ -67,7 +67,7 @@ class Phases {
                                                  : first);
       });
     }
-    const Stmt one_by_one = Nest{{group_}, result}.statement();
+    Stmt one_by_one = Nest{{group_}, result}.statement();
     if (!loops_in(part).empty() || !is_heavy(part)) return one_by_one;
     return when(group_.extent > 2, in_vectors(group_, result, plan_), one_by_one);
   }

@@ -356,7 +356,7 @@ void place_funcs(const Halide::Pipeline& pipeline, Plan& plan) {
   for (const Func& output : pipeline.outputs()) {
     if (shared_passes.count(output.name()) == 0) follow_layout(output);
   }
-  for (ir::Function func : funcs_of(pipeline)) {
+  for (const ir::Function& func : funcs_of(pipeline)) {
     std::vector<ir::Definition> stages = stages_of(func);
     for (size_t i = 0; i < stages.size(); ++i) {
       Halide::Stage stage(func, stages[i], i);

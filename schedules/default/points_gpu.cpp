@@ -72,6 +72,10 @@ Stmt thread_for_each_point(const Nest& nest, Plan& plan) {
   if (!inner.empty() || usual < 4)
     result = when(nest.points() >= kManyPoints, result, in_grid(nest, 0, 1, func, plan));
   const std::optional<WideAccess> wide = WideAccess::of({nest}, plan);
+  for (const NestVersion& quads : versions_in_quads(nest, wide.has_value(), plan)) {
+    plan.note(func, "four pixels in whole words where rows are aligned");
+    result = when(quads.applies, in_grid(quads.nest, 0, 1, func, plan), result);
+  }
   if (!wide) return result;
   plan.note(func, "accesses of 16 bytes where rows are aligned");
   return when(wide->applies, in_grid(wide->widened(nest, plan), 0, 1, func, plan), result);

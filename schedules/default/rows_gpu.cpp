@@ -246,6 +246,7 @@ class RowKernels {
                                                                      const Values& part) {
         if (is_whole || !computes) return totals->merge(index, part);
         std::vector<Stmt> stores;
+        stores.reserve(part.size());
         for (size_t i = 0; i < part.size(); ++i)
           stores.push_back(set_element(words_, word(point, i, kernel.block(1)), as_word(part[i])));
         return when(is_first, in_order(stores));
@@ -313,7 +314,7 @@ Stmt team_for_each_row(const Nest& rows, bool along, Plan& plan) {
     for (const Touch& touch : touches_of(nest.body))
       is_even &= !uses_lets_of(touch.index, rows.body);
   }
-  const Stmt narrow = RowKernels(rows, along, nullptr, plan).all();
+  Stmt narrow = RowKernels(rows, along, nullptr, plan).all();
   const std::optional<WideAccess> wide =
       along && is_even ? WideAccess::of(nests, plan) : std::nullopt;
   if (!wide) return narrow;

@@ -1,4 +1,5 @@
 #include "schedules/default/gpu.h"
+#include "schedules/default/words_gpu.h"
 
 namespace autokernel::schedules::nests {
 namespace {
@@ -8,38 +9,6 @@ constexpr int kWidestBytes = 16;
 bool is_dense(const Touch& touch, const std::string& variable) {
   const Expr slope = touch.slope(variable);
   return slope.defined() && ir::is_const_one(slope);
-}
-
-// When the access starts on a multiple of `lanes`; undefined if strides alone do not decide that.
-Expr alignment_of(const Touch& touch, const std::string& variable, int lanes) {
-  const Expr buffer =
-      ir::Variable::make(Halide::type_of<halide_buffer_t*>(), touch.buffer + ".buffer");
-  const std::string stride = touch.buffer + ".stride.";
-  Expr holds = ir::const_true();
-  std::map<std::string, Expr> multiples{{variable, 0}};
-  for_each_node<ir::Variable>(touch.index, [&](const ir::Variable* op) {
-    if (!ir::starts_with(op->name, stride) || multiples.count(op->name) > 0) return;
-    multiples[op->name] = variable_of(op->name) * lanes;
-    const Expr extent = ir::Call::make(Halide::Int(32), ir::Call::buffer_get_extent,
-                                       {buffer, op->name[stride.size()] - '0'}, ir::Call::Extern);
-    holds =
-        holds && (variable_of(op->name) % lanes == 0 || (touch.parameter.defined() && extent == 1));
-  });
-  if (!ir::can_prove(ir::substitute(multiples, touch.index) % lanes == 0)) return {};
-  if (!touch.parameter.defined()) return holds;
-  const Expr start =
-      ir::Call::make(Halide::Handle(), ir::Call::buffer_get_host, {buffer}, ir::Call::Extern);
-  return holds && Halide::reinterpret<uint64_t>(start) % kWidestBytes == 0;
-}
-
-// Halide's PTX has wide accesses only for words.
-Halide::Type words_for(Halide::Type type, int lanes) {
-  return Halide::UInt(32, type.bytes() * lanes / 4);
-}
-
-Expr word_index(const Expr& first, Halide::Type type, int lanes) {
-  const int words = words_for(type, lanes).lanes();
-  return words == 1 ? first / lanes : ir::Ramp::make(first / lanes * words, 1, words);
 }
 
 // A sum of narrow integers, which dp4a takes four at a time.
@@ -109,7 +78,7 @@ Nest WideAccess::widened(const Nest& nest, const Plan& plan) const {
   };
   std::vector<Staged> staged;
   std::vector<Stmt> loads, stores;
-  const Expr all = ir::Ramp::make(0, 1, lanes), lane = loop.variable() - first;
+  const Expr lane = loop.variable() - first;
   const auto stage = [&](const auto* op, Halide::Type type) {
     const Expr slope = slope_of(op->index, loop.name);
     if (!slope.defined() || !ir::is_const_one(slope)) return false;
@@ -121,27 +90,19 @@ Nest WideAccess::widened(const Nest& nest, const Plan& plan) const {
     const bool is_whole = written.count(op->name) == 0 && !reads_any(op->index, written) &&
                           !uses_lets_of(op->index, nest.body);
     if (!is_whole || !stage(op, op->type)) return op;
-    const Halide::Type words = words_for(op->type, lanes);
-    const Expr loaded =
-        ir::Load::make(words, op->name, word_index(start_of(op->index), op->type, lanes), {},
-                       op->param, ir::const_true(words.lanes()), {words.lanes(), 0});
-    loads.push_back(
-        set_element(staged.back().name, all, reinterpret(op->type.with_lanes(lanes), loaded)));
+    loads.push_back(load_words(*op, start_of(op->index), lanes, staged.back().name));
     return element(staged.back().name, op->type, lane);
   });
   const std::vector<Touch> touches = touches_of(nest.body);
   body = replace_nodes<ir::Store>(body, [&](const ir::Store* op) -> Stmt {
     const auto is_same = [&](const Touch& touch) { return touch.buffer == op->name; };
-    const Halide::Type type = op->value.type(), words = words_for(type, lanes);
+    const Halide::Type type = op->value.type();
     if (std::count_if(touches.begin(), touches.end(), is_same) != 1 ||
         !ir::equal(std::find_if(touches.begin(), touches.end(), is_same)->index, op->index) ||
         !stage(op, type)) {
       return op;
     }
-    stores.push_back(ir::Store::make(op->name,
-                                     reinterpret(words, element(staged.back().name, type, all)),
-                                     word_index(start_of(op->index), type, lanes), op->param,
-                                     ir::const_true(words.lanes()), {words.lanes(), 0}));
+    stores.push_back(store_words(*op, start_of(op->index), lanes, staged.back().name));
     return set_element(staged.back().name, lane, op->value);
   });
   body = ir::simplify(ir::substitute(loop.name, first + loop.variable(), body));

@@ -4,13 +4,10 @@ namespace autokernel::schedules {
 
 using Halide::Expr;
 using Halide::Func;
-using Halide::Stage;
 using Halide::TailStrategy;
 using Halide::Var;
 
 namespace {
-
-const Var kRun("run"), kLane("lane");
 
 int frame_lanes(const Halide::Target& target) {
   return std::max(target.natural_vector_size<float>(), 8);
@@ -25,12 +22,12 @@ void schedule_frame_output(Func output, bool is_turned, const Halide::Target& ta
   result.dim(0).set_extent(3);
   const int dense = is_turned ? 2 : 1;
   const Var c = output.args()[0], along = output.args()[dense], row = output.args()[3 - dense],
-            strip("strip");
-  output.split(along, kRun, kLane, frame_lanes(target))
+            strip("strip"), run("run"), lane("lane");
+  output.split(along, run, lane, frame_lanes(target))
       .split(row, strip, row, kStripRows, TailStrategy::GuardWithIf);
-  output.reorder(c, kLane, kRun, row, strip)
+  output.reorder(c, lane, run, row, strip)
       .unroll(c)
-      .vectorize(kLane)
+      .vectorize(lane)
       .parallel(strip)
       .never_partition_all();
   output.specialize(result.dim(dense).stride() == 1);
@@ -45,8 +42,9 @@ void schedule_frame_pairs(const Halide::Pipeline& pipeline, FramePairs stages, B
   schedule_frame_output(output, is_turned, target);
   for (Func table : {stages.columns, stages.rows, stages.starts})
     table.compute_root().vectorize(table.args()[0], frame_lanes(target), TailStrategy::RoundUp);
-  const Var along = output.args()[is_turned ? 2 : 1], row = output.args()[is_turned ? 1 : 2];
-  stages.resized.compute_at(output, kRun).vectorize(along);
+  const Var along = output.args()[is_turned ? 2 : 1], row = output.args()[is_turned ? 1 : 2],
+            run("run"), lane("lane");
+  stages.resized.compute_at(output, run).vectorize(along);
 
   // A whole row is copied first: a vector's load would wait long for the small stores just before
   // it.
@@ -54,9 +52,8 @@ void schedule_frame_pairs(const Halide::Pipeline& pipeline, FramePairs stages, B
     const Var byte = words.args()[0], line = words.args()[3], half("half");
     const int bytes = alternates.defined() && words.name() == stages.near.name() ? 2 : 4;
     words.compute_at(output, row).bound(byte, 0, bytes).reorder_storage(byte, along, row, line);
-    words.split(along, along, kLane, 8, TailStrategy::RoundUp)
-        .reorder(byte, kLane, line, along, row);
-    words.unroll(kLane).unroll(line).never_partition_all();
+    words.split(along, along, lane, 8, TailStrategy::RoundUp).reorder(byte, lane, line, along, row);
+    words.unroll(lane).unroll(line).never_partition_all();
     if (alternates.defined() && bytes == 4) {
       words.specialize(alternates).vectorize(byte);
       words.split(byte, half, byte, 2).unroll(half);
@@ -73,7 +70,8 @@ void schedule_frame_rows(const Halide::Pipeline& pipeline, FrameRows stages, Buf
   any_strides(planes);
   planes[0].dim(0).set_stride(1);
   schedule_frame_output(output, false, target);
-  const Var c = output.args()[0], x = output.args()[1], y = output.args()[2];
+  const Var c = output.args()[0], x = output.args()[1], y = output.args()[2], run("run"),
+            lane("lane");
   stages.row_taps.compute_at(output, y);
   stages.column_taps.compute_root().vectorize(x, lanes, TailStrategy::RoundUp);
 
@@ -88,14 +86,14 @@ void schedule_frame_rows(const Halide::Pipeline& pipeline, FrameRows stages, Buf
 
   Func sums = stages.sums, blended = stages.blended;
   const bool is_yuv = sums.outputs() == 3;
-  blended.compute_at(output, y).split(x, kRun, kLane, is_yuv ? lanes : 2 * lanes).vectorize(kLane);
-  sums.compute_at(blended, kRun).store_in(Halide::MemoryType::Register).vectorize(x);
+  blended.compute_at(output, y).split(x, run, lane, is_yuv ? lanes : 2 * lanes).vectorize(lane);
+  sums.compute_at(blended, run).store_in(Halide::MemoryType::Register).vectorize(x);
   sums.update().reorder(x, sums.rvars()[0]).vectorize(x);
   if (!is_yuv) return;
   // Even starts let two pixels share their chroma's loads.
   planes[0].dim(0).set_extent(planes[1].width() * 2);
   planes[2].dim(0).set_stride(planes[1].dim(0).stride());
-  blended.bound(c, 0, kPixelLanes).unroll(c).reorder(c, kLane, kRun).never_partition_all();
+  blended.bound(c, 0, kPixelLanes).unroll(c).reorder(c, lane, run).never_partition_all();
   for (const int step : {1, 2}) blended.specialize(planes[1].dim(0).stride() == step);
 }
 

@@ -29,6 +29,8 @@ Extents rows(Random& random, int round) {
 }
 
 Extents pixels(Random& random, int round) {
+  if (round == 8 || round == 9)
+    return {{'h', random.between(1, 40)}, {'w', 4 * random.between(1, 80)}, {'c', round - 5}};
   return {{'h', random.between(1, round % 2 == 0 ? 9 : 150)},
           {'w', random.between(1, round % 3 == 0 ? 20 : 300)},
           {'c', round % 6 == 5 ? random.between(5, 70) : 1 + round % 6}};
