@@ -132,15 +132,21 @@ endif
 full:
 	AUTOKERNEL_TEST_THOROUGH=1 .ci/run
 
+# Some of Halide's autoschedulers fail on some ops, which leaves those out.
+bench: HAS_GPU = $(shell nvidia-smi -L 2>/dev/null)
 bench: setup
 	@scripts/benchmark-peers.sh build/peers
 	cmake --preset default -DAUTOKERNEL_BENCHMARKS=ON $(CONFIGURE)
 	$(BUILD) default --target all autokernel_bench
+	-$(BUILD) default --target autoscheduled_cpu $(if $(HAS_GPU),autoscheduled_cuda) -- -k 0
 	mkdir -p build/bench
 	for program in build/bin/autokernel-bench-*; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $$program --json build/bench/$${program##*-}.json \
 	    $(ARGS) || exit; done
 	scripts/benchmark-models.sh build --json build/bench/models.json $(ARGS)
+	scripts/benchmark-python.sh build frames.py --json build/bench/frames.json $(ARGS)
+	$(if $(HAS_GPU),scripts/benchmark-python.sh build gallery_cuda.py build/examples/gallery/libgallery.so \
+	  build/benchmarks/gallery/peers/cuda --json build/bench/gallery-cuda.json $(ARGS))
 	$(if $(ARGS),,$(MAKE) bench-llama)
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json

@@ -18,6 +18,7 @@ LEFT_OUT = (
     ", avx",
     " loading",
     " memory",
+    " vs built-in",
 )
 
 

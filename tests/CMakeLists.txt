@@ -272,10 +272,14 @@ add_program_test(Package.InstallsWithPipFromAGitUrl "" "${checks}/check_pip.sh")
 add_program_test(Build.RegeneratesOnlyTheKernelsThatAnEditCanChange "" "${checks}/check_rebuild.sh"
                  "${CMAKE_COMMAND}" ${same_halide})
 add_program_test(Package.GivesAPortableWheel "" "${checks}/check_wheel.sh" "${PROJECT_BINARY_DIR}")
+add_program_test(Package.RunsTheWalkThrough "" "${checks}/check_walkthrough.sh" "${CMAKE_COMMAND}"
+                 "${PROJECT_BINARY_DIR}" ${same_halide})
+set_tests_properties(Package.GivesAPortableWheel PROPERTIES FIXTURES_SETUP wheel)
+set_tests_properties(Package.RunsTheWalkThrough PROPERTIES FIXTURES_REQUIRED wheel COST 20)
 # The longest tests start first, or one of them would end the run alone.
 set_tests_properties(Package.GivesAPortableWheel Package.WorksFromAMovedPrefix PROPERTIES COST 50)
 set_tests_properties(Package.WorksThroughFetchContent Package.InstallsWithPipFromAGitUrl
                      Build.RegeneratesOnlyTheKernelsThatAnEditCanChange PROPERTIES COST 100 LABELS thorough)
-# Both installs write the build folder's manifest.
+# Each install writes the build folder's manifest.
 set_tests_properties(Package.WorksFromAMovedPrefix Package.WorksFromAnUnpackedArchive
-                     PROPERTIES RESOURCE_LOCK install)
+                     Package.RunsTheWalkThrough PROPERTIES RESOURCE_LOCK install)
