@@ -43,19 +43,20 @@ Stmt scanned_by_teams(const Nest& rows, Plan& plan) {
   const Loop pieces{fresh("piece"), parts_for(terms.extent, lanes * length)};
   const Expr first = (pieces.variable() * lanes + kernel.thread(axis)) * length;
   const Values nothing = role.reducer->start(carried.at(0));
-  std::vector<Stmt> loads{sums.set(0, nothing), before.set(0, carried.at(0))}, stores;
+  std::vector<Stmt> loads, joins{sums.set(0, nothing), before.set(0, carried.at(0))}, stores;
   for (int i = 0; i < length; ++i) {
-    const Expr term =
-        ir::substitute(terms.name, min(first + i, terms.extent - 1), scan->value_after(nothing[0]));
-    loads.push_back(sums.merge(0, {select(first + i < terms.extent, term, nothing[0])}));
-    loads.push_back(run.set(i, sums.at(0)));
-    const Stmt store = scan->store(role.reducer->merged(before.at(0), run.at(i))[0]);
-    stores.push_back(when(row < count && first + i < terms.extent,
-                          ir::substitute(terms.name, first + i, store)));
+    const auto if_present = [&](const Stmt& work) {
+      return when(row < count && first + i < terms.extent,
+                  ir::substitute(terms.name, first + i, work));
+    };
+    loads.insert(loads.end(),
+                 {run.set(i, nothing), if_present(run.set(i, {scan->value_after(nothing[0])}))});
+    joins.insert(joins.end(), {sums.merge(0, run.at(i)), run.set(i, sums.at(0))});
+    stores.push_back(if_present(scan->store(role.reducer->merged(before.at(0), run.at(i))[0])));
   }
   const Team team{kernel, plan, axis, group};
   const Stmt piece = in_order(
-      {in_order(loads), team.merge(sums, &before), in_order(stores), carried.merge(0, sums.at(0))});
+      {in_order(loads), in_order(joins), team.merge(sums, &before), in_order(stores), carried.merge(0, sums.at(0))});
   Stmt body = in_order({carried.set(0, {scan->start()}), Nest{{pieces}, piece}.statement()});
   body = run.allocated(length, sums.allocated(1, before.allocated(1, carried.allocated(1, body))));
   return kernel.launch(at_point(rows.loops, min(row, count - 1), body));

@@ -107,8 +107,9 @@ def test_a_gpu_runs_the_qdq_form_in_f32(backend, random):
 def test_dynamic_int8_is_one_kernel_after_quantising(random, weights_type):
     add = Writer()
     whole, scale, zero = add("DynamicQuantizeLinear", "x", outputs=3)
-    weights = random.integers(0, 100, (40, 24)).astype(weights_type)
-    sums = add("MatMulInteger", whole, weights, zero, np.full(24, 50, weights_type))
+    # Larger weights would saturate ONNX Runtime's sums on a processor without VNNI.
+    weights = random.integers(0, 64, (40, 24)).astype(weights_type)
+    sums = add("MatMulInteger", whole, weights, zero, np.full(24, 30, weights_type))
     scales = add("Mul", scale, np.abs(floats(random, 24)) / 200)
     x = add("Add", add("Mul", add("Cast", sums, to=TensorProto.FLOAT), scales), floats(random, 24))
     x = add("Gelu", add("Add", x, "r"))

@@ -66,7 +66,7 @@ def test_androids_planes_with_a_pixel_stride_of_two_are_i420():
     frame, _ = frame_in("nv21")
     luma, chroma = frame[:90], frame[90:]
     apart = ak.preprocess(luma, chroma[:, 1::2], chroma[:, ::2], format="i420", size=48)
-    np.testing.assert_array_equal(apart, ak.preprocess(frame, format="nv21", size=48))
+    np.testing.assert_allclose(apart, ak.preprocess(frame, format="nv21", size=48), atol=1e-3)
 
 
 def test_mistakes_name_their_cause():

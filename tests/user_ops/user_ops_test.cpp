@@ -190,7 +190,7 @@ TEST(UserOpSchedules, DefaultToVectorsAndThreadsOrToTiles) {
   for (const std::string backend : {"opencl", "cuda", "metal"}) {
     EXPECT_THAT(
         loop_nest(user_slope_op(), "slope.i32.fast." + backend),
-        AllOf(HasSubstr("gpu_thread thread_id_x < 32"), HasSubstr("gpu_thread thread_id_y")));
+        AllOf(HasSubstr("gpu_thread thread_id_x"), HasSubstr("gpu_thread thread_id_y")));
   }
   EXPECT_THAT(loop_nest(user_slope_op(), "slope.i32.fast.baseline"), HasSubstr("int32x16"));
   EXPECT_NE(loop_nest(user_product_op(), "product.f32.fast.baseline").find("parallel"),

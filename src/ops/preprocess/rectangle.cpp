@@ -48,6 +48,7 @@ class Rectangle {
   void launch(Planner& planner) const {
     if (axes_[0].pictured == 0 || axes_[1].pictured == 0) return;
     Launch launch = geometry(planner);
+    launch.prepares = is_bar_;
     describe_yuv(call_, launch);
     describe_mixing(launch, false);
     if (planner.on_cpu() && (is_bar_ ? try_bar(planner, launch)
