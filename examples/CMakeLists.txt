@@ -23,6 +23,7 @@ endif()
 if(AUTOKERNEL_BENCHMARKS)
   block()
     set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/gallery")  # The tests have the same ops.
+    list(FILTER AUTOKERNEL_BACKENDS INCLUDE REGEX "cpu|cuda")
     add_subdirectory(gallery EXCLUDE_FROM_ALL)
   endblock()
 endif()

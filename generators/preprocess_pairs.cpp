@@ -39,8 +39,10 @@ class PreprocessPairs : public Generator<PreprocessPairs> {
     const auto shift = [&](int column) {
       return cast<uint32_t>(((left + column) / 2 - block) * (8 * step));
     };
-    stages_.starts(x) = is_yuv ? Tuple(float_of(block * step), shift(0), shift(1))
-                               : Tuple(float_of(left * step), float_of((left + 2) * step - 4));
+    const Expr pair_start = min(left * step, first.width() - 8);
+    stages_.starts(x) =
+        is_yuv ? Tuple(float_of(block * step), shift(0), shift(1))
+               : Tuple(float_of(pair_start), cast<uint64_t>(8 * (left * step - pair_start)));
     const Expr start = bits_of(stages_.starts(x)[0]);
     if (is_yuv) {
       const Expr row = (top + line) / 2;
@@ -48,22 +50,21 @@ class PreprocessPairs : public Generator<PreprocessPairs> {
       far(byte, x, y, line) = select(step == 2, copied(second, start, 4, row), byte < 2,
                                      copied(second, start, 2, row), copied(third, start, 2, row));
     } else {
-      near(byte, x, y, line) = copied(first, start, 4, top + line);
-      far(byte, x, y, line) = copied(first, bits_of(stages_.starts(x)[1]), 4, top + line);
+      near(byte, x, y, line) = copied(first, start, 8, top + line);
     }
 
     const auto word = [&](const Func& bytes, int count, int row) {
       std::vector<Expr> all(count);
       for (int i = 0; i < count; ++i) all[i] = bytes(i, x, y, row);
-      return cast<uint32_t>(concat_bits(all));
+      return cast(UInt(count == 8 ? 64 : 32), concat_bits(all));
     };
     const auto level = [](const Expr& bits, const Expr& place) {
       return cast<float>(cast<int>((bits >> cast<uint32_t>(8 * place)) & 255));
     };
     const auto colour = [&](int column, int row) -> Colour {
       if (!is_yuv) {
-        const Expr bits =
-            column == 0 ? word(near, 4, row) : word(far, 4, row) >> cast<uint32_t>(32 - 8 * step);
+        const Expr both = word(near, 8, row) >> stages_.starts(x)[1];
+        const Expr bits = cast<uint32_t>(both >> cast<uint64_t>(8 * column * step));
         return {level(bits, 0), level(bits, 1), level(bits, 2)};
       }
       const Expr chroma = word(far, 4, row) >> stages_.starts(x)[1 + column];

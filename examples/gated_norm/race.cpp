@@ -31,7 +31,8 @@ template <class Work>
 double microseconds_for(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 }  // namespace
@@ -49,7 +50,9 @@ int main() try {
   const ak::Tensor x(input.data(), {kRows, kWidth}), z(gate.data(), {kRows, kWidth}),
       w(weight.data(), {kWidth}), y(ours.data(), {kRows, kWidth});
 
-  const auto run_op = [&] { ak::check(gated_norm(context.get(), &x, &z, &w, kEpsilon, &y, nullptr)); };
+  const auto run_op = [&] {
+    ak::check(gated_norm(context.get(), &x, &z, &w, kEpsilon, &y, nullptr));
+  };
   const auto run_loop = [&] { plain_loop(input.data(), gate.data(), weight.data(), plain.data()); };
   double op_time = 1e9, loop_time = 1e9;
   for (int round = 0; round < 200; ++round) {
@@ -59,7 +62,8 @@ int main() try {
   std::printf("The op takes %.0f us and the loop %.0f us: %.2f times as fast\n", op_time, loop_time,
               loop_time / op_time);
   const auto is_near = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
-  if (!std::equal(ours.begin(), ours.end(), plain.begin(), is_near)) ak::reject("the results differ");
+  if (!std::equal(ours.begin(), ours.end(), plain.begin(), is_near))
+    ak::reject("the results differ");
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

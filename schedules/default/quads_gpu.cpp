@@ -143,6 +143,12 @@ std::optional<NestVersion> in_quads(Nest nest, const Expr& applies) {
                                  : gathered;
   const Expr is_whole = loop.extent % kQuad == 0;
   loop.extent = loop.extent / kQuad;
+  if (interior.has_edges) {  // With the last quad first, one warp takes both slow edges.
+    const std::string turned = fresh("turned");
+    nest.body =
+        ir::LetStmt::make(turned, select(loop.variable() == 0, loop.extent, loop.variable()) - 1,
+                          ir::substitute(loop.name, variable_of(turned), nest.body));
+  }
   return NestVersion{nest, ir::simplify(applies && is_whole && gatherer.is_aligned)};
 }
 

@@ -55,8 +55,8 @@ Stmt scanned_by_teams(const Nest& rows, Plan& plan) {
     stores.push_back(if_present(scan->store(role.reducer->merged(before.at(0), run.at(i))[0])));
   }
   const Team team{kernel, plan, axis, group};
-  const Stmt piece = in_order(
-      {in_order(loads), in_order(joins), team.merge(sums, &before), in_order(stores), carried.merge(0, sums.at(0))});
+  const Stmt piece = in_order({in_order(loads), in_order(joins), team.merge(sums, &before),
+                               in_order(stores), carried.merge(0, sums.at(0))});
   Stmt body = in_order({carried.set(0, {scan->start()}), Nest{{pieces}, piece}.statement()});
   body = run.allocated(length, sums.allocated(1, before.allocated(1, carried.allocated(1, body))));
   return kernel.launch(at_point(rows.loops, min(row, count - 1), body));

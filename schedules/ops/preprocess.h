@@ -10,7 +10,8 @@ void schedule_frame_output(Halide::Func output, bool is_turned, const Halide::Ta
 
 struct FramePairs {
   Halide::Func columns{"columns"}, rows{"rows"}, starts{"starts"};
-  Halide::Func near{"near"}, far{"far"};  // (byte, x, y, line): words that are copied out.
+  Halide::Func near{"near"},
+      far{"far"};  // (byte, x, y, line): words that are copied out. `far` is chroma.
   Halide::Func resized{"resized"};
 };
 

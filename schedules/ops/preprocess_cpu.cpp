@@ -1,5 +1,7 @@
 #include "schedules/ops/preprocess.h"
 
+#include "schedules/passes/prefetch.h"
+
 namespace autokernel::schedules {
 
 using Halide::Expr;
@@ -11,6 +13,17 @@ namespace {
 
 int frame_lanes(const Halide::Target& target) {
   return std::max(target.natural_vector_size<float>(), 8);
+}
+
+// Between the rows' bursts of stores, the processor's own prefetching stops.
+Stmt with_output_prefetched(const Stmt& statement) {
+  constexpr int kAhead = 256;
+  return replace_nodes<ir::Store>(statement, [](const ir::Store* op) -> Stmt {
+    const auto* lanes = op->index.as<ir::Ramp>();
+    if (!op->param.defined() || lanes == nullptr || !ir::is_const_one(lanes->stride)) return op;
+    return ir::Block::make(prefetch(op->name, op->value.type().element_of(), lanes->base, kAhead),
+                           op);
+  });
 }
 
 }  // namespace
@@ -49,17 +62,19 @@ void schedule_frame_pairs(const Halide::Pipeline& pipeline, FramePairs stages, B
   // A whole row is copied first: a vector's load would wait long for the small stores just before
   // it.
   for (Func words : {stages.near, stages.far}) {
+    if (!words.defined()) continue;
     const Var byte = words.args()[0], line = words.args()[3], half("half");
-    const int bytes = alternates.defined() && words.name() == stages.near.name() ? 2 : 4;
+    const int bytes = !alternates.defined() ? 8 : words.name() == stages.near.name() ? 2 : 4;
     words.compute_at(output, row).bound(byte, 0, bytes).reorder_storage(byte, along, row, line);
     words.split(along, along, lane, 8, TailStrategy::RoundUp).reorder(byte, lane, line, along, row);
     words.unroll(lane).unroll(line).never_partition_all();
-    if (alternates.defined() && bytes == 4) {
+    if (bytes == 4) {
       words.specialize(alternates).vectorize(byte);
       words.split(byte, half, byte, 2).unroll(half);
     }
     words.vectorize(byte);
   }
+  add_pass(pipeline, with_output_prefetched);
 }
 
 void schedule_frame_rows(const Halide::Pipeline& pipeline, FrameRows stages, Buffers planes,

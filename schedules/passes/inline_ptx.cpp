@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "schedules/passes/ptx_repairs.h"
+
 namespace autokernel::schedules {
 namespace {
 
@@ -41,11 +43,6 @@ std::string instruction_for(const std::vector<std::string>& block) {
   for (const auto& [place, operand] : operands) text = ir::replace_all(text, place, operand);
   if (text.find('$') != std::string::npos) stop("inline PTX", "an operand is missing in " + text);
   return text;
-}
-
-void replace_line(std::string& source, const std::string& start, const std::string& line) {
-  const size_t at = source.find("\n" + start) + 1;
-  source.replace(at, source.find('\n', at) - at, line);
 }
 
 }  // namespace
@@ -109,18 +106,7 @@ std::string with_inline_ptx_expanded(const std::string& source) {
       result += '\t' + text + '\n';
     }
   }
-  if (!target.empty()) {
-    replace_line(result, ".target", target);
-    replace_line(result, ".version", target == ".target sm_80" ? ".version 7.5" : ".version 8.0");
-    return result;
-  }
-  // The oldest target and version lack these, and Halide does not ask for newer ones.
-  const auto has = [&](const char* text) { return result.find(text) != std::string::npos; };
-  const bool has_dots = has("\tdp4a.") || has("\tdp2a.");
-  if (has_dots && has(".target sm_5")) replace_line(result, ".target", ".target sm_61");
-  if ((has_dots || has("\tshfl.sync.")) && has(".version 4."))
-    replace_line(result, ".version", ".version 6.0");
-  return result;
+  return with_narrow_stores_truncated(with_header_for(result, target));
 }
 
 }  // namespace autokernel::schedules

@@ -11,6 +11,9 @@ fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 for file in "$@"; do
+  if grep -E '^\s*st[.a-z]*\.b(8|16)\s.*%rd?[0-9]+;' "$file"; then
+    echo "ptxas may take those narrow stores of $file for conversions" && exit 1
+  fi
   target=$(sed -n 's/^\.target \(sm_[0-9a]*\).*/\1/p' "$file")
   # CUDA 13 reads the PTX of older GPUs, but has dropped their machine code.
   [[ $target == sm_[56]* ]] && target=sm_75

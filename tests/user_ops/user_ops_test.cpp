@@ -188,9 +188,8 @@ TEST(UserOpSchedules, DefaultToVectorsAndThreadsOrToTiles) {
       loop_nest(user_smooth_op(), "smooth.u8.fast.baseline"),
       AllOf(HasSubstr("parallel "), HasSubstr("sums[...] = uint16x8"), HasSubstr("allocate rows")));
   for (const std::string backend : {"opencl", "cuda", "metal"}) {
-    EXPECT_THAT(
-        loop_nest(user_slope_op(), "slope.i32.fast." + backend),
-        AllOf(HasSubstr("gpu_thread thread_id_x"), HasSubstr("gpu_thread thread_id_y")));
+    EXPECT_THAT(loop_nest(user_slope_op(), "slope.i32.fast." + backend),
+                AllOf(HasSubstr("gpu_thread thread_id_x"), HasSubstr("gpu_thread thread_id_y")));
   }
   EXPECT_THAT(loop_nest(user_slope_op(), "slope.i32.fast.baseline"), HasSubstr("int32x16"));
   EXPECT_NE(loop_nest(user_product_op(), "product.f32.fast.baseline").find("parallel"),
