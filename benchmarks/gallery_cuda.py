@@ -5,7 +5,9 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 import torch
@@ -54,8 +56,8 @@ def compete(
 
 
 def autoscheduled(peers: Path, op: str, inputs: list[Any]) -> dict[str, Any]:
-    """Those that found a schedule which takes these inputs."""
-    found = {}
+    """Those that found a schedule which takes these inputs, less any that is far behind."""
+    found, seconds = {}, {}
     for library in sorted(peers.glob(f"*/lib{op}.so")):
         try:
             ak.load_ops(library)[op](*inputs)
@@ -63,8 +65,10 @@ def autoscheduled(peers: Path, op: str, inputs: list[Any]) -> dict[str, Any]:
             continue
         report = ak.last_report()
         if report is not None and ".fast." in report.kernel:
-            found[library.parent.name] = loaded(library, op, library.parent.name)
-    return found
+            name = library.parent.name
+            found[name] = loaded(library, op, name)
+            seconds[name] = timeit(partial(ak.load_ops(library)[op], *inputs), number=1)
+    return {name: each for name, each in found.items() if seconds[name] < 10 * min(seconds.values())}
 
 
 def main() -> None:
