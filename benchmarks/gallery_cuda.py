@@ -68,7 +68,9 @@ def autoscheduled(peers: Path, op: str, inputs: list[Any]) -> dict[str, Any]:
             name = library.parent.name
             found[name] = loaded(library, op, name)
             seconds[name] = timeit(partial(ak.load_ops(library)[op], *inputs), number=1)
-    return {name: each for name, each in found.items() if seconds[name] < 10 * min(seconds.values())}
+    return {
+        name: each for name, each in found.items() if seconds[name] < 10 * min(seconds.values())
+    }
 
 
 def main() -> None:

@@ -312,6 +312,7 @@ Stmt lowered_for_cpu(const Stmt& pipeline, Plan& plan) {
     if (!dense.empty() && plan.tuning.expects_dense)
       result = when(holds(dense), in_versions(work, preamble, dense, plan), result);
     result = tidied(result);
+    if (plan.target.has_feature(Halide::Target::AVX512)) result = with_whole_packs(result);
     const bool shuffles_bytes =
         plan.target.features_any_of({Halide::Target::SSE41, Halide::Target::AVX2});
     return shuffles_bytes ? with_byte_triples_shuffled(result) : result;

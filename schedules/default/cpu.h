@@ -17,7 +17,9 @@ Stmt as_tasks(const Nest& nest, std::vector<int> tile, const Plan& plan, const L
 
 // Cuts a reduction's outermost loop into parallel parts, and merges them in order. `lower` gets one
 // part. Undefined if its terms must be taken in order.
-Stmt split_over_threads(const Nest& reduction, Plan& plan, const LowerNest& lower);
+// It will run for `width` points side by side.
+Stmt split_over_threads(const Nest& reduction, Plan& plan, const LowerNest& lower,
+                        const Expr& width = 1);
 
 // Vectors load scattered elements one by one, which only enough arithmetic repays.
 bool vectors_pay(const Stmt& body, const std::string& variable);
@@ -36,14 +38,19 @@ Stmt masked(const Stmt& vector, int lanes, const Expr& count, const Halide::Targ
 // After how many iterations indices such as x / 2 repeat their pattern.
 int period_of(const Stmt& body, const std::string& variable);
 
-// Independent iterations side by side in vectors, if that pays.
-Stmt in_vectors(const Loop& loop, const Stmt& body, Plan& plan);
+// Independent iterations side by side in vectors, if that pays. The loop starts `offset` elements
+// into a row.
+Stmt in_vectors(const Loop& loop, const Stmt& body, Plan& plan, const Expr& offset = 0);
 
 // The same for loops 0 and 1 as one, where the rows follow one another. Undefined if they cannot.
 Stmt in_flat_vectors(const Nest& nest, Plan& plan);
 
 // See transposition.h.
 Stmt in_squares(const Nest& nest, size_t other, Plan& plan);
+
+// For AVX-512, where Halide would saturate and narrow in halves of a vector, and LLVM does it
+// whole.
+Stmt with_whole_packs(const Stmt& statement);
 
 bool scans_in_vectors(const Loop& loop, const Stmt& body, const Plan& plan);
 

@@ -200,7 +200,8 @@ Stmt streamed(const Nest& nest, bool may_split, Plan& plan) {
       nest.part(0, first, lets("width", min(columns.extent - first, kStreamedColumns)));
   const Stmt body = replace_outermost_loops(piece.body, [&](const ir::For* op) {
     const Nest reduction = nest_at(op, plan);
-    const Stmt split = may_split ? split_over_threads(reduction, plan, one_part) : Stmt();
+    const Stmt split =
+        may_split ? split_over_threads(reduction, plan, one_part, piece.loops[0].extent) : Stmt();
     return split.defined() ? split : one_part(reduction);
   });
   Nest outer = nest;

@@ -48,8 +48,9 @@ Stmt as_tasks(const Nest& nest, std::vector<int> tile, const Plan& plan, const L
 }
 
 // The parts depend on the shape alone, so the result does not depend on the threads.
-Stmt split_over_threads(const Nest& reduction, Plan& plan, const LowerNest& lower) {
-  constexpr int kMostParts = 64, kAlignment = 256;
+Stmt split_over_threads(const Nest& reduction, Plan& plan, const LowerNest& lower,
+                        const Expr& width) {
+  constexpr int kMostParts = 64, kAlignment = 256, kLeastRows = 64;
   const size_t outer = reduction.loops.size() - 1;
   const Loop& loop = reduction.loops[outer];
   const Role& role = plan.role_of(loop.name);
@@ -57,8 +58,9 @@ Stmt split_over_threads(const Nest& reduction, Plan& plan, const LowerNest& lowe
   if (role.kind != Role::kReduction || !totals) return {};
   plan.note_loop(loop.name, "split over threads where rows are few and long");
   Lets lets;
-  const int step = outer == 0 ? kAlignment : 1;
-  const Expr wanted = whole_number(work_of(reduction.statement()) / task_work(plan), kMostParts);
+  const int step = outer > 0 ? 1 : ir::is_const_one(width) ? kAlignment : kLeastRows;
+  const Expr wanted =
+      whole_number(work_of(reduction.statement()) * width / task_work(plan), kMostParts);
   const Expr steps = parts_for(loop.extent, step);
   const Expr size = lets("steps", max(parts_for(steps, wanted), 1));
   const Loop parts{fresh("part"), lets("parts", parts_for(steps, size))};

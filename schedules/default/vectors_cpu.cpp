@@ -1,6 +1,7 @@
 #include "schedules/default/cpu.h"
 #include "schedules/default/flat_rows.h"
 #include "schedules/default/interior.h"
+#include "schedules/passes/prefetch.h"
 
 namespace autokernel::schedules::nests {
 namespace {
@@ -14,8 +15,30 @@ bool may_compute_twice(const Stmt& body, const Plan& plan) {
          });
 }
 
-// Covers as many of the loop's first iterations as vectors can, and says how many.
-std::pair<Stmt, Expr> whole_vectors(const Loop& loop, const Stmt& body, Plan& plan) {
+// Of a stencil's rows, only the last is not in the cache yet. Undefined if it reads no input.
+Stmt prefetch_for_stencil(const Stmt& body, const std::string& variable, const Expr& at) {
+  constexpr int kBytesAhead = 4096;
+  std::optional<Touch> last;
+  for (const Touch& touch : touches_of(body)) {
+    if (touch.is_store || !touch.parameter.defined() || touch.depth > 0 ||
+        reads_memory(touch.index) || touch.stride(variable) != Touch::kDense ||
+        (last && last->buffer != touch.buffer)) {
+      continue;
+    }
+    const Expr start = ir::substitute(variable, 0, touch.index);
+    const Expr furthest = last ? max(last->index, start) : start;
+    last.emplace(touch).index = furthest;
+  }
+  return last ? prefetch(last->buffer, last->type, last->index + at,
+                         kBytesAhead / last->type.bytes())
+              : Stmt();
+}
+
+// Covers as many of the loop's first iterations as vectors can, and says how many. Where it may,
+// the second vector overlaps the first, so that the rest keep the alignment of the row.
+std::pair<Stmt, Expr> whole_vectors(const Loop& loop, const Stmt& body, const Expr& offset,
+                                    Plan& plan) {
+  constexpr int kLongRow = 16;  // In vectors.
   const bool reduces = !loops_in(body).empty();
   const int native = lanes_for(body, plan.target);
   const int usual = reduces ? 4 : 1;
@@ -23,26 +46,31 @@ std::pair<Stmt, Expr> whole_vectors(const Loop& loop, const Stmt& body, Plan& pl
   plan.note_loop(loop.name, std::to_string(lanes) + " points at a time, in vectors");
   const Expr count = loop.extent;
   const std::string name = loop.name + ".vector";
-  const Expr whole = count / lanes * lanes;
+  const bool may_overlap = may_compute_twice(body, plan) && period_of(body, loop.name) == 1;
+  const bool is_skewed = may_overlap && !ir::is_const_zero(offset);
+  const Expr skew = is_skewed ? select(count >= kLongRow * lanes, offset % native, 0) : 0;
+  const Expr all = (count + skew) / lanes,
+             whole = is_skewed ? all * lanes - skew : count / lanes * lanes;
   const Stmt tail =
       masked(vector_of(body, loop.name, whole, lanes), lanes, count - whole, plan.target);
   const auto vectors = [&](const Expr& how_many, int width, const Expr& first) {
     Lets lets;
     const bool is_aligned = first.as<ir::Mul>() != nullptr;
     const Stmt vector = vector_of(body, loop.name, is_aligned ? first : lets("at", first), width);
-    return serial_loop(name, 0, how_many, lets.around(vector));
+    const Stmt ask = is_skewed ? prefetch_for_stencil(body, loop.name, first) : Stmt();
+    return serial_loop(name, 0, how_many, lets.around(in_order({ask, vector})));
   };
   const Expr at = variable_of(name);
+  const auto start = [&](int width) { return is_skewed ? max(at * width - skew, 0) : at * width; };
   if (tail.defined())
-    return {in_order({vectors(count / lanes, lanes, at * lanes), when(whole < count, tail)}),
-            count};
-  if (!may_compute_twice(body, plan) || period_of(body, loop.name) > 1) {
+    return {in_order({vectors(all, lanes, start(lanes)), when(whole < count, tail)}), count};
+  if (!may_overlap) {
     const Stmt narrow =
         lanes > native ? vectors((count - whole) / native, native, whole + at * native) : Stmt();
     return {in_order({vectors(count / lanes, lanes, at * lanes), narrow}), count / native * native};
   }
   const auto overlapping = [&](int width) {
-    return vectors(parts_for(count, width), width, min(at * width, count - width));
+    return vectors(parts_for(count + skew, width), width, min(start(width), count - width));
   };
   const Stmt narrow = lanes > native ? when(count >= native, overlapping(native)) : Stmt();
   return {when(count >= lanes, overlapping(lanes), narrow), select(count >= native, count, 0)};
@@ -122,7 +150,7 @@ int period_of(const Stmt& body, const std::string& variable) {
   return period;
 }
 
-Stmt in_vectors(const Loop& loop, const Stmt& body, Plan& plan) {
+Stmt in_vectors(const Loop& loop, const Stmt& body, Plan& plan, const Expr& offset) {
   const int period = period_of(body, loop.name);
   if (period > 1) {
     // Each place in the period gets code of its own, in which the divisions are gone.
@@ -144,10 +172,25 @@ Stmt in_vectors(const Loop& loop, const Stmt& body, Plan& plan) {
       Nest{{loop}, interior.body}.part(0, first, lets("count", interior.end - first));
   Lets reciprocals;
   auto [vectors, done] =
-      whole_vectors(inner.loops[0], with_reciprocals(inner.body, loop.name, reciprocals), plan);
+      whole_vectors(inner.loops[0], with_reciprocals(inner.body, loop.name, reciprocals),
+                    interior.has_edges ? offset + first : offset, plan);
   vectors = when(inner.loops[0].extent > 0, reciprocals.around(vectors));
   const bool is_all = !interior.has_edges && done.same_as(inner.loops[0].extent);
   return lets.around(in_order({vectors, is_all ? Stmt() : interior.edges(first, done)}));
+}
+
+Stmt with_whole_packs(const Stmt& statement) {
+  return replace_nodes<ir::Call>(statement, [](const ir::Call* op) -> Expr {
+    if (!op->is_intrinsic(ir::Call::saturating_cast)) return op;
+    const Halide::Type from = op->args[0].type(), to = op->type;
+    if (!from.is_int() || from.bits() > 32 || from.bits() != 2 * to.bits() || to.is_float() ||
+        to.lanes() * to.bits() % 512 != 0) {
+      return op;
+    }
+    const auto bound = [&](const Expr& limit) { return ir::simplify(cast(from, limit)); };
+    const Expr within = ir::Min::make(ir::Max::make(op->args[0], bound(to.min())), bound(to.max()));
+    return ir::Cast::make(to, ir::Reinterpret::make(from.with_code(Halide::Type::UInt), within));
+  });
 }
 
 Stmt in_flat_vectors(const Nest& nest, Plan& plan) {
@@ -164,7 +207,10 @@ Stmt in_flat_vectors(const Nest& nest, Plan& plan) {
   const Nest inner =
       Nest{{columns, rows}, interior.body}.part(1, first, select(flat, min(count, 1), count));
   const Loop run{columns.name, lets("run", columns.extent * select(flat, count, 1))};
-  std::vector<Stmt> parts{Nest{{inner.loops[1]}, in_vectors(run, inner.body, plan)}.statement()};
+  std::vector<Stmt> parts{
+      Nest{{inner.loops[1]},
+           in_vectors(run, inner.body, plan, interior.has_edges ? first * columns.extent : 0)}
+          .statement()};
   if (interior.has_edges) {
     plan.note_loop(columns.name, "boundary conditions only at the edges");
     const Stmt edges = interior.edges(first, count);

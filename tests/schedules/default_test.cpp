@@ -29,6 +29,7 @@ Extents rows(Random& random, int round) {
 }
 
 Extents pixels(Random& random, int round) {
+  if (round == 7) return {{'h', random.between(1, 9)}, {'w', random.between(400, 900)}, {'c', 3}};
   if (round == 8 || round == 9)
     return {{'h', random.between(1, 40)}, {'w', 4 * random.between(1, 80)}, {'c', round - 5}};
   return {{'h', random.between(1, round % 2 == 0 ? 9 : 150)},
