@@ -19,6 +19,7 @@ LEFT_OUT = (
     " loading",
     " memory",
     " vs built-in",
+    " vs autoschedulers",
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch.nn.functional as functional
+from torch.nn import functional
 
 Tensor = torch.Tensor
 
