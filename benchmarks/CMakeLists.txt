@@ -49,6 +49,7 @@ add_peer(cpu OPENBLAS openblas_config.h openblas)
 add_peer(cpu OPENCV opencv2/imgproc.hpp opencv_imgproc opencv_core)
 
 add_subdirectory(gallery)
+add_dependencies(autokernel_bench race)
 
 find_library(OPENCL_LOADER NAMES libOpenCL.so.1 OpenCL NO_CACHE)
 if(OPENCL_LOADER)

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from contest import Results, Run
-from gallery.torch_formulas import FORMULAS
+from gallery_torch import FORMULAS
 
 import autokernel as ak
 import autokernel.torch
@@ -83,7 +83,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="a file for the results")
     arguments, _ = parser.parse_known_args()
     results = Results(arguments.rounds, arguments.turn)
-    results.note("cuda", torch.cuda.get_device_name())
+    results.note("device", torch.cuda.get_device_name())
     results.note("PyTorch", torch.__version__)
     for op, case in json.loads((Path(__file__).parent / "gallery/cases.json").read_bytes()).items():
         ours = loaded(arguments.library, op, "gallery")

@@ -25,6 +25,7 @@ if(AUTOKERNEL_BENCHMARKS)
     set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/gallery")  # The tests have the same ops.
     list(FILTER AUTOKERNEL_BACKENDS INCLUDE REGEX "cpu|cuda")
     add_subdirectory(gallery EXCLUDE_FROM_ALL)
+    add_subdirectory(gated_norm EXCLUDE_FROM_ALL)
   endblock()
 endif()
 if(AUTOKERNEL_TESTS AND NOT AUTOKERNEL_HOST_BUILD AND NOT AUTOKERNEL_SANITIZE)

@@ -31,7 +31,7 @@ if [ -z "${AUTOKERNEL_TEST_THOROUGH:-}" ] &&
 else
   files "${sources[@]}"
 fi >build/lint/changed
-if grep -qaF benchmarks/ build/lint/changed; then
+if grep -qaE 'benchmarks/|gated_norm/' build/lint/changed; then
   cmake -B build -DAUTOKERNEL_BENCHMARKS=ON >/dev/null
   cmake --build build --target autokernel_bench
 fi

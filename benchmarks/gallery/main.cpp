@@ -11,9 +11,6 @@
 namespace autokernel::benchmarks {
 namespace {
 
-const std::map<std::string, DLDataType> kTypes{
-    {"f32", AK_F32}, {"u8", AK_U8}, {"i8", AK_I8}, {"i32", AK_I32}};
-
 class Case {
  public:
   // `shapes` is such as "512x4096 4096".
@@ -22,12 +19,14 @@ class Case {
       : context_(context),
         op_(op),
         name_(concat(op->name, " ", shapes.substr(0, shapes.find(' ')))) {
+    const std::map<std::string, DLDataType> by_name{
+        {"f32", AK_F32}, {"u8", AK_U8}, {"i8", AK_I8}, {"i32", AK_I32}};
     for (const std::string& text : CLI::detail::split(shapes, ' ')) {
       Shape shape;
       for (const std::string& extent : CLI::detail::split(text, 'x'))
         shape.push_back(std::stoll(extent));
       const size_t i = inputs_.size();
-      inputs_.push_back(data_.emplace_back(context, kTypes.at(types.at(i)), shape, i + 1).device);
+      inputs_.push_back(data_.emplace_back(context, by_name.at(types.at(i)), shape, i + 1).device);
       arguments_.inputs.emplace_back(inputs_.back());
     }
     const Tensor output = infer(op, arguments_)[0];

@@ -180,7 +180,7 @@ void corners(Inputs in, const Tensor& out) {
   }
   for (int64_t y = 0; y < height; ++y) {
     float* __restrict response = row_of(out, y);
-#pragma GCC ivdep
+#pragma GCC ivdep  // NOLINT(clang-diagnostic-unknown-pragmas)
     for (int64_t x = 0; x < width; ++x) {
       float a = 0, b = 0, c = 0;
       for (int near = 0; near < 9; ++near) {

@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(gated_norm C CXX)
-find_package(autokernel REQUIRED)
+if(NOT TARGET autokernel::autokernel)
+  find_package(autokernel REQUIRED)
+endif()
 
 autokernel_add_op(gated_norm SHARED GENERATORS gated_norm.cpp)
 

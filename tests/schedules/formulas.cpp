@@ -5,6 +5,8 @@ namespace {
 
 using namespace Halide;
 
+// Halide registers generators before main().
+// NOLINTBEGIN(bugprone-throwing-static-initialization)
 const Var x("x"), y("y"), c("c"), n("n");
 
 Expr extent(const ImageParam& buffer, int axis) { return buffer.dim(axis).extent(); }
@@ -352,5 +354,7 @@ const bool kAreRegistered = [] {
   }
   return true;
 }();
+
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 }  // namespace

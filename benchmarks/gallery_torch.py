@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn import functional
-
-Tensor = torch.Tensor
 
 
 def row_rms_norm(x: Tensor, gain: Tensor) -> Tensor:
