@@ -198,6 +198,18 @@ TEST(UserOpSchedules, DefaultToVectorsAndThreadsOrToTiles) {
               Not(HasSubstr("ak_vector")));
 }
 
+TEST(UserOpBatches, MayHaveManyItemsUpToALimit) {
+  std::vector<float> values(65537), squares(values.size());
+  std::iota(values.begin(), values.end(), 0.0F);
+  const auto square = [&](int64_t items) {
+    const Tensor x(values.data(), {items, 1, 1});
+    call(cpu_context(), user_product_op(), {{x, x}, {Tensor(squares.data(), {items, 1, 1})}});
+  };
+  EXPECT_REFUSED(square(65537), AK_UNSUPPORTED, "this batch would take more than 65536 launches");
+  square(65536);
+  for (size_t i = 0; i < 65536; ++i) ASSERT_EQ(squares[i], values[i] * values[i]) << i;
+}
+
 TEST(UserOpSchedules, UseTheContextsThreads) {
   Events events;
   ContextOptions options(AK_BACKEND_CPU);

@@ -4,7 +4,7 @@ namespace autokernel::derived {
 namespace {
 
 constexpr double kElementsPerThread = 64 * 1024;
-constexpr int64_t kMostLaunches = 4096;
+constexpr int64_t kMostItems = 65536, kMostStridedLaunches = 4096;
 
 Shape broadcast_shape(const Operands& operands) {
   Shape shape;
@@ -46,15 +46,16 @@ bool is_within_limit(const Tensor& tensor) {
   return count <= AK_MAX_ELEMENTS;
 }
 
-void require_few_launches(const Operands& operands, const Shape& counts, const char* cause) {
-  if (element_count(Samples::dense(AK_U8, counts)) <= kMostLaunches) return;
-  fail(AK_UNSUPPORTED, cause, " would take more than ", kMostLaunches,
-       " launches of a kernel of rank ", operands.rank(0), "; give the generator more dimensions");
+void require_few_launches(const Operands& operands, const Shape& counts, int64_t most,
+                          const char* cause) {
+  if (element_count(Samples::dense(AK_U8, counts)) <= most) return;
+  fail(AK_UNSUPPORTED, cause, " would take more than ", most, " launches of a kernel of rank ",
+       operands.rank(0), "; give the generator more dimensions");
 }
 
 void launch_items(const Operands& operands, Launch launch, Planner& planner) {
   const Shape& batch = operands.batch;
-  require_few_launches(operands, batch, "this batch");
+  require_few_launches(operands, batch, kMostItems, "this batch");
   for_each_index(batch.data(), static_cast<int>(batch.size()), [&](const Index& index) {
     launch.views.clear();
     for (int operand = 0; operand < static_cast<int>(operands.tensors.size()); ++operand) {
@@ -84,7 +85,7 @@ void launch_merged(const Operands& operands, Launch launch, Planner& planner) {
     counts.push_back(shortest->extent);
     axes.erase(shortest);
   }
-  require_few_launches(operands, counts, "these strides");
+  require_few_launches(operands, counts, kMostStridedLaunches, "these strides");
   for_each_index(counts.data(), static_cast<int>(counts.size()), [&](const Index& index) {
     launch.views.clear();
     for (size_t which = 0; which < tensors.size(); ++which) {
