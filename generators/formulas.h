@@ -10,6 +10,64 @@ namespace autokernel::generators {
 
 using namespace schedules;
 
+inline Expr logarithm(const Expr& x) {
+  const auto [octaves, rest] = binary_logarithm(x);
+  return float_of(select(magnitude_bits(x) == 0, kMinusInfinityBits, bits_of(x) < 0, kNanBits,
+                         bits_of(x) >= kInfinityBits, bits_of(x),
+                         bits_of(ieee::mul(ieee::add(octaves, rest), 0.693147181F))));
+}
+
+// log(1 + x). The second term makes up for the rounding of the sum.
+inline Expr logarithm_of_one_plus(const Expr& x) {
+  const Expr sum = ieee::add(x, 1.0F);
+  const Expr lost = ieee::div(ieee::sub(x, ieee::sub(sum, 1.0F)), sum);
+  return ieee::add(logarithm(sum),
+                   choose(bits_of(sum) > 0 && bits_of(sum) < bits_of(0x1p25F), lost, 0.0F));
+}
+
+inline Expr exponential_less_one(const Expr& x) {
+  const Expr near = finite(x, 1);
+  const Expr series = ieee::mul(
+      x, polynomial(near, {1, 1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F, 1 / 5040.0F}));
+  return choose(magnitude_bits(x) < bits_of(0.35F), series, ieee::sub(exponential(x), 1.0F));
+}
+
+inline Expr rounded_to_even(const Expr& x) {
+  constexpr float kWhole = 0x1p23F;
+  const Expr nearest = ieee::sub(ieee::add(float_of(magnitude_bits(x)), kWhole), kWhole);
+  return choose(magnitude_bits(x) >= bits_of(kWhole), x, float_of(bits_of(nearest) | sign_bit(x)));
+}
+
+// C's fmod, which is exact: x's digits times a power of two, modulo y's digits.
+inline Expr float_remainder(const Expr& x, const Expr& y) {
+  using Halide::cast;
+  const auto exponent = [](const Expr& each) { return max(magnitude_bits(each) >> 23, 1); };
+  const auto digits = [&](const Expr& each) {
+    return magnitude_bits(each) - ((exponent(each) - 1) << 23);
+  };
+  const Expr modulus = max(digits(y), 1), inverse = 1 / cast<float>(modulus);
+  // It is right but for a multiple of the modulus, and within two of those of zero.
+  const auto product = [&](const Expr& a, const Expr& b) {
+    const auto reduced = [&](const Expr& wrapped, const Expr& rough) {
+      return bits_of(wrapped -
+                     cast<uint32_t>(cast<int>(rough * inverse)) * cast<uint32_t>(modulus));
+    };
+    const Expr rest =
+        reduced(cast<uint32_t>(a) * cast<uint32_t>(b), cast<float>(a) * cast<float>(b));
+    return reduced(cast<uint32_t>(rest), cast<float>(rest));
+  };
+  const Expr doublings = exponent(x) - exponent(y);
+  Expr power = 1;
+  for (int bit = 7; bit >= 0; --bit) power = product(power, power << ((doublings >> bit) & 1));
+  Expr rest = product(digits(x), power) + 2 * modulus;
+  for (const int times : {2, 1}) rest -= select(rest >= times * modulus, times * modulus, 0);
+  const Expr magnitude = bits_of(scaled(cast<float>(rest), exponent(y) - 150));
+  const Expr has_no_value =
+      magnitude_bits(x) >= kInfinityBits || holds_nan(y) || magnitude_bits(y) == 0;
+  return float_of(select(has_no_value, kNanBits, magnitude_bits(x) < magnitude_bits(y), bits_of(x),
+                         magnitude | sign_bit(x)));
+}
+
 // Each takes as many of x, p and q as it needs. A bool is 0 or 1.
 inline std::map<std::string, Expr> formulas_of(const Expr& x, const Expr& p, const Expr& q) {
   const auto hard_sigmoid = [&](const Expr& slope, const Expr& offset) {
@@ -37,6 +95,12 @@ inline std::map<std::string, Expr> formulas_of(const Expr& x, const Expr& p, con
           {"sigmoid", sigmoid(x)},
           {"sin", sine(x)},
           {"cos", cosine(x)},
+          {"atan", angle_of(x, 1.0F)},
+          {"log", logarithm(x)},
+          {"log1p", logarithm_of_one_plus(x)},
+          {"expm1", exponential_less_one(x)},
+          {"round", rounded_to_even(x)},
+          {"remainder", float_remainder(x, p)},
           {"gelu", ieee::mul(x, 0.5F + 0.5F * erf(finite(near * 0.70710678F, 5)))},
           // (1 + tanh u) / 2 is sigmoid(2u).
           {"gelu_tanh", ieee::mul(x, sigmoid(near * (1.59576912F + 0.0713548163F * near * near)))},

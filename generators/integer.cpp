@@ -1,5 +1,5 @@
-#include "generators/conversions.h"
 #include "generators/pointwise.h"
+#include "generators/wide_integers.h"
 
 namespace autokernel::generators {
 
@@ -11,42 +11,49 @@ class Integer : public Pointwise<Integer> {
  public:
   Input<Buffer<int32_t, kPointwiseRank>> x_low{"x_low"}, x_high{"x_high"};
   Input<Buffer<int32_t, kPointwiseRank>> y_low{"y_low"}, y_high{"y_high"};
-  Input<int> x_is_wide{"x_is_wide"}, y_is_wide{"y_is_wide"};
+  Widening of_x{"x"}, of_y{"y"};
   Input<int> function{"function"}, writes_high{"writes_high"};
   Output<Buffer<void, kPointwiseRank>> z{"z"};
 
   void configure() { z.set_type(Element::named(types, 1).stored()); }
 
   void generate() {
-    const Words x{word_of(x_low(at)), word_of(select(x_is_wide != 0, x_high(at), x_low(at) >> 31))};
-    const Words y{word_of(y_low(at)), word_of(select(y_is_wide != 0, y_high(at), y_low(at) >> 31))};
-    const Expr equal = x.low == y.low && x.high == y.high;
-    const Expr less = bits_of(x.high) < bits_of(y.high) || (x.high == y.high && x.low < y.low);
-    const auto word = [&](const Expr& low, const Expr& high) {
-      return select(writes_high != 0, high, low);
+    const Words x = of_x(x_low(at), x_high(at)), y = of_y(y_low(at), y_high(at));
+    const Expr is_signed = of_x.is_signed, less = is_less(x, y, is_signed);
+    const auto word = [&](const Words& each) {
+      return select(writes_high != 0, each.high, each.low);
     };
-    const Expr of_x = word(x.low, x.high), of_y = word(y.low, y.high);
+    const auto [quotient, rest] = divided(x, y, is_signed);
+    const Expr has_other_sign =
+        is_signed != 0 && (rest.low | rest.high) != 0 && bits_of(rest.high ^ y.high) < 0;
+    const Expr division =
+        word(either(function == kQuotient, quotient,
+                    either(function == kModulo && has_other_sign, rest + y, rest)));
+    std::map<std::string, Expr> formulas{{"equal", one_if(is_equal(x, y))},
+                                         {"less", one_if(less)},
+                                         {"less_equal", one_if(less || is_equal(x, y))}};
+    if (z.type().bits() > 8) {
+      formulas = {{"add", word(x + y)},
+                  {"subtract", word(x - y)},
+                  {"multiply", word(x * y)},
+                  {"maximum", word(either(less, y, x))},
+                  {"minimum", word(either(less, x, y))},
+                  {"bit_and", word(x) & word(y)},
+                  {"bit_or", word(x) | word(y)},
+                  {"bit_xor", word(x) ^ word(y)},
+                  {"shift_left", word(shifted_left(x, y))},
+                  {"shift_right", word(shifted_right(x, y, is_signed))}};
+    }
+    const Expr others = one_of(function, contract::kInteger, formulas);
     z(at) = cast(z.type(),
-                 one_of(function, contract::kInteger,
-                        {{"add", word(x.low + y.low, x.high + y.high + one_if(~x.low < y.low))},
-                         {"subtract", word(x.low - y.low, x.high - y.high - one_if(x.low < y.low))},
-                         {"multiply", word(x.low * y.low, high_product(x.low, y.low) +
-                                                              x.low * y.high + x.high * y.low)},
-                         {"maximum", select(less, of_y, of_x)},
-                         {"minimum", select(less, of_x, of_y)},
-                         {"equal", one_if(equal)},
-                         {"less", one_if(less)},
-                         {"less_equal", one_if(less || equal)}}));
+                 z.type().bits() > 8 ? branch(function >= kQuotient, division, others) : others);
   }
 
   void schedule() { schedule_points(z, {x_low, x_high, y_low, y_high}, false); }
 
  private:
-  static Expr high_product(const Expr& a, const Expr& b) {
-    const Expr middle = (a >> 16) * (b & 0xffff) + (((a & 0xffff) * (b & 0xffff)) >> 16);
-    const Expr other = (a & 0xffff) * (b >> 16) + (middle & 0xffff);
-    return (a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16);
-  }
+  // The three divisions share their code.
+  static constexpr int kQuotient = contract::kFirstIntegerComparison - 3, kModulo = kQuotient + 2;
 };
 
 }  // namespace autokernel::generators

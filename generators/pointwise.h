@@ -17,8 +17,10 @@ template <class Names>
 Halide::Expr one_of(const Halide::Expr& which, const Names& names,
                     const std::map<std::string, Halide::Expr>& formulas) {
   Halide::Expr result = Halide::Internal::make_zero(formulas.begin()->second.type());
-  for (int i = 0; i < static_cast<int>(names.size()); ++i)
-    result = schedules::branch(which == i, formulas.at(names[i]), result);
+  for (int i = 0; i < static_cast<int>(names.size()); ++i) {
+    if (const auto formula = formulas.find(names[i]); formula != formulas.end())
+      result = schedules::branch(which == i, formula->second, result);
+  }
   return result;
 }
 

@@ -7,7 +7,7 @@ namespace autokernel::generators {
 using namespace Halide;
 using namespace schedules;
 
-// The sum or the maximum over the input's first four dimensions.
+// The sum, the maximum or the minimum over the input's first four dimensions.
 class Reduce : public Generator<Reduce> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
@@ -17,6 +17,7 @@ class Reduce : public Generator<Reduce> {
   Input<Buffer<float, 3>> earlier{"earlier"};  // What other launches have reduced, if `goes_on`.
   Input<int> length{"length"}, rows{"rows"}, planes{"planes"}, blocks{"blocks"};
   Input<int> takes_maximum{"takes_maximum"}, goes_on{"goes_on"};
+  Input<int> sign{"sign"};  // The sign bit for a minimum, which is the maximum of the negated.
   Input<float> start{"start"}, divisor{"divisor"};
   Output<Buffer<float, 3>> output{"output"};
 
@@ -25,10 +26,11 @@ class Reduce : public Generator<Reduce> {
     const auto combine = [&](const Expr& a, const Expr& b) {
       return choose(takes_maximum != 0, maximum(a, b), ieee::add(a, b));
     };
+    const auto with_sign = [&](const Expr& x) { return float_of(bits_of(x) ^ sign); };
     const Reduction reduction{start, combine, takes_maximum == 0};
     const auto term = [&](std::vector<Expr> place) {
       place.insert(place.end(), at.begin(), at.end());
-      return input(place);
+      return with_sign(input(place));
     };
     rows_ = std::make_unique<RowReductions>(at, length, std::vector<Expr>{rows, planes, blocks},
                                             get_target());
@@ -39,7 +41,8 @@ class Reduce : public Generator<Reduce> {
     } else {
       total_ = rows_->reduce("total", reduction, term);
     }
-    const Expr all = choose(goes_on != 0, reduction.combine(earlier(at), total_(at)), total_(at));
+    const Expr all =
+        with_sign(choose(goes_on != 0, combine(with_sign(earlier(at)), total_(at)), total_(at)));
     output(at) = choose(ieee::equal(divisor, 1.0F), all, ieee::div(all, divisor));
   }
 

@@ -31,7 +31,7 @@ class ScatterRows : public Generator<ScatterRows> {
 
   void schedule() {
     any_strides({rows, positions, cache});
-    schedule_scatter(cache, rows, get_target());
+    schedule_scatter(cache, rows.dim(0).stride() == 1, get_target());
   }
 };
 

@@ -66,9 +66,24 @@ inline constexpr std::array kUnary{"clamp",   "leaky_relu", "hard_sigmoid", "har
 inline constexpr std::array kBinary{"multiply", "subtract", "divide",
                                     "maximum",  "minimum",  "power"};
 inline constexpr std::array kGates{"silu", "gelu", "gelu_tanh", "relu", "sigmoid"};
-inline constexpr std::array kInteger{"add",     "subtract", "multiply", "maximum",
-                                     "minimum", "equal",    "less",     "less_equal"};
-constexpr int kFirstIntegerComparison = 5;
+inline constexpr std::array kInteger{"add",        "subtract",    "multiply", "maximum",
+                                     "minimum",    "bit_and",     "bit_or",   "bit_xor",
+                                     "shift_left", "shift_right", "quotient", "remainder",
+                                     "modulo",     "equal",       "less",     "less_equal"};
+constexpr int kFirstIntegerComparison = 13;
+inline constexpr std::array kScans{"sum", "product", "max", "min"};
+inline constexpr std::array kScatters{"replace", "add", "multiply", "maximum", "minimum"};
+
+// In the order of their taps along an axis: 1, 2 and 4.
+inline constexpr std::array kInterpolations{"nearest", "linear", "cubic"};
+inline constexpr std::array kPaddings{"zeros", "border", "reflection"};
+enum Padding { kZeros, kBorder, kReflection };
+
+// What arg_sort makes of an element's bits.
+enum KeyKind { kFloatKey, kSignedKey, kUnsignedKey };
+
+// A merge finds its place by bisection, and then takes up to so many elements in turn.
+constexpr int kMergeChunk = 32;
 
 inline constexpr std::array kResizes{"nearest", "bilinear", "area"};
 enum Resize { kNearest, kBilinear, kArea };
@@ -128,6 +143,12 @@ inline constexpr Function kFunctions[] = {{"number", 0},
                                           {"sigmoid", 1},
                                           {"sin", 1},
                                           {"cos", 1},
+                                          {"atan", 1},
+                                          {"log", 1},
+                                          {"log1p", 1},
+                                          {"expm1", 1},
+                                          {"round", 1},
+                                          {"remainder", 2},
                                           {"gelu", 1},
                                           {"gelu_tanh", 1},
                                           {"hard_swish", 1},

@@ -111,8 +111,8 @@ inline Expr square_root(const Expr& x) {
   return choose(ieee::less(x, 0.0F), float_of(kNanBits), root);
 }
 
-// |x|^y, for an x that is finite and not zero. It is exact where both are powers of two.
-inline Expr power_of_magnitude(const Expr& x, const Expr& y) {
+// log2 |x| as a whole number and a rest within 0.5 of zero, for an x that is finite and not zero.
+inline std::pair<Expr, Expr> binary_logarithm(const Expr& x) {
   constexpr int kRootOfHalf = 0x3f3504f3;
   const Expr is_subnormal = magnitude_bits(x) < (1 << 23);
   const Expr normal =
@@ -120,11 +120,15 @@ inline Expr power_of_magnitude(const Expr& x, const Expr& y) {
   const Expr octaves = (normal - kRootOfHalf) >> 23;
   const Expr m = float_of(((normal - kRootOfHalf) & 0x7fffff) + kRootOfHalf);
   const Expr s = ieee::div(ieee::sub(m, 1.0F), m + 1);
-  const Expr log2_m =
-      2.88539008F * s * polynomial(s * s, {1, 1 / 3.0F, 1 / 5.0F, 1 / 7.0F, 1 / 9.0F});
+  return {Halide::cast<float>(octaves - select(is_subnormal, 149, 0)),
+          2.88539008F * s * polynomial(s * s, {1, 1 / 3.0F, 1 / 5.0F, 1 / 7.0F, 1 / 9.0F})};
+}
+
+// |x|^y, for an x that is finite and not zero. It is exact where both are powers of two.
+inline Expr power_of_magnitude(const Expr& x, const Expr& y) {
+  const auto [octaves, log2_m] = binary_logarithm(x);
   const Expr exponent = finite(y, 1e30F);
-  const Expr whole =
-      ieee::mul(exponent, Halide::cast<float>(octaves - select(is_subnormal, 149, 0)));
+  const Expr whole = ieee::mul(exponent, octaves);
   const Expr part = ieee::mul(exponent, log2_m);
   const Expr n = nearest_integer(finite(whole + part, 200));
   const Expr rest = ieee::add(ieee::sub(whole, Halide::cast<float>(n)), part);

@@ -20,8 +20,10 @@
 typedef enum ak_node_event_kind {
   AK_NODE_CLAIMED = 0,
   AK_NODE_DECLINED = 1,
-  AK_NODE_RAN = 2,      /* Only with the "profile" option. */
-  AK_NODE_FELL_BACK = 3 /* Of a partition, or with no node of the whole session. */
+  AK_NODE_RAN = 2,       /* Only with the "profile" option. */
+  AK_NODE_FELL_BACK = 3, /* Of a partition, or with no node of the whole session. */
+  AK_NODE_REPLACED =
+      4 /* It was declined, and ONNX Runtime has since put other nodes in its place. */
 } ak_node_event_kind;
 
 /* Its strings last until the callback returns. */

@@ -99,7 +99,7 @@ void schedule_across(const Halide::Pipeline& pipeline, const Func& output, const
   take_branches(pipeline);
 }
 
-void schedule_scatter(Func output, const Halide::ImageParam& source, const Halide::Target& target) {
+void schedule_scatter(Func output, const Expr& reads_dense_rows, const Halide::Target& target) {
   const std::vector<Var> at = output.args();
   const Var element("element");
   Halide::Stage update = output.update();
@@ -112,7 +112,7 @@ void schedule_scatter(Func output, const Halide::ImageParam& source, const Halid
     return;
   }
   update.rename(at[0], element).reorder(element, output.rvars()[0]).parallel(at[2]);
-  update.specialize(source.dim(0).stride() == 1 && output.output_buffer().dim(0).stride() == 1)
+  update.specialize(reads_dense_rows && output.output_buffer().dim(0).stride() == 1)
       .vectorize(element, target.natural_vector_size<float>(), Halide::TailStrategy::GuardWithIf);
 }
 

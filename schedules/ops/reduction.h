@@ -85,8 +85,8 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Halide::Func
 void schedule_row_copies(const Halide::Pipeline& pipeline, const Halide::Func& output,
                          const Halide::ImageParam& source, const Halide::Target& target);
 
-// For an output whose update writes the rows of `source` at data-dependent indices, in order.
-void schedule_scatter(Halide::Func output, const Halide::ImageParam& source,
+// For an output whose update writes rows at data-dependent indices, in order.
+void schedule_scatter(Halide::Func output, const Halide::Expr& reads_dense_rows,
                       const Halide::Target& target);
 
 // Those for each kind of device.

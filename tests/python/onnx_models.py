@@ -87,7 +87,7 @@ class Ours:
         self.session = session()
         self.claimed = {each.where for each in self.events if each.kind == "claimed"}
         assert self.claimed <= {self.backend}
-        self.declined = {each.node: each.detail for each in self.events if each.kind == "declined"}
+        self.declined = {each.node: each.detail for each in provider.Declined(self.events)}
 
     def run(self, feeds):
         self.events.clear()

@@ -1,5 +1,5 @@
 // Attention whose cache, if it has one, grows by concatenation.
-#include "src/adapters/onnx/rule.h"
+#include "src/adapters/onnx/expression.h"
 
 namespace autokernel::onnx {
 namespace {
@@ -34,9 +34,43 @@ void check_standard(const Candidate& candidate) {
   candidate.require_rank(3, 1, 4);
   if (candidate.input(0).rank == 3) require_heads(candidate, "q_num_heads");
   if (candidate.input(1).rank == 3) require_heads(candidate, "kv_num_heads");
-  if (node.has_output(3)) decline("it gives its scores");
+  if (node.has_output(3) && node.has_input(3) && node.version >= 24 &&
+      (node.has_input(4) || candidate.input(3).shape.back() < 0 ||
+       candidate.input(3).shape.back() != candidate.input(1).shape[candidate.input(1).rank - 2]))
+    decline("it gives its scores, and its mask may be too short");
   if (node.integer("right_window_size", -1) > 0) decline("it has a window to the right");
   if (node.get("scale", 1.0F) == 0) decline("its scale is 0");
+}
+
+// The kernel stores no scores, so these are worked out beside it, up to the stage that is asked
+// for.
+Expression scores_of(Site& site, const Graph::Names& inputs, bool is_causal, int64_t window) {
+  const Expression query(site, inputs[0]), key(site, inputs[1]), mask(site, inputs[3]),
+      lengths(site, inputs[4]), starts(site, inputs[5]);
+  const Expression groups = query.reshaped(
+      {key.extents(0, 2), query.extent(1)("quotient", {key.extent(1)}), query.extents(2)});
+  const Expression scale = site.node.attributes.count("scale") > 0
+                               ? query.number(site.node.get("scale", 1.0F))
+                               : 1 / query.extent(3).as(AK_F32)("sqrt");
+  Expression scores = groups("matmul", {key.unsqueezed({2}).transposed({0, 1, 2, 4, 3})})
+                          .reshaped({query.extents(0, 3), key.extent(2)}) *
+                      scale;
+  const int64_t stage = site.node.integer("qk_matmul_output_mode", 0);
+  if (const float cap = site.node.get("softcap", 0.0F); stage > 0 && cap > 0)
+    scores = (scores / cap)("tanh") * cap;
+  if (stage < 2) return scores;
+  if (!inputs[3].empty()) scores = scores + mask;
+  const Expression places = key.extent(2).counted(), hidden = query.number(-HUGE_VAL);
+  const auto by_sequence = [](const Expression& list) {
+    return list.as(AK_I64).shaped({-1, 1, 1, 1});
+  };
+  if (!inputs[4].empty()) scores = where(places < by_sequence(lengths), scores, hidden);
+  const Expression age = query.extent(2).counted().unsqueezed({1}) + by_sequence(starts) - places;
+  if (is_causal) scores = where(age < query.integer(0), hidden, scores);
+  if (window > 0) scores = where(age < query.integer(window), scores, hidden);
+  return stage == 2
+             ? scores
+             : where(scores.reduced("max", {-1}) == hidden, query.number(0), scores("softmax"));
 }
 
 void standard(Site& site) {
@@ -68,6 +102,7 @@ void standard(Site& site) {
     starts = site.as_i32(past_length(site, 4));
   }
   const Graph::Names inputs{query, key, value, mask, lengths, starts};
+  if (node.has_output(3)) scores_of(site, inputs, is_causal, window).give(3);
   const Attributes attributes{
       float_attribute("scale", node.get("scale", 0.0F)),
       float_attribute("soft_cap", std::max(node.get("softcap", 0.0F), 0.0F)),

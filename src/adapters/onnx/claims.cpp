@@ -114,19 +114,14 @@ void decline_rounded_pieces(const Model& model, std::vector<std::string>& refusa
 }  // namespace
 
 std::vector<std::string> refusals_for(const Model& model) {
-  SteadyValues steady(model);
   std::vector<std::string> refusals;
   for (const Node& node : model.nodes) {
     std::string& refusal = refusals.emplace_back();
     try {
-      if (rule_for(model, node).known_inputs == Rule::kAll && !steady.feed(node)) {
-        refusal = concat("we do ", node.op, " of ", type_name(*model.values[node.inputs[0]].type),
-                         " only on shapes and constants, and this one reads data");
-      }
+      rule_for(model, node);
     } catch (const Error& error) {
       refusal = error.what();
     }
-    steady.pass(node, refusal.empty());
   }
   decline_rounded_pieces(model, refusals);
   return refusals;

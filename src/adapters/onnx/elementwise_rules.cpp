@@ -1,4 +1,4 @@
-#include "src/adapters/onnx/rule.h"
+#include "src/adapters/onnx/expression.h"
 
 namespace autokernel::onnx {
 namespace {
@@ -41,39 +41,48 @@ void cast(Site& site) {
   const std::string name = type_name(to);
   // As ONNX Runtime has it on x86. As an index, 0 would pass for a good one.
   const char* nan = to.code == kDLInt && to.bits >= 32 ? "lowest" : "zero";
-  site.give("cast", site.inputs(),
+  site.give("cast", {site.in(0)},
             {string_attribute("to", name.c_str()), string_attribute("nan", nan)});
 }
 
-void takes_numbers(const Candidate& candidate) {
-  candidate.require_inputs({AK_F32, AK_I32, AK_I64});
-}
-void takes_integers(const Candidate& candidate) { candidate.require_inputs({AK_I64, AK_I32}); }
 void takes_numbers_or_bools(const Candidate& candidate) {
-  candidate.require_inputs({AK_F32, AK_I32, AK_I64, AK_BOOL});
+  if (!same_type(*candidate.input(0).type, AK_BOOL)) takes_numbers(candidate);
 }
 
-void check_where(const Candidate& candidate) {
-  const DLDataType type = *candidate.input(1).type;
-  if (type.bits < 32 && !same_type(type, AK_BOOL) && !is_real(type))
-    decline("there is no kernel that chooses between elements of ", type_name(type));
+Expression mod(Site& site, const Expression& x) {
+  const Expression y = operand(site, 1), rest = x("remainder", {y});
+  if (site.node.integer("fmod", 0) != 0) return rest;
+  if (!is_real(*site.input(0).type)) return x("modulo", {y});
+  return where(rest == 0, where(y < 0, x.number(-0.0), x.number(0)),
+               where((rest < 0) == (y < 0), rest, rest + y));
 }
 
-void check_product(const Candidate& candidate) {
-  takes_integers(candidate);
-  if (candidate.input(0).rank != 1 || candidate.node.integer("noop_with_empty_axes", 0) != 0)
-    decline("it is not over all of a list");
+void clip_integers(Site& site) {
+  Expression x = operand(site, 0);
+  if (site.node.has_input(1)) x = x("maximum", {operand(site, 1).shaped({})});
+  if (site.node.has_input(2)) x = x("minimum", {operand(site, 2).shaped({})});
+  x.give();
 }
 
-void product(Site& site) {
-  const Shape shape(site.node.integer("keepdims", 1) != 0 ? 1 : 0, 1);
-  site.give("reshape", {site.step("product", {site.in(0)}), site.graph.list(shape)});
+void bit_cast(Site& site) {
+  const std::string to = type_name(*site.output(0).type);
+  site.give("bit_cast", site.inputs(), {string_attribute("to", to.c_str())});
+}
+
+void check_dropout(const Candidate& candidate) {
+  if (candidate.node.has_input(2)) decline("it may be in training mode");
+  if (candidate.node.has_output(1) && candidate.node.version < 12) decline("it gives a mask");
+}
+
+void dropout(Site& site) {
+  const Expression x = operand(site, 0);
+  site.give("identity", {site.in(0)});
+  x.integer(1, AK_BOOL)("broadcast", {x.extents()}).give(1);
 }
 
 }  // namespace
 
 const Rules& elementwise_rules() {
-  constexpr uint32_t kAll = Rule::kAll;
   static const Rules rules{
       {"Add", 7, takes_numbers, as("add")},
       {"Sum", 8, takes_f32, over_all("add")},
@@ -88,6 +97,9 @@ const Rules& elementwise_rules() {
       {"Reciprocal", 6, takes_f32, [](Site& s) { s.give("divide", {s.graph.number(1), s.in(0)}); }},
       {"Floor", 6, takes_f32, as("floor")},
       {"Ceil", 6, takes_f32, as("ceil")},
+      {"Round", 11, takes_f32, as("round")},
+      {"Log", 6, takes_f32, as("log")},
+      {"Atan", 7, takes_f32, as("atan")},
       {"Sqrt", 6, takes_f32, as("sqrt")},
       {"Exp", 6, takes_f32, as("exp")},
       {"Erf", 9, takes_f32, as("erf")},
@@ -120,15 +132,29 @@ const Rules& elementwise_rules() {
       {"And", 7, takes_any_type, as("and")},
       {"Or", 7, takes_any_type, as("or")},
       {"Not", 1, takes_any_type, as("not")},
-      {"Where", 9, check_where, as("where")},
+      {"Where", 9, takes_any_type, as("where")},
       {"Cast", 6, check_cast, cast},
-      // No kernel does these, so they take only what shapes and constants decide.
-      {"Div", 7, takes_integers, as("quotient"), kAll},
-      {"Mod", 10, takes_integers,
-       [](Site& s) { s.give(s.node.integer("fmod", 0) != 0 ? "remainder" : "modulo", s.inputs()); },
-       kAll},
-      {"Range", 11, takes_integers, as("range"), kAll},
-      {"ReduceProd", 1, check_product, product, kAll}};
+      {"CastLike", 15, check_cast, cast},
+      {"BitCast", 26, takes_any_type, bit_cast},
+      {"Dropout", 7, check_dropout, dropout},
+      {"Xor", 7, takes_any_type,
+       formula([](Site& s, auto x) { return (x == operand(s, 1))("not"); })},
+      {"Clip", 12, takes_integers, clip_integers},
+      {"Relu", 14, takes_integers,
+       formula([](Site& s, auto x) { return x("maximum", {x.integer(0, *s.input(0).type)}); })},
+      {"BitwiseAnd", 18, takes_integers, as("bit_and")},
+      {"BitwiseOr", 18, takes_integers, as("bit_or")},
+      {"BitwiseXor", 18, takes_integers, as("bit_xor")},
+      {"BitwiseNot", 18, takes_integers,
+       formula([](Site& s, auto x) { return x("bit_xor", {x.integer(-1, *s.input(0).type)}); })},
+      {"BitShift", 11, takes_integers,
+       [](Site& s) {
+         s.give(s.node.text("direction", "") == "LEFT" ? "shift_left" : "shift_right", s.inputs());
+       }},
+      {"Div", 7, takes_integers, as("quotient")},
+      {"Mod", 10, takes_numbers, formula(mod)},
+      {"Range", 11, [](const Candidate& c) { c.require_inputs({AK_F32, AK_I32, AK_I64}); },
+       as("range"), 0b111}};
   return rules;
 }
 

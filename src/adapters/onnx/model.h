@@ -14,7 +14,8 @@ struct Element {
   uint64_t bits;
 };
 
-using Attribute = std::variant<int64_t, float, std::string, Shape, Element>;
+using Attribute = std::variant<int64_t, float, std::string, Shape, Element, std::vector<float>,
+                               std::vector<std::string>>;
 
 constexpr int kAbsent = -1;
 
@@ -63,7 +64,8 @@ inline size_t weights_input(const Node& node) {
   for (const char* op :
        {"Conv", "Gemm", "MatMul", "ConvInteger", "MatMulInteger", "com.microsoft::MatMulNBits",
         "com.microsoft::DynamicQuantizeMatMul", "com.microsoft::MatMulIntegerToFloat",
-        "com.microsoft::FusedMatMul", "com.microsoft::Attention", "com.microsoft::QAttention"}) {
+        "ConvTranspose", "LSTM", "GRU", "RNN", "com.microsoft::FusedMatMul",
+        "com.microsoft::Attention", "com.microsoft::QAttention"}) {
     if (node.op == op) return 1;
   }
   return node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "com.microsoft::QGemm"

@@ -1,4 +1,4 @@
-#include "src/adapters/onnx/rule.h"
+#include "src/adapters/onnx/expression.h"
 
 namespace autokernel::onnx {
 namespace {
@@ -63,27 +63,35 @@ void tile(Site& site) {
   site.give("identity", {result});
 }
 
-void check_gather_nd(const Candidate& candidate) {
-  candidate.require_unset({"batch_dims"});
-  const Shape& shape = candidate.input(1).shape;
-  if (shape.empty() || shape.back() < 1 || shape.back() > AK_MAX_RANK)
-    decline("the length of its coordinates is not known");
+void pad(Site& site) {
+  const std::string mode = site.node.text("mode", "constant");
+  Expression value = operand(site, 2);
+  if (site.node.version < 11)
+    value = Expression(site, site.number("value", 0)).as(*site.input(0).type);
+  site.give("pad", {site.in(0), site.list(1, "pads"), value.name(), site.in(3)},
+            {string_attribute("mode", mode.c_str())});
 }
 
-// A gather from a range checks each coordinate, and counts a negative one from the end.
-void gather_nd(Site& site) {
-  const int64_t axes = site.input(1).shape.back();
-  const Graph::Names coordinates = site.split(site.in(1), -1, axes);
-  std::string index, count = site.graph.list({1});
-  for (int64_t axis = 0; axis < axes; ++axis) {
-    const std::string extent = site.extent(site.in(0), axis);
-    const std::string own = site.step("gather", {site.count_to(extent), coordinates[axis]});
-    index = axis == 0 ? own : site.step("add", {site.step("multiply", {index, extent}), own});
-    count = site.step("multiply", {count, extent});
-  }
-  const std::string rest = site.step("shape", {site.in(0)}, {int_attribute("start", axes)});
-  site.give("gather", {site.step("reshape", {site.in(0), site.step("concat", {count, rest})}),
-                       site.step("squeeze", {index, site.graph.list({-1})})});
+// These two leave the channels last in memory, as convolutions do.
+Expression depth_to_space(Site& site, const Expression& x) {
+  const int64_t size = site.node.integer("blocksize", 1);
+  const Expression block = x.list({size, size}),
+                   channels = x.extent(1)("quotient", {x.integer(size * size)});
+  const Expression pixels =
+      site.node.text("mode", "DCR") == "DCR"
+          ? x.reshaped({x.extent(0), block, channels, x.extents(2)}).transposed({0, 4, 1, 5, 2, 3})
+          : x.reshaped({x.extent(0), channels, block, x.extents(2)}).transposed({0, 4, 2, 5, 3, 1});
+  return pixels.reshaped({x.extent(0), x.extents(2) * block, channels}).transposed({0, 3, 1, 2});
+}
+
+Expression space_to_depth(Site& site, const Expression& x) {
+  const Expression size = x.list({site.node.integer("blocksize", 1)}),
+                   blocks = x.extents(2)("quotient", {size});
+  const Expression split =
+      x.reshaped({x.extents(0, 2), blocks.part(0, 0, 1), size, blocks.part(0, 1), size});
+  const Expression pixels = split.transposed(
+      site.node.text("mode", "DCR") == "DCR" ? Shape{0, 2, 4, 3, 5, 1} : Shape{0, 2, 4, 1, 3, 5});
+  return pixels.reshaped({pixels.extents(0, 3), pixels.count(3)}).transposed({0, 3, 1, 2});
 }
 
 }  // namespace
@@ -102,7 +110,9 @@ const Rules& movement_rules() {
       {"Concat", 4, takes_any_type, along_axis("concat", 0)},
       {"Gather", 1, takes_any_type, along_axis("gather", 0)},
       {"Tile", 6, [](const Candidate& c) { c.require_rank(0, 0, AK_MAX_RANK - 1); }, tile, 0b10},
-      {"GatherND", 11, check_gather_nd, gather_nd},
+      {"Pad", 2, takes_any_type, pad, 0b1010},
+      {"DepthToSpace", 1, takes_any_type, formula(depth_to_space)},
+      {"SpaceToDepth", 1, takes_any_type, formula(space_to_depth)},
       {"Shape", 1, takes_any_type, shape},
       {"Size", 1, takes_any_type,
        [](Site& s) { s.give("product", {s.step("shape", s.inputs())}); }},

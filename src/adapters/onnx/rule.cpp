@@ -88,6 +88,12 @@ void Candidate::require_rank(size_t index, int least, int most) const {
 
 void takes_any_type(const Candidate& /*candidate*/) {}
 void takes_f32(const Candidate& candidate) { candidate.require_inputs({AK_F32}); }
+void takes_numbers(const Candidate& candidate) {
+  if (!is_integer(*candidate.input(0).type)) candidate.require_inputs({AK_F32, AK_I32, AK_I64});
+}
+void takes_integers(const Candidate& candidate) {
+  if (!is_integer(*candidate.input(0).type)) candidate.require_inputs({AK_I32, AK_I64});
+}
 void takes_f32_first(const Candidate& candidate) { candidate.require_input(0, {AK_F32}); }
 
 Graph::Names Site::inputs() const {
@@ -177,8 +183,10 @@ const Rule& rule_for(const Model& model, const Node& node) {
   static const Rule own{"", 1, takes_any_type, call_own_op};
   if (node.own != nullptr) return own;
   std::optional<Error> refusal;
-  for (const auto rules : {elementwise_rules, movement_rules, layer_rules, quantized_rules,
-                           block_rules, transformer_rules, attention_rules, cache_rules}) {
+  for (const auto rules :
+       {elementwise_rules, movement_rules, matmul_rules, quantized_rules, block_rules,
+        transformer_rules, attention_rules, cache_rules, function_rules, window_rules,
+        reduction_rules, norm_rules, resize_rules, index_rules, recurrent_rules, signal_rules}) {
     for (const Rule& rule : rules()) {
       if (node.op != rule.op) continue;
       if (node.version < rule.oldest_version || node.version > kNewestVersion) {

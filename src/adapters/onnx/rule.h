@@ -1,6 +1,8 @@
 // How each of ONNX's ops becomes nodes of a graph.
 #pragma once
 
+#include <set>
+
 #include "autokernel/graph.hpp"
 #include "src/adapters/onnx/model.h"
 
@@ -69,11 +71,10 @@ struct Site : Candidate {
 
   Graph& graph;
   size_t nodes_added = 0;
+  std::set<std::string> texts{};  // What attributes point to.
 };
 
 struct Rule {
-  static constexpr uint32_t kAll = ~0U;
-
   const char* op;
   int oldest_version;
   void (*check)(const Candidate&);
@@ -87,10 +88,18 @@ const Rules& attention_rules();
 const Rules& block_rules();
 const Rules& cache_rules();
 const Rules& elementwise_rules();
-const Rules& layer_rules();
+const Rules& function_rules();
+const Rules& index_rules();
+const Rules& matmul_rules();
 const Rules& movement_rules();
+const Rules& norm_rules();
 const Rules& quantized_rules();
+const Rules& recurrent_rules();
+const Rules& reduction_rules();
+const Rules& resize_rules();
+const Rules& signal_rules();
 const Rules& transformer_rules();
+const Rules& window_rules();
 
 // QAttention's packed queries, keys and values. The check declines what they cannot be made from.
 void check_quantized_projection(const Candidate& candidate);
@@ -114,11 +123,18 @@ const Rule& rule_for(const Model& model, const Node& node);
 // For a node that differs from one of the graph's only in its op's name.
 std::function<void(Site&)> as(const char* op);
 
+inline bool is_integer(DLDataType type) { return type.code == kDLInt || type.code == kDLUInt; }
+
+// Whether a CPU can pool or resize the node's bytes as they are.
+bool picks_bytes(const Candidate& candidate);
+
 // Whether the node reads only its input's shape.
 inline bool reads_only_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
 void takes_any_type(const Candidate& candidate);
-void takes_f32(const Candidate& candidate);        // In every input.
+void takes_f32(const Candidate& candidate);      // In every input.
+void takes_numbers(const Candidate& candidate);  // The same, with any integers too.
+void takes_integers(const Candidate& candidate);
 void takes_f32_first(const Candidate& candidate);  // The other inputs are lists.
 
 }  // namespace autokernel::onnx

@@ -50,6 +50,8 @@ std::optional<Attribute> attribute_from(const Ort::ConstOpAttr& attribute) {
   if (type == ORT_OP_ATTR_FLOAT) return single<float>(attribute);
   if (type == ORT_OP_ATTR_STRING) return single<std::string>(attribute);
   if (type == ORT_OP_ATTR_INTS) return several<int64_t>(attribute);
+  if (type == ORT_OP_ATTR_FLOATS) return several<float>(attribute);
+  if (type == ORT_OP_ATTR_STRINGS) return several<std::string>(attribute);
   if (type != ORT_OP_ATTR_TENSOR) return std::nullopt;
   Ort::Value tensor;
   Ort::ThrowOnError(attribute.GetTensorAttributeAsOrtValue(tensor));

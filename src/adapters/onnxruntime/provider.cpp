@@ -78,6 +78,7 @@ void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) {
   const bool is_main = Ort::ConstGraph(source).GetParentNode() == nullptr;
   for (const Ort::ConstValueInfo& input : Ort::ConstGraph(source).GetInputs())
     checked_inputs_.emplace(input.GetName(), true).first->second &= is_main;
+  if (is_main) tell_of_replaced(model);
   std::vector<std::string> refusals = refusals_for(model);
   const std::vector<bool> supplied = supplied_in(model);
   std::vector<bool> reads_supplied(nodes.size());
@@ -95,6 +96,7 @@ void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (!nodes[i].GetEpName().empty()) continue;  // An earlier provider has it, or an earlier pass.
     claimed[i] = refusals[i].empty();
+    if (is_main && !claimed[i]) declined_.emplace(model.nodes[i].name, model.nodes[i].op);
     tell(claimed[i] ? AK_NODE_CLAIMED : AK_NODE_DECLINED, model.nodes[i],
          claimed[i] ? ak_backend_name(context().device().backend) : "", refusals[i]);
   }
@@ -111,6 +113,13 @@ void Provider::claim(const OrtGraph* source, OrtEpGraphSupportInfo* support) {
     Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, members.data(),
                                                                         members.size(), &fusion));
   }
+}
+
+// ONNX Runtime expands an op that nobody has a kernel for, and then offers the graph again.
+void Provider::tell_of_replaced(const Model& model) {
+  auto gone = std::exchange(declined_, {});
+  for (const Node& node : model.nodes) declined_.insert(gone.extract({node.name, node.op}));
+  for (const auto& [name, op] : gone) tell(AK_NODE_REPLACED, {name, op}, "", "");
 }
 
 // Otherwise ONNX Runtime keeps them, and can take over a run that we refuse.

@@ -1,6 +1,8 @@
 // One session's execution provider.
 #pragma once
 
+#include <set>
+
 #include "src/adapters/onnx/model.h"
 #include "src/adapters/onnxruntime/cuda_memory.h"
 #include "src/adapters/onnxruntime/devices.h"
@@ -31,6 +33,7 @@ class Provider : public OrtEp {
 
  private:
   void claim(const OrtGraph* source, OrtEpGraphSupportInfo* support);
+  void tell_of_replaced(const Model& model);
   bool takes_constants(const Model& model, const std::vector<int>& partition) const;
 
   Ort::SessionOptions options_;
@@ -39,6 +42,7 @@ class Provider : public OrtEp {
   Ort::Logger logger_;
   Devices devices_;
   std::map<std::string, bool> checked_inputs_;
+  std::set<std::pair<std::string, std::string>> declined_;  // The main graph's, by name and op.
   std::shared_ptr<Context> stream_;  // While it lasts, ONNX Runtime's copies wait for it.
 };
 

@@ -42,10 +42,12 @@ void Outline::give(DLDataType type, int rank) const {
 
 const Operator& operator_named(std::string_view name) {
   for (const auto operators :
-       {view_operators, elementwise_operators, movement_operators, matmul_operators,
-        window_operators, reduction_operators, integer_operators, resize_operators,
-        attention_operators, kernel_operators, byte_operators, quantized_operators, block_operators,
-        decoder_operators}) {
+       {view_operators,      elementwise_operators, movement_operators,  matmul_operators,
+        window_operators,    reduction_operators,   integer_operators,   resize_operators,
+        attention_operators, kernel_operators,      byte_operators,      quantized_operators,
+        block_operators,     decoder_operators,     cast_operators,      norm_operators,
+        index_operators,     pad_operators,         recurrent_operators, fourier_operators,
+        selection_operators}) {
     for (const Operator& op : operators()) {
       if (op.is(name)) return op;
     }

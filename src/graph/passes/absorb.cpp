@@ -13,8 +13,8 @@ class ChannelMap {
       : graph_(graph), rank_(graph.values[lead.outputs[0]].rank) {
     const Value& weights = graph.values[lead.inputs[kWeights]];
     const bool is_conv = lead.op->is("conv");
-    if (weights.host_data() == nullptr || weights.rank != (is_conv ? 4 : 2)) return;
-    later_axes_ = is_conv ? 2 : 0;
+    if (weights.host_data() == nullptr || (!is_conv && weights.rank != 2)) return;
+    later_axes_ = weights.rank - 2;
     scales_.assign(weights.shape[is_conv ? 0 : 1], 1);
     biases_ = lead.has_input(kBias) ? vector_in(lead.inputs[kBias]) : Channels(scales_.size());
     has_bias_ = lead.has_input(kBias);

@@ -152,7 +152,8 @@ bool ByteRules::pool(const Node& quantize, const Node& inner, const Steps& steps
   if (inner.op->is("pool") || inner.op->is("reduce")) {
     rewriter_.steps_of(*scaled)->give_to(whole, "input");
     steps.give_to(whole, "output");
-  } else if (!inner.op->is("resize") || inner.text("coordinates") == "tf_crop_and_resize" ||
+  } else if (!inner.op->is("resize") || inner.text("mode") == "cubic" ||
+             inner.text("coordinates") == "tf_crop_and_resize" ||
              !(steps == *rewriter_.steps_of(*scaled))) {
     return false;
   }

@@ -9,6 +9,10 @@ namespace {
 // Binding may read these as numbers. They reach a device together, in its table.
 constexpr size_t kMostSmallBytes = 64;
 
+bool is_recurrent(const Node& node) {
+  return node.op->is("lstm") || node.op->is("gru") || node.op->is("rnn");
+}
+
 class Packer {
  public:
   explicit Packer(Program& program)
@@ -16,15 +20,16 @@ class Packer {
 
   void pack(Node& node) {
     const int index = node.inputs[kWeights];
-    const Array* weights = graph_.values[index].host_data();
+    std::optional<Array> weights;
+    if (const Array* data = graph_.values[index].host_data()) weights = *data;
     const bool is_conv = node.op->is("conv");
+    if (weights && is_conv) static_cast<Tensor&>(*weights) = as_images(Ref(*weights, kAbsent));
     // Not a batch of matrices, and not a broadcast, which packing would multiply.
-    if (weights == nullptr || weights->rank != (is_conv ? 4 : 2) || is_empty(*weights) ||
-        repeats(*weights))
+    if (!weights || weights->rank != (is_conv ? 4 : 2) || is_empty(*weights) || repeats(*weights))
       return;
     // conv has the kernels for bf16, and takes a matmul as a window of one pixel.
-    const bool is_matmul =
-        !target_.multiplies_bf16() && (!is_conv || is_pointwise(node, Dims(*weights)));
+    const bool is_matmul = is_recurrent(node) || (!target_.multiplies_bf16() &&
+                                                  (!is_conv || is_pointwise(node, Dims(*weights))));
     const std::vector<ak_attribute> attributes =
         is_matmul ? std::vector{int_attribute("allow_tf32", target_.options.allow_tf32)}
         : is_conv ? packing_attributes(node, Dims(*weights), target_)
@@ -34,7 +39,7 @@ class Packer {
     std::shared_ptr<const PackedWeights>& packed = packed_[key];
     if (!packed) {
       const bool is_alone = links_.only_reader(index) != kAbsent;
-      const Array source = is_alone ? with_scales(node, *weights) : *weights;
+      const Array source = is_alone && !is_recurrent(node) ? with_scales(node, *weights) : *weights;
       Tensor view = source;
       if (is_conv && is_matmul)
         view = permuted(*restrided(source, {source.shape[0], source.shape[1]}), {1, 0});
@@ -152,7 +157,8 @@ void pack_weights(Program& program) {
   }
   Packer packer(program);
   for (Node& node : program.graph.nodes) {
-    if (has_weights(node)) program.graph.naming(node.source, [&] { packer.pack(node); });
+    if (has_weights(node) || is_recurrent(node))
+      program.graph.naming(node.source, [&] { packer.pack(node); });
     if (has_quantized_weights(node))
       program.graph.naming(node.source, [&] { packer.pack_quantized(node); });
   }

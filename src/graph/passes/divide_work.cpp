@@ -14,8 +14,9 @@ void mark_small_results(Graph& graph) {
            (value.host_data() != nullptr && value.shape.count() <= AK_MAX_RANK);
   };
   for (Node& node : graph.nodes) {
-    const bool stays_small = node.op->has(Operator::kElementwise) || node.op->home != nullptr;
-    node.is_known = stays_small && node.inputs.size() <= AK_MAX_RANK && !node.op->is("concat") &&
+    const bool stays_small = node.op->has(Operator::kElementwise) ||
+                             (node.op->home != nullptr && node.op->has(Operator::kMayAlias));
+    node.is_known = stays_small && node.inputs.size() <= AK_MAX_RANK &&
                     std::all_of(node.inputs.begin(), node.inputs.end(), is_small_input);
     is_small[node.outputs[0]] = node.is_known;
   }

@@ -17,12 +17,14 @@ bool Halves::has_source(int value) const {
 
 bool Halves::stays_narrow(const Node& node, size_t input) const {
   const Operator& op = *node.op;
+  if (op.is("bit_cast")) return true;
   if (op.is("block_matmul")) return input == 2;
   const int value = node.inputs[input];
   const bool is_stored_f16 = same_type(graph_.values[value].type, AK_F16) && !has_source(value);
   if (op.is("attention")) return input > 0 && is_stored_f16;
   if (op.is("scatter_rows")) return input == 0 && is_stored_f16;
   if (op.is("cast")) return !has_source(value);
+
   if (op.has(Operator::kMovesElements) || op.has(Operator::kReadsOnlyShape)) {
     return std::any_of(node.inputs.begin(), node.inputs.end(),
                        [&](int each) { return is_half(each) && !has_source(each); });
@@ -70,6 +72,9 @@ int Halves::widened(int value, int source) {
 }
 
 void Halves::add(Node node) {
+  if (node.op->is("cast") && is_half(node.inputs[0]) &&
+      node.text("to") == type_name(graph_.values[node.inputs[0]].type))
+    node = node_of("identity", node.inputs, node.outputs, node.source);
   std::vector<int> inputs = node.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (is_half(inputs[i]) && !stays_narrow(node, i)) inputs[i] = widened(inputs[i], node.source);

@@ -189,7 +189,7 @@ bool transpose_quantized_constant(Rewriter& rewriter, const Node& node) {
 
 bool multiply_bytes(Rewriter& rewriter, const Node& node) {
   const bool is_conv = node.op->is("conv");
-  if (!is_conv && !node.op->is("matmul")) return false;
+  if (is_conv ? rewriter[node.outputs[0]].rank != 4 : !node.op->is("matmul")) return false;
   const Node *input = rewriter.writer(node.inputs[kData], "dequantize"),
              *weights = rewriter.writer(node.inputs[kWeights], "dequantize");
   if (input == nullptr || weights == nullptr || rewriter[input->inputs[0]].type.bits != 8 ||

@@ -1,5 +1,7 @@
 #include "src/graph/plan/builder.h"
 
+#include "schedules/contract.h"
+
 namespace autokernel::graph {
 
 void Builder::emit(const Node& node) {
@@ -42,6 +44,21 @@ const Formula* Builder::formula(const Node& node, uint64_t mask) {
   return found ? &*found : nullptr;
 }
 
+void Builder::compute(const std::string& program, const std::vector<Ref>& floats, const Ref& result,
+                      const Ref* condition) {
+  Call step(ak_elementwise_op(), {}, result,
+            {string_attribute("program", programs_.insert(program).first->c_str())});
+  for (size_t i = 0; i < floats.size(); ++i) step.operands[i] = &floats[i];
+  step.operands[contract::interpreter::kFloatInputs] = condition;
+  call(step);
+}
+
+Ref Builder::scalar(double value, DLDataType type) {
+  const Array element(type, {});
+  write_element(element, {}, value);
+  return table(element);
+}
+
 void Builder::copy(const Ref& source, const Ref& destination) {
   if (!is_empty(source)) call({ak_strided_copy_op(), {&source}, destination});
 }
@@ -56,6 +73,13 @@ Ref Builder::arranged(const Ref& value, const Order& order) {
   const Ref result = temporary(value.dtype, Dims(value), order);
   copy(value, result);
   return result;
+}
+
+bool is_same_view(const Ref& a, const Ref& b) {
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return a.block == b.block && a.byte_offset == b.byte_offset;
 }
 
 Array HostBuilder::elements_of(int value) {

@@ -15,6 +15,10 @@ struct Ref : Tensor {
   Ref viewed_as(const Tensor& view) const { return {view, block}; }
   Ref spread(const Dims& extents) const { return viewed_as(spread_to(*this, extents)); }
   Ref with_axes(const Dims& axes) const { return viewed_as(permuted(*this, axes)); }
+  Ref part(int axis, int64_t start, int64_t count, int64_t step = 1) const {
+    return viewed_as(sliced(axis, count > 0 ? start : 0, count, step));
+  }
+  Ref flipped(int axis) const { return part(axis, shape[axis] - 1, shape[axis], -1); }
 
   int block = kAbsent;
 };
@@ -74,8 +78,17 @@ class Builder {
   // The program of those of a node's parts that have a bit in `mask`; null if it is too large.
   const Formula* formula(const Node& node, uint64_t mask);
 
+  // Runs a program of the `elementwise` op, whose x0, x1 and so on are `floats`.
+  void compute(const std::string& program, const std::vector<Ref>& floats, const Ref& result,
+               const Ref* condition = nullptr);
+
   void copy(const Ref& source, const Ref& destination);
   Ref number(float value) { return table(Array::copy_of(Tensor(&value, {}))); }
+
+  Ref integer(int64_t value, DLDataType type) {
+    return table(Array::of_integers({value}, {}, type));
+  }
+  Ref scalar(double value, DLDataType type);
 
   // These copy only if they must.
   Ref reshaped(const Ref& value, const Dims& shape);
@@ -154,6 +167,8 @@ struct Site : Query {
 
   Builder& build;
 };
+
+bool is_same_view(const Ref& a, const Ref& b);
 
 inline ak_attribute function_attribute(const char* name) {
   return string_attribute("function", name);

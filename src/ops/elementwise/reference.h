@@ -15,6 +15,12 @@ inline Value function_of(std::string_view function, double x, double p, double q
   if (function == "ceil") return {std::ceil(x)};
   if (function == "sin") return within(std::sin(x), 4, std::min(std::fabs(x), 1.0));
   if (function == "cos") return within(std::cos(x), 4, 1);
+  if (function == "atan") return within(std::atan(x), 16);
+  if (function == "log") return within(std::log(x), 16);
+  if (function == "log1p") return within(std::log1p(x), 16);
+  if (function == "expm1") return within(std::expm1(x), 32);
+  if (function == "round") return {std::nearbyint(x)};
+  if (function == "remainder") return within(std::fmod(x, p), 0);
   if (function == "where") return {x != 0 ? p : q};
   if (function == "equal") return truth(x == p);
   if (function == "less") return truth(x < p);

@@ -18,6 +18,13 @@ struct Gather : schema::gather::Declaration {
     if (data.shape[axis] == 0 && !is_empty(indices))
       reject("data has shape ", shape_text(data), ", so no index is valid");
     Shape shape = shape_of(data);
+    if (call.attributes[kElements].integer != 0) {
+      shape[axis] = indices.rank == data.rank ? indices.shape[axis] : 0;
+      if (shape != shape_of(indices))
+        reject("shapes ", shape_text(data), " and ", shape_text(indices), " differ off axis ",
+               axis);
+      return {nullptr, data.dtype, shape};
+    }
     shape.insert(shape.erase(shape.begin() + axis), indices.shape, indices.shape + indices.rank);
     return {nullptr, data.dtype, shape};
   }
@@ -32,10 +39,11 @@ struct Gather : schema::gather::Declaration {
     Tensor slices = result;
     std::fill_n(slices.strides, slices.rank, 0);
     Tensor places = slices;
+    const bool by_element = call.attributes[kElements].integer != 0;
     std::copy_n(data.strides, axis, slices.strides);
     std::copy(data.strides + axis + 1, data.strides + data.rank,
-              slices.strides + axis + indices.rank);
-    std::copy_n(indices.strides, indices.rank, places.strides + axis);
+              slices.strides + axis + (by_element ? 1 : indices.rank));
+    std::copy_n(indices.strides, indices.rank, places.strides + (by_element ? 0 : axis));
     std::vector<Axis> all = merged_axes({&slices, &places, &result}, result.rank);
     if (!all.empty() && all[0].strides[kIndices] != 0) all.insert(all.begin(), Axis{});
     for (int word = 0; word < words_in(data.dtype); ++word) {
@@ -60,6 +68,8 @@ struct Gather : schema::gather::Declaration {
       samples.add({dense({11, 70}), Samples::dense(AK_I64, {2, 9})}, dense({2, 9, 70}));
       samples.add({dense({3, 5, 7}), Samples::dense(AK_I32, {20})}, dense({3, 5, 20}),
                   {int_attribute("axis", -1)});
+      samples.add({dense({3, 5, 7}), Samples::dense(AK_I64, {3, 9, 7})}, dense({3, 9, 7}),
+                  {int_attribute("axis", 1), int_attribute("elements", 1)});
     }
   }
 };

@@ -7,7 +7,7 @@
 extern "C" {
 #endif
 
-/* "sum", "mean" or "max", over each axis whose extent in `output` is 1. */
+/* "sum", "mean", "max" or "min", over each axis whose extent in `output` is 1. */
 ak_status ak_reduce(ak_context* context, const char* function, const ak_tensor* input,
                     const ak_tensor* output, ak_report* report);
 

@@ -6,8 +6,8 @@
 namespace autokernel::ops {
 namespace {
 
-enum Function : uint8_t { kSum, kMean, kMax };
-constexpr std::array kFunctions{"sum", "mean", "max"};
+enum Function : uint8_t { kSum, kMean, kMax, kMin };
+constexpr std::array kFunctions{"sum", "mean", "max", "min"};
 
 struct Reduce : schema::reduce::Declaration {
   static constexpr auto reference = reference::reduce;
@@ -56,8 +56,9 @@ struct Reduce : schema::reduce::Declaration {
                       planner.threads_for(points_in(points) * points_in(terms), 32e3)};
         launch.set("length", reads ? terms[0].extent : 0).set("rows", terms[1].extent);
         launch.set("planes", terms[2].extent).set("blocks", terms[3].extent);
-        launch.set("takes_maximum", function == kMax).set("goes_on", goes_on);
-        launch.set("start", function == kMax ? -HUGE_VALF : 0.0F);
+        launch.set("takes_maximum", function >= kMax).set("goes_on", goes_on);
+        launch.set("sign", function == kMin ? INT32_MIN : 0);
+        launch.set("start", function >= kMax ? -HUGE_VALF : 0.0F);
         launch.set("divisor", function == kMean && done == points_in(inner) ? count : 1.0F);
         planner.launch(along ? std::vector{"along", "across"} : std::vector{"across", "along"},
                        launch);

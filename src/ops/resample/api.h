@@ -13,13 +13,14 @@ typedef struct ak_resize_axis {
   int64_t inputs;
   int64_t outputs;
   float scale;
-  const char* mode;        /* "nearest" or "linear". */
+  const char* mode;        /* "nearest", "linear" or "cubic". */
   const char* coordinates; /* "half_pixel", "align_corners", "asymmetric" and so on. */
   const char* rounding;    /* "round_prefer_floor", "round_prefer_ceil", "floor" or "ceil". */
   int32_t antialias;
   int32_t exclude_outside;
   float crop_start; /* For "tf_crop_and_resize". */
   float crop_end;
+  double cubic_coefficient; /* -0.75 by default. */
 } ak_resize_axis;
 
 /* Linear between half-pixel centres, with the scale that the two extents give. */

@@ -31,7 +31,7 @@ inline Report resample(const Context& context, const Tensor& input, const Resize
                           &tables[3], &output);
 }
 
-// To the output's size, between half-pixel centres. `mode` is "linear" or "nearest".
+// To the output's size, between half-pixel centres. `mode` is "linear", "cubic" or "nearest".
 inline Report resize(const Context& context, const Tensor& input, const Tensor& output,
                      const char* mode = "linear") {
   if (input.rank != 4 || output.rank != 4) reject("resize: input and output must have 4 axes");

@@ -31,6 +31,7 @@ ak_resize_axis checked(const ak_resize_axis* given) {
   }
   if (!std::isfinite(axis.crop_start) || !std::isfinite(axis.crop_end))
     reject("the crop is not finite");
+  if (!std::isfinite(axis.cubic_coefficient)) reject("the cubic coefficient is not finite");
   return axis;
 }
 
@@ -38,16 +39,16 @@ class Resizer {
  public:
   explicit Resizer(const ak_resize_axis* axis)
       : axis_(checked(axis)),
-        linear_(word_of("mode", axis_.mode, {"nearest", "linear"}) == 1),
+        reach_(word_of("mode", axis_.mode, {"nearest", "linear", "cubic"})),
         coordinates_(
             word_of("coordinates", axis_.coordinates,
                     {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                      "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
         rounding_(word_of("rounding", axis_.rounding,
                           {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
-        radius_(axis_.antialias != 0 && axis_.scale < 1 && axis_.outputs > 0 ? 1.0 / axis_.scale
-                                                                             : 1) {
-    const double count = linear_ ? 2 * std::ceil(radius_) : 1;
+        stretch_(axis_.antialias != 0 && axis_.scale < 1 && axis_.outputs > 0 ? 1.0 / axis_.scale
+                                                                              : 1) {
+    const double count = std::max(2 * std::ceil(reach_ * stretch_), 1.0);
     if (count * static_cast<double>(axis_.outputs) > AK_MAX_ELEMENTS) {
       fail(AK_TOO_LARGE, "the table is past the limit of ", AK_MAX_ELEMENTS, " elements");
     }
@@ -62,12 +63,12 @@ class Resizer {
     const auto last = static_cast<double>(axis_.inputs - 1);
     for (int64_t output = 0; output < axis_.outputs; ++output, sources += taps_, weights += taps_) {
       const double centre = source_of(static_cast<float>(output));
-      const double first = linear_ ? std::floor(centre) + 1 - std::ceil(radius_) : nearest(centre);
+      const double first = reach_ > 0 ? std::floor(centre) + 1 - taps_ / 2.0 : nearest(centre);
       double total = 0;
       for (int32_t tap = 0; tap < taps_; ++tap) {
         const double place = first + tap, inside = std::clamp(place, 0.0, last);
-        double weight = linear_ ? std::max(1 - std::fabs(place - centre) / radius_, 0.0) : 1;
-        if (linear_ && axis_.exclude_outside != 0 && place != inside) weight = 0;
+        double weight = weight_at(std::fabs(place - centre) / stretch_);
+        if (reach_ > 0 && axis_.exclude_outside != 0 && place != inside) weight = 0;
         sources[tap] = static_cast<int32_t>(inside);
         weights[tap] = static_cast<float>(weight);
         total += weights[tap];
@@ -104,6 +105,13 @@ class Resizer {
     }
   }
 
+  double weight_at(double distance) const {
+    if (reach_ < 2) return reach_ == 0 ? 1 : std::max(1 - distance, 0.0);
+    const double a = axis_.cubic_coefficient, rest = std::max(2 - distance, 0.0);
+    return distance < 1 ? ((a + 2) * distance - a - 3) * distance * distance + 1
+                        : a * (distance - 1) * rest * rest;
+  }
+
   double nearest(double place) const {
     constexpr double kTie = 1e-6;
     if (rounding_ == kPreferFloor) return std::ceil(place - 0.5 - kTie);
@@ -112,10 +120,10 @@ class Resizer {
   }
 
   ak_resize_axis axis_;
-  bool linear_;
+  int reach_;  // Of the filter that weighs the inputs, before it is stretched.
   int coordinates_;
   int rounding_;
-  double radius_;  // Of the triangle that weighs the inputs.
+  double stretch_;
   int32_t taps_;
 };
 
@@ -125,7 +133,7 @@ class Resizer {
 ak_resize_axis ak_resize_defaults(int64_t inputs, int64_t outputs) {
   const float scale = inputs > 0 ? static_cast<float>(outputs) / static_cast<float>(inputs) : 1;
   return {sizeof(ak_resize_axis), inputs, outputs, scale, "linear", "half_pixel",
-          "round_prefer_floor",   0,      0,       0,     1};
+          "round_prefer_floor",   0,      0,       0,     1,        -0.75};
 }
 
 ak_status ak_resize_taps(const ak_resize_axis* axis, int32_t* taps) {

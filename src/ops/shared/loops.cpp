@@ -119,7 +119,8 @@ void launch_pointwise(Planner& planner, Launch launch, std::vector<Stream> strea
   });
 }
 
-void launch_along(Planner& planner, Launch launch, const std::vector<Stream>& streams, int axis) {
+void launch_along(Planner& planner, Launch launch, const std::vector<Stream>& streams, int axis,
+                  const char* variant) {
   Axis row{streams[0].tensor.shape[axis]};
   std::vector<Tensor> starts(streams.size());
   std::vector<const ak_tensor*> tensors;
@@ -129,12 +130,14 @@ void launch_along(Planner& planner, Launch launch, const std::vector<Stream>& st
   }
   std::vector<Axis> all = merged_axes(tensors, starts[0].rank);
   all.insert(all.begin(), row);
-  for_each_part(all, 4, [&](const std::vector<Axis>& axes, const Offsets& offsets) {
+  for_each_part(all, 4, [&](const std::vector<Axis>& axes, Offsets offsets) {
     launch.views.clear();
-    for (size_t i = 0; i < streams.size(); ++i)
+    for (size_t i = 0; i < streams.size(); ++i) {
+      offsets[i] += streams[i].offset;
       launch.views.push_back(view_of(streams[i].place, axes, offsets, i));
+    }
     launch.threads = planner.threads_for(4 * points_in(axes), kWorkPerThread);
-    planner.launch({"rows"}, launch);
+    planner.launch({variant}, launch);
   });
 }
 

@@ -46,6 +46,10 @@ void require_indices(Planner& planner, int32_t place, const ak_tensor& indices, 
 // How many launches a type's elements take.
 inline int words_in(DLDataType type) { return type.bits == 64 ? 2 : 1; }
 
+inline void require_wide_integers(const char* name, const ak_tensor& tensor) {
+  require_type(name, tensor, {AK_I32, AK_I64, dtype_of<uint32_t>(), dtype_of<uint64_t>()});
+}
+
 // The kernel that moves elements of this type as bits. Refuses one that is too wide.
 const char* bits_name(const char* name, const ak_tensor& tensor);
 
@@ -55,7 +59,8 @@ void launch_pointwise(Planner& planner, Launch launch, std::vector<Stream> strea
                       double cost = 1);
 
 // Launches a kernel whose dimension 0 runs along `axis`. The streams have one shape.
-void launch_along(Planner& planner, Launch launch, const std::vector<Stream>& streams, int axis);
+void launch_along(Planner& planner, Launch launch, const std::vector<Stream>& streams, int axis,
+                  const char* variant = "rows");
 
 // The shape that these broadcast to.
 Shape joint_shape(std::initializer_list<std::pair<const char*, const ak_tensor*>> operands);

@@ -162,7 +162,7 @@ def pool(
 def resize(
     x: Array,
     size: Pair,
-    mode: Literal["linear", "nearest"] = "linear",
+    mode: Literal["linear", "cubic", "nearest"] = "linear",
     *,
     coordinates: str = "half_pixel",
     rounding: str = "round_prefer_floor",

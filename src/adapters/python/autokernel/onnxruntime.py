@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ import onnxruntime as ort
 from . import _native
 from ._devices import devices
 
-__all__ = ["DOMAIN", "PROVIDER", "USER_DOMAIN", "Event", "declined", "library_path", "session"]
+__all__ = ["DOMAIN", "PROVIDER", "USER_DOMAIN", "Declined", "Event", "declined", "library_path", "session"]
 
 PROVIDER = "AutoKernelExecutionProvider"
 DOMAIN = "ai.autokernel"
@@ -24,7 +25,7 @@ Model = str | os.PathLike[str] | bytes
 
 
 class Event(NamedTuple):
-    """What became of a node. `kind` is "claimed", "declined", "ran" or "fell back"."""
+    """What became of a node. `kind` is "claimed", "declined", "replaced", "ran" or "fell back"."""
 
     kind: str
     node: str
@@ -34,9 +35,36 @@ class Event(NamedTuple):
     seconds: float
 
 
+class Declined(list[Event]):
+    """The nodes that stay with ONNX Runtime, by cause. Printed, it has a line for each cause."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        verdicts = {(each.node, each.op): each for each in events if each.kind != "ran"}
+        causes: dict[tuple[str, str], list[Event]] = {}
+        for each in verdicts.values():
+            if each.kind == "declined":
+                causes.setdefault(_cause_of(each), []).append(each)
+        # Those with no op only follow from the others.
+        self._causes = sorted(causes.items(), key=lambda item: (not item[0][0], -len(item[1])))
+        super().__init__(each for _, nodes in self._causes for each in nodes)
+
+    def __str__(self) -> str:
+        lines = []
+        for (op, reason), nodes in self._causes:
+            subject = f"{len(nodes)} {op or 'more'} node" + ("s, such as" if nodes[1:] else ",")
+            lines.append(f'{subject} "{nodes[0].node}": {nodes[0].detail if op else reason}')
+        return "\n".join(lines) or "No node is declined."
+
+
+def _cause_of(event: Event) -> tuple[str, str]:
+    if event.detail.startswith("it would "):
+        return "", event.detail
+    return event.op, re.sub(r"^\S+ (is|has) ", "", event.detail)  # Without a value's name.
+
+
 def _event_from(fields: tuple[int, bytes, bytes, bytes, bytes, float]) -> Event:
     node, op, where, detail = (text.decode(errors="replace") for text in fields[1:5])
-    kind = ("claimed", "declined", "ran", "fell back")[fields[0]]
+    kind = ("claimed", "declined", "ran", "fell back", "replaced")[fields[0]]
     return Event(kind, node, op, where, detail, fields[5])
 
 
@@ -203,7 +231,7 @@ def session(
     if result is not None:
         result._autokernel_listener = listener
         return result
-    refusals = [f'{e.op} node "{e.node}": {e.detail}' for e in events if e.kind == "declined"]
+    refusals = [f'{e.op} node "{e.node}": {e.detail}' for e in Declined(events)]
     assert failure is not None
     if fallback or not refusals:
         raise failure
@@ -211,8 +239,8 @@ def session(
     raise RuntimeError(f"fallback is off, and we declined:\n  {reasons}") from failure
 
 
-def declined(model: Model, **keywords: Any) -> list[Event]:
+def declined(model: Model, **keywords: Any) -> Declined:
     """The nodes that `session` would leave to ONNX Runtime, each with the reason as its detail."""
     events: list[Event] = []
     session(model, on_event=events.append, **keywords)
-    return list(dict.fromkeys(event for event in events if event.kind == "declined"))
+    return Declined(events)

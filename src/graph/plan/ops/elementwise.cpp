@@ -1,6 +1,6 @@
 // Elementwise ops. Alone, most have a kernel of their own. Chains of them run as one program.
 #include "schedules/contract.h"
-#include "src/graph/plan/builder.h"
+#include "src/graph/plan/ops/casts.h"
 
 namespace autokernel::graph {
 namespace {
@@ -16,22 +16,33 @@ int joint_rank(const Outline& outline) {
 
 // All inputs have the same one of `types`.
 void check_alike(Outline& outline, std::initializer_list<DLDataType> types, bool compares = false) {
-  outline.require_type(0, types);
+  if (types.size() > 0) outline.require_type(0, types);
   for (size_t i = 1; i < outline.node.inputs.size(); ++i)
     outline.require_type(i, {outline.input(0).type});
   outline.give(compares ? AK_BOOL : outline.input(0).type, joint_rank(outline));
 }
 
 void of_floats(Outline& outline) { check_alike(outline, {AK_F32}); }
-void of_numbers(Outline& outline) { check_alike(outline, {AK_F32, AK_I32, AK_I64}); }
+void of_numbers(Outline& outline) {
+  if (!is_integer(outline.input(0).type)) outline.require_type(0, {AK_F32, AK_I32, AK_I64});
+  check_alike(outline, {});
+}
+void of_integers(Outline& outline) {
+  if (!is_integer(outline.input(0).type)) outline.require_type(0, {AK_I32, AK_I64});
+  check_alike(outline, {});
+}
 void of_bools(Outline& outline) { check_alike(outline, {AK_BOOL}); }
-void compares(Outline& outline) { check_alike(outline, {AK_F32, AK_I32, AK_I64, AK_BOOL}, true); }
+void compares(Outline& outline) {
+  if (!is_integer(outline.input(0).type))
+    outline.require_type(0, {AK_F32, AK_I32, AK_I64, AK_BOOL});
+  check_alike(outline, {}, true);
+}
 
 void check_where(Outline& outline) {
   const DLDataType type = outline.input(1).type;
   outline.require_type(0, {AK_BOOL});
   outline.require_type(2, {type});
-  if (type.bits < 32) outline.require_type(1, {AK_BOOL});
+
   outline.give(type, joint_rank(outline));
 }
 
@@ -74,10 +85,28 @@ void call_on_pair(Site& site, const ak_op* op, const char* function, const Ref& 
   site.build.call(call);
 }
 
+// Gives `fill` memory for the result, which is wider than a narrow integer.
+template <class Fill>
+void fill_wide(Site& site, const Order& order, Fill&& fill) {
+  const DLDataType type = site.result_type();
+  if (!is_integer(type) || type.bits >= 32) return fill(site.result(order));
+  const Ref wide = site.build.temporary(AK_I32, site.result_shape(), order);
+  fill(wide);
+  site.yield(low_bits(wide, type));
+}
+
+void call_on_integers(Site& site, const char* function, const Ref& x, const Ref& y) {
+  const Ref left = widened(site.build, x), right = widened(site.build, y);
+  fill_wide(site, site.order_like({&x, &y}), [&](const Ref& result) {
+    site.build.call({ak_integer_op(), {&left, &right}, result, {function_attribute(function)}});
+  });
+}
+
 void emit_binary(Site& site) {
   const char* function = site.node.op->name;
   const Ref &x = site.input(0), &y = site.input(1);
-  if (!is_real(x.dtype)) return call_on_pair(site, ak_integer_op(), function, x, y);
+  if (!is_real(x.dtype)) return call_on_integers(site, function, x, y);
+  if (site.node.op->is("remainder")) return emit_formula(site);
   if (site.node.op->is("add")) return call_on_pair(site, ak_add_op(), nullptr, x, y);
   call_on_pair(site, ak_binary_op(), function, x, y);
 }
@@ -93,66 +122,32 @@ void emit_power(Site& site) {
 void emit_comparison(Site& site) {
   const Operator& op = *site.node.op;
   const Ref &x = site.input(0), &y = site.input(1);
-  if (x.dtype.bits == 8) return emit_formula(site);
-  if (x.dtype.bits == 32) return call_on_pair(site, ak_compare_op(), op.name, x, y);
+  if (same_type(x.dtype, AK_BOOL)) return emit_formula(site);
+  if (same_type(x.dtype, AK_F32) || same_type(x.dtype, AK_I32))
+    return call_on_pair(site, ak_compare_op(), op.name, x, y);
   if (op.is("greater") || op.is("greater_equal"))
-    return call_on_pair(site, ak_integer_op(), op.is("greater") ? "less" : "less_equal", y, x);
+    return call_on_integers(site, op.is("greater") ? "less" : "less_equal", y, x);
   emit_binary(site);
 }
 
-Ref integer_zero(const Site& site, DLDataType type) {
-  return site.build.table(Array::of_integers({0}, {}, type));
-}
-
 void emit_sign_change(Site& site) {
-  const Ref& x = site.input(0);
+  if (is_real(site.type(0))) return emit_formula(site);
   const bool negates = site.node.op->is("negate");
-  if (is_real(x.dtype)) return emit_formula(site);
-  const Ref zero = integer_zero(site, x.dtype);
-  if (negates) return call_on_pair(site, ak_integer_op(), "subtract", zero, x);
+  const Ref x = widened(site.build, site.input(0)), zero = site.build.integer(0, x.dtype);
+  if (negates || site.type(0).code == kDLUInt)
+    return call_on_integers(site, negates ? "subtract" : "add", zero, x);
   const Ref negative = site.build.temporary(x.dtype, site.shape(0));
   site.build.call({ak_integer_op(), {&zero, &x}, negative, {function_attribute("subtract")}});
-  call_on_pair(site, ak_integer_op(), "maximum", x, negative);
+  call_on_integers(site, "maximum", x, negative);
 }
 
 void emit_where(Site& site) {
-  if (site.result_type().bits == 8) return emit_formula(site);
-  const Ref *condition = &site.input(0), *x = &site.input(1), *y = &site.input(2);
-  site.build.call(
-      {ak_where_op(), {condition, x, y}, site.result(site.order_like({x, y, condition}))});
-}
-
-bool is_wide_integer(DLDataType type) { return !is_real(type) && type.bits >= 32; }
-
-// Others go through f32, which must not change the result.
-void check_cast(Outline& outline) {
-  const DLDataType from = outline.input(0).type, to = type_named(outline.node.text("to"));
-  choice_of(outline.node.attribute("nan"), {"zero", "lowest"});
-  if (ak_graph_can_cast(from, to) == 0)
-    fail(AK_UNSUPPORTED, "there is no kernel for a cast from ", type_name(from), " to ",
-         type_name(to));
-  outline.give(to, outline.input(0).rank);
-}
-
-void emit_cast(Site& site) {
-  Ref x = site.input(0);
-  const DLDataType to = site.result_type();
-  if (same_type(x.dtype, to)) return site.yield(x);
-  if (is_wide_integer(x.dtype) && is_wide_integer(to)) {
-    if (to.bits == 64) return call_on_pair(site, ak_integer_op(), "add", x, integer_zero(site, to));
-    for (int axis = 0; axis < x.rank; ++axis) x.strides[axis] *= 2;  // The low words.
-    x.dtype = to;
-    return site.yield(x);
-  }
-  const Order order = site.order_like({&x});
-  if (!same_type(x.dtype, AK_F32) && !same_type(to, AK_F32)) {
-    x = site.build.temporary(AK_F32, site.shape(0), order);
-    site.build.call({ak_cast_op(), {&site.input(0)}, x});
-  }
-  site.build.call({ak_cast_op(),
-                   {&x},
-                   site.result(order),
-                   {site.node.attribute("to"), site.node.attribute("nan")}});
+  if (same_type(site.result_type(), AK_BOOL)) return emit_formula(site);
+  const Ref& condition = site.input(0);
+  const Ref x = widened(site.build, site.input(1)), y = widened(site.build, site.input(2));
+  fill_wide(site, site.order_like({&x, &y, &condition}), [&](const Ref& result) {
+    site.build.call({ak_where_op(), {&condition, &x, &y}, result});
+  });
 }
 
 // A costly step on a small tensor would be repeated for each element that it is broadcast to.
@@ -184,25 +179,20 @@ Operators all_elementwise() {
                 pointwise(
                     "is_nan", 1, [](Outline& o) { check_alike(o, {AK_F32}, true); }, emit_formula),
                 pointwise("not", 1, of_bools, emit_formula),
-                {"cast",
-                 1,
-                 1,
-                 check_cast,
-                 like_first_input,
-                 emit_cast,
-                 Operator::kElementwise | Operator::kMayAlias,
-                 0,
-                 {string_attribute("to", "f32"), string_attribute("nan", "zero")}},
                 {"elementwise chain", 0, 0, nullptr, nullptr, emit_chain}};
   const auto add = [&](std::initializer_list<const char*> names, int inputs,
                        void (*check)(Outline&), void (*emit)(Site&)) {
     for (const char* name : names) all.push_back(pointwise(name, inputs, check, emit));
   };
-  add({"add", "subtract", "multiply", "maximum", "minimum"}, 2, of_numbers, emit_binary);
+  add({"add", "subtract", "multiply", "maximum", "minimum", "remainder"}, 2, of_numbers,
+      emit_binary);
+  add({"quotient", "modulo", "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right"}, 2,
+      of_integers, emit_binary);
   add({"equal", "less", "less_equal", "greater", "greater_equal"}, 2, compares, emit_comparison);
   add({"negate", "abs"}, 1, of_numbers, emit_sign_change);
   add({"and", "or"}, 2, of_bools, emit_formula);
-  add({"floor", "ceil", "sin", "cos"}, 1, of_floats, emit_formula);
+  add({"floor", "ceil", "round", "sin", "cos", "atan", "log", "log1p", "expm1"}, 1, of_floats,
+      emit_formula);
   for (const char* name : contract::kUnary) {
     for (const auto& function : contract::interpreter::kFunctions) {
       if (function.name == name) add({name}, function.operands, of_floats, emit_unary);
@@ -219,19 +209,3 @@ const Operators& elementwise_operators() {
 }
 
 }  // namespace autokernel::graph
-
-int ak_graph_can_cast(DLDataType from, DLDataType to) {
-  using namespace autokernel;
-  const bool are_integers = !is_real(from) && !is_real(to);
-  const bool widens = to.bits > from.bits && (from.code != kDLInt || to.code == kDLInt);
-  const bool is_exact_in_f32 =
-      from.bits <= 16 && (!are_integers || widens || same_type(from, AK_BOOL));
-  const bool is_by_words = (are_integers && from.bits == 64 && to.bits == 32) ||
-                           (same_type(from, AK_I32) && same_type(to, AK_I64));
-  // A mask of a narrow model. Frameworks go by way of f32 too.
-  const bool is_to_half = !is_real(from) && is_real(to) && to.bits == 16;
-  const bool can = is_to_half || same_type(from, to) || same_type(from, AK_F32) ||
-                   same_type(to, AK_F32) || is_exact_in_f32 || is_by_words ||
-                   (are_integers && same_type(to, AK_BOOL));
-  return can ? 1 : 0;
-}

@@ -1,4 +1,4 @@
-// Integer ops that no kernel does. Binding works them out.
+// Ops that no kernel does, since they give shapes or lists of integers. Binding works them out.
 #include "src/graph/plan/ops/integers.h"
 
 #include "src/graph/plan/shapes.h"
@@ -25,19 +25,37 @@ void check_integers(Outline& outline, int rank) {
   outline.give(outline.input(0).type, rank);
 }
 
+void check_range(Outline& outline) {
+  if (!is_real(outline.input(0).type)) return check_integers(outline, 1);
+  outline.require_f32();
+  outline.give(AK_F32, 1);
+}
+
+// Floats are summed step by step, as frameworks do.
 void infer_range(Query& query) {
   const auto number = [&](size_t input) {
     if (query.shape(input).count() != 1) reject("input ", input, " is not one number");
-    return query.list(input)[0];
+    return read_element(*query.known(input), {});
   };
-  const int64_t start = number(0), step = number(2);
-  if (step == 0) reject("the step is 0");
-  const double count = std::ceil((static_cast<double>(number(1)) - static_cast<double>(start)) /
-                                 static_cast<double>(step));
-  if (count > AK_MAX_ELEMENTS / 2.0) fail(AK_TOO_LARGE, "a range of ", count, " is past the limit");
-  Shape values(static_cast<size_t>(std::max(count, 0.0)));
+  if (number(2) == 0) reject("the step is 0");
+  const bool of_floats = is_real(query.type(0));
+  const double length = number(1) - number(0);
+  const double count = std::ceil((of_floats ? static_cast<float>(length) : length) / number(2));
+  if (!(count <= AK_MAX_ELEMENTS / 2.0))
+    fail(AK_TOO_LARGE, "a range of ", count, " is past the limit");
+  const Dims shape{static_cast<int64_t>(std::max(count, 0.0))};
+  if (of_floats) {
+    const Array values(AK_F32, query.result_shape() = shape);
+    auto next = static_cast<float>(number(0));
+    std::generate_n(
+        static_cast<float*>(values.data), shape[0],
+        [&, step = static_cast<float>(number(2))] { return std::exchange(next, next + step); });
+    return query.shapes.set_known(query.node.outputs[0], values);
+  }
+  const int64_t start = query.list(0)[0], step = query.list(2)[0];
+  Shape values(shape[0]);
   for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<int64_t>(start + i * step);
-  give_integers(query, values, {static_cast<int64_t>(values.size())});
+  give_integers(query, values, shape);
 }
 
 void infer_product(Query& query) {
@@ -45,24 +63,6 @@ void infer_product(Query& query) {
   for (const int64_t value : integers_in(*query.known(0)))
     all = computed(Term::kMultiply, all, value);
   give_integers(query, {all}, {});
-}
-
-void infer_division(Query& query) {
-  const Dims shape = joint_shape(query.shape(0), query.shape(1));
-  check_size(shape);
-  Shape values = integers_in(spread_to(*query.known(0), shape));
-  const Shape divisors = integers_in(spread_to(*query.known(1), shape));
-  const Term::Kind kind = term_kind_of(query.node).value();
-  for (size_t i = 0; i < values.size(); ++i) values[i] = computed(kind, values[i], divisors[i]);
-  give_integers(query, values, shape);
-}
-
-Operator division(const char* name) {
-  const auto check = [](Outline& o) {
-    const auto [least, most] = std::minmax(o.input(0).rank, o.input(1).rank);
-    check_integers(o, least < 0 ? AK_OPEN : most);
-  };
-  return {name, 2, 2, check, infer_division, nullptr, Operator::kInfersElements, 0b11};
 }
 
 }  // namespace
@@ -97,13 +97,9 @@ const Operators& integer_operators() {
                               kInfers | Operator::kReadsOnlyShape,
                               0,
                               {int_attribute("start", 0), int_attribute("end", AK_MAX_RANK)}},
-                             {"range", 3, 3, [](Outline& o) { check_integers(o, 1); }, infer_range,
-                              nullptr, kInfers, 0b111},
+                             {"range", 3, 3, check_range, infer_range, nullptr, kInfers, 0b111},
                              {"product", 1, 1, [](Outline& o) { check_integers(o, 0); },
-                              infer_product, nullptr, kInfers, 0b1},
-                             division("quotient"),
-                             division("remainder"),
-                             division("modulo")};
+                              infer_product, nullptr, kInfers, 0b1}};
   return all;
 }
 

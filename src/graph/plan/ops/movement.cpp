@@ -76,13 +76,6 @@ std::optional<Ref> home_in_concat(Site& site, int value, const Order& order) {
   return whole.viewed_as(whole.sliced(axis, start, site.shapes[value][axis]));
 }
 
-bool is_same_view(const Ref& a, const Ref& b) {
-  for (int axis = 0; axis < a.rank; ++axis) {
-    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return a.block == b.block && a.byte_offset == b.byte_offset;
-}
-
 void emit_concat(Site& site) {
   const int axis = axis_of_concat(site);
   const Ref& first = site.input(0);

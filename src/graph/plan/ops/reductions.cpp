@@ -1,7 +1,5 @@
-// Reductions and normalisation.
-#include <numeric>
-
-#include "src/graph/plan/builder.h"
+// Reductions, and running ones.
+#include "src/graph/plan/ops/casts.h"
 
 namespace autokernel::graph {
 namespace {
@@ -34,9 +32,21 @@ void check_reduction(Outline& outline, std::initializer_list<DLDataType> types) 
   outline.give(outline.input(0).type, outline.node.integer("keep_axes") != 0 ? rank : fewer);
 }
 
+void check_function(Outline& outline) {
+  const DLDataType type = outline.input(0).type;
+  if (!is_integer(type) || type.bits < 32) outline.require_type(0, {AK_F32, AK_I32, AK_I64});
+  if (is_real(type) && outline.node.op->is("reduce")) {
+    choice_of(outline.node.attribute("function"), {"sum", "mean", "max", "min", "product"});
+  } else if (is_real(type)) {
+    choice_of(outline.node.attribute("function"), {"sum", "product"});
+  } else {
+    choice_of(outline.node.attribute("function"), {"sum", "max", "min", "product"});
+  }
+}
+
 void check_reduce(Outline& outline) {
-  check_reduction(outline, {AK_F32});
-  choice_of(outline.node.attribute("function"), {"sum", "mean", "max"});
+  check_function(outline);
+  check_reduction(outline, {outline.input(0).type});
 }
 
 void infer_reduce(Query& query) {
@@ -66,8 +76,64 @@ void infer_integer_sum(Query& query) {
                          Array::of_integers(sums, query.result_shape(), query.result_type()));
 }
 
+// What the function gives for no elements.
+Ref neutral_element(const Site& site) {
+  const std::string_view function = site.node.text("function");
+  const DLDataType type = site.type(0);
+  if (function == "sum" || function == "product")
+    return site.build.scalar(function == "sum" ? 0 : 1, type);
+  const uint64_t lowest = type.code == kDLInt ? uint64_t{1} << (type.bits - 1) : 0;
+  return site.build.integer(static_cast<int64_t>(function == "max" ? lowest : ~lowest), type);
+}
+
+void call_scan(const Site& site, const Ref& x, int axis, const Ref& result) {
+  site.build.call(
+      {ak_scan_op(), {&x}, result, {site.node.attribute("function"), int_attribute("axis", axis)}});
+}
+
+// The last of the running results along each axis in turn.
+Ref reduced_by_scans(const Site& site) {
+  Ref x = site.input(0);
+  if (is_empty(x)) return neutral_element(site).spread(reduced_shape(site, true));
+  for (int axis = 0; axis < x.rank; ++axis) {
+    if (((reduced_axes(site) >> axis) & 1) == 0) continue;
+    const Ref running = site.build.temporary(x.dtype, Dims(x), order_of(x));
+    call_scan(site, x, axis, running);
+    x = running.part(axis, x.shape[axis] - 1, 1);
+  }
+  return x;
+}
+
+void check_scan(Outline& outline) {
+  check_function(outline);
+  outline.length_of(1);
+  outline.give(outline.input(0).type, outline.input(0).rank);
+}
+
+void infer_scan(Query& query) {
+  if (query.list(1).size() != 1) reject("the axis is a list; expected one integer");
+  axis_in(query.list(1)[0], query.shape(0).size());
+  like_first_input(query);
+}
+
+void emit_scan(Site& site) {
+  Ref x = site.input(0), result = site.result(site.order_like({&x}));
+  if (is_empty(x)) return;
+  const int axis = axis_in(site.list(1)[0], x.rank);
+  if (site.node.integer("reverse") != 0) x = x.flipped(axis), result = result.flipped(axis);
+  if (site.node.integer("exclusive") != 0) {
+    const Ref first = result.part(axis, 0, 1);
+    site.build.copy(neutral_element(site).spread(Dims(first)), first);
+    const int64_t others = x.shape[axis] - 1;
+    x = x.part(axis, 0, others), result = result.part(axis, 1, others);
+  }
+  call_scan(site, x, axis, result);
+}
+
 void emit_reduce(Site& site) {
   site.build.fill_as(site.result(), reduced_shape(site, true), [&](const Ref& result) {
+    if (!is_real(result.dtype) || site.node.text("function") == "product")
+      return site.build.copy(reduced_by_scans(site), result);
     site.build.call({ak_reduce_op(),
                      {&site.input(0)},
                      result,
@@ -75,111 +141,9 @@ void emit_reduce(Site& site) {
   });
 }
 
-void check_along_axis(Outline& outline) {
-  outline.require_f32();
-  outline.require_axis();
-  outline.give(AK_F32, outline.input(0).rank);
-}
-
-// With the axes from `first` on as one.
-Dims rows_from(const Dims& shape, int first) {
-  Dims rows(shape.begin(), shape.begin() + first);
-  rows.push_back(shape.count(first));
-  return rows;
-}
-
-void emit_softmax(Site& site) {
-  const Ref& x = site.input(0);
-  const int axis = axis_in(site.node.integer("axis"), x.rank);
-  const Dims shape =
-      site.node.integer("flatten") != 0 ? rows_from(site.shape(0), axis) : site.shape(0);
-  const Ref rows = site.build.reshaped(x, shape);
-  site.build.fill_as(
-      site.result(shape.size() == x.rank ? site.order_like({&x}) : Order()), shape,
-      [&](const Ref& result) {
-        site.build.call({ak_softmax_op(), {&rows}, result, {int_attribute("axis", axis)}});
-      });
-}
-
-void infer_norm(Query& query) {
-  for (size_t i = 1; i < 3; ++i) {
-    if (query.node.has_input(i) && !broadcasts_to(query.shape(i), query.shape(0)))
-      reject("shape ", query.shape(i).text(), " does not broadcast to ", query.shape(0).text());
-  }
-  like_first_input(query);
-}
-
-void normalise(Site& site, const ak_op* op, int axis) {
-  const Dims &shape = site.shape(0), rows = rows_from(shape, axis);
-  const auto as_rows = [&](const Ref& value) {
-    return site.build.reshaped(value.spread(shape), rows);
-  };
-  const Ref x = as_rows(site.input(0));
-  const Ref scale = as_rows(site.node.has_input(1) ? site.input(1) : site.build.number(1));
-  const std::optional<Ref> bias =
-      site.node.has_input(2) ? std::optional(as_rows(site.input(2))) : std::nullopt;
-  const Order order = rows.size() == shape.size() ? site.order_like({&site.input(0)}) : Order();
-  site.build.fill_as(site.result(order), rows, [&](const Ref& result) {
-    site.build.call(
-        {op, {&x, &scale, bias ? &*bias : nullptr}, result, {site.node.attribute("epsilon")}});
-  });
-}
-
-// Of a norm that came in pieces, whose input 3 lists its axes. kAbsent unless they are the last.
-int first_of_last_axes(const Query& query) {
-  const int rank = query.shape(0).size();
-  int64_t axes = 0;
-  for (const int64_t axis : query.list(3)) axes |= int64_t{1} << axis_in(axis, rank);
-  for (int first = 0; first < rank; ++first) {
-    if (axes == (int64_t{1} << rank) - (int64_t{1} << first)) return first;
-  }
-  return kAbsent;
-}
-
-template <const ak_op* (*Op)()>
-void emit_norm(Site& site) {
-  normalise(site, Op(), axis_in(site.node.integer("axis"), site.shape(0).size()));
-}
-
-template <const ak_op* (*Op)()>
-Operator norm_in_pieces(const char* name) {
-  return {name,
-          0,
-          0,
-          nullptr,
-          nullptr,
-          [](Site& s) { normalise(s, Op(), first_of_last_axes(s)); },
-          0,
-          0b1000,
-          {float_attribute("epsilon", 1e-5)},
-          [](const Query& q) {
-            return q.result_shape() == q.shape(0) && first_of_last_axes(q) != kAbsent;
-          }};
-}
-
-void check_batch_norm(Outline& outline) {
-  outline.require_f32();
-  outline.require_rank(0, 1);
-  for (size_t i = 1; i < 5; ++i) outline.require_rank(i, 1, 1);
-  outline.give(AK_F32, outline.input(0).rank);
-}
-
-void emit_batch_norm(Site& site) {
-  const Dims shape = site.shape(0).size() == 1 ? Dims{site.shape(0)[0], 1} : site.shape(0);
-  const Ref x = site.build.reshaped(site.input(0), shape);
-  site.build.fill_as(site.result(site.order_like({&site.input(0)})), shape, [&](const Ref& result) {
-    site.build.call({ak_batch_norm_op(),
-                     {&x, &site.input(1), &site.input(2), &site.input(3), &site.input(4)},
-                     result,
-                     {site.node.attribute("epsilon")}});
-  });
-}
-
 }  // namespace
 
 const Operators& reduction_operators() {
-  constexpr ak_attribute kEpsilon = float_attribute("epsilon", 1e-5),
-                         kLastAxis = int_attribute("axis", -1);
   static const Operators all{
       {"reduce",
        1,
@@ -199,36 +163,15 @@ const Operators& reduction_operators() {
        Operator::kInfersElements,
        0b11,
        {int_attribute("keep_axes", 1), int_attribute("from_axis", 0)}},
-      {"softmax",
-       1,
-       1,
-       check_along_axis,
-       like_first_input,
-       emit_softmax,
-       0,
-       0,
-       {kLastAxis, int_attribute("flatten", 0)}},
-      {"layer_norm",
-       1,
-       3,
-       check_along_axis,
-       infer_norm,
-       emit_norm<ak_layer_norm_op>,
-       0,
-       0,
-       {kLastAxis, kEpsilon}},
-      {"rms_norm",
-       1,
+      {"scan",
        2,
-       check_along_axis,
-       infer_norm,
-       emit_norm<ak_rms_norm_op>,
+       2,
+       check_scan,
+       infer_scan,
+       emit_scan,
        0,
-       0,
-       {kLastAxis, kEpsilon}},
-      norm_in_pieces<ak_layer_norm_op>("layer_norm in pieces"),
-      norm_in_pieces<ak_rms_norm_op>("rms_norm in pieces"),
-      {"batch_norm", 5, 5, check_batch_norm, like_first_input, emit_batch_norm, 0, 0, {kEpsilon}}};
+       0b10,
+       {function_attribute("sum"), int_attribute("exclusive", 0), int_attribute("reverse", 0)}}};
   return all;
 }
 

@@ -40,6 +40,7 @@ class Resizing {
       if (!changes(axis)) continue;
       axis.mode = node.attribute("mode").string;
       axis.coordinates = node.attribute("coordinates").string;
+      axis.cubic_coefficient = node.real("cubic_coefficient");
       axis.rounding = rounding_for(axis);
       axis.antialias = node.integer("antialias") != 0 ? 1 : 0;
       axis.exclude_outside = node.integer("exclude_outside") != 0 ? 1 : 0;
@@ -158,7 +159,7 @@ void check_resize(Outline& outline) {
   if (outline.node.text("coordinates") == "tf_crop_and_resize")
     outline.require_type(kImage, {AK_F32});
   for (const size_t list : {kSizeList, kAxisList}) outline.length_of(list);
-  choice_of(outline.node.attribute("mode"), {"nearest", "linear"});
+  choice_of(outline.node.attribute("mode"), {"nearest", "linear", "cubic"});
   choice_of(outline.node.attribute("aspect"), {"stretch", "not_larger", "not_smaller"});
   outline.give(outline.input(kImage).type, outline.input(kImage).rank);
 }
@@ -178,7 +179,7 @@ const Operators& resize_operators() {
        {string_attribute("mode", "linear"), string_attribute("coordinates", "half_pixel"),
         string_attribute("rounding", "round_prefer_floor"), string_attribute("aspect", "stretch"),
         int_attribute("antialias", 0), int_attribute("exclude_outside", 0),
-        float_attribute("outside", 0)}}};
+        float_attribute("outside", 0), float_attribute("cubic_coefficient", -0.75)}}};
   return all;
 }
 

@@ -177,6 +177,33 @@ void emit_split(Site& site) {
     site.yield(x.viewed_as(x.sliced(axis, start, site.result_shape(i)[axis])), i);
 }
 
+// The axis counts windows, and a new last one their elements.
+Tensor windows_in(const Query& query, Tensor view) {
+  const auto number = [&](size_t input) {
+    const Dims list = query.node.has_input(input) ? query.list(input) : Dims{1};
+    if (list.size() != 1 || list[0] < 1 || list[0] > AK_MAX_ELEMENTS)
+      reject("input ", input, " is ", list.text(), "; expected one positive integer");
+    return list[0];
+  };
+  const int axis = axis_in(query.node.integer("axis"), view.rank);
+  const int64_t size = number(1), step = number(2), dilation = number(3);
+  const int64_t room = view.shape[axis] - (size - 1) * dilation - 1;
+  if (room < 0) reject("the window is longer than axis ", axis, " of ", shape_text(view));
+  if (view.rank == AK_MAX_RANK)
+    reject("a tensor would have more axes than the limit of ", AK_MAX_RANK);
+  view.shape[view.rank] = size;
+  view.strides[view.rank++] = view.strides[axis] * dilation;
+  view.shape[axis] = room / step + 1;
+  view.strides[axis] *= step;
+  return view;
+}
+
+void check_unfold(Outline& outline) {
+  outline.require_axis();
+  for (size_t list = 1; list < 4; ++list) outline.length_of(list);
+  give_view(outline, 1);
+}
+
 constexpr uint32_t kView = Operator::kMayAlias | Operator::kMovesElements;
 
 Operator reshaping(const char* name, int least, int most, void (*check)(Outline&),
@@ -225,6 +252,15 @@ const Operators& view_operators() {
       {"slice", 3, 5, check_slice,
        [](Query& q) { q.result_shape() = Dims(slice_of(q, laid_out(AK_U8, q.shape(0)))); },
        [](Site& s) { s.yield(s.input(0).viewed_as(slice_of(s, s.input(0)))); }, kView, 0b11110},
+      {"unfold",
+       2,
+       4,
+       check_unfold,
+       [](Query& q) { q.result_shape() = Dims(windows_in(q, laid_out(AK_U8, q.shape(0)))); },
+       [](Site& s) { s.yield(s.input(0).viewed_as(windows_in(s, s.input(0)))); },
+       kView,
+       0b1110,
+       {int_attribute("axis", -1)}},
       {"split",
        1,
        2,

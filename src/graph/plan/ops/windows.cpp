@@ -18,7 +18,7 @@ enum WindowAttribute : uint8_t {
 // One axis of a window, with any automatic padding worked out.
 struct Slide {
   Slide(const Query& query, int axis, int64_t taps)
-      : inputs(query.shape(0)[2 + axis]),
+      : inputs(as_images(query.shape(0))[2 + axis]),
         stride(query.node.attributes[kStride + axis].integer),
         dilation(query.node.attributes[kDilation + axis].integer),
         before(query.node.attributes[kPadBefore + axis].integer),
@@ -53,29 +53,33 @@ void check_count(const ak_attribute& attribute, int64_t least) {
 }
 
 void check_window(Outline& outline) {
-  outline.require_rank(0, 4, 4);
   for (int i = 0; i < kWindowCount; ++i)
     check_count(outline.node.attributes[i], i < kPadBefore ? 1 : 0);
   choice_of(outline.node.attribute("padding"), {"explicit", "same", "same_lower"});
 }
 
-const Dims& images(const Query& query, size_t input) {
-  if (query.shape(input).size() != 4)
+Dims images(const Query& query, size_t input, int rank = 4) {
+  if (query.shape(input).size() != rank)
     reject(input == 0 ? "the input has" : "the weights have", " shape ", query.shape(input).text(),
-           "; expected 4 axes");
-  return query.shape(input);
+           "; expected ", rank, " axes");
+  return as_images(query.shape(input));
 }
 
 void check_conv(Outline& outline) {
   for (const size_t input : {kData, kBias}) outline.require_type(input, {AK_F32});
   outline.require_type(kWeights, {AK_F32, AK_F16, AK_BF16});
-  check_filters(outline, AK_F32);
+  const int rank = std::max(outline.input(kData).rank, outline.input(kWeights).rank);
+  check_filters(outline, AK_F32, rank == AK_OPEN || rank == 3 ? rank : 4);
   outline.require_rank(kBias, 1, 1);
+}
+
+Ref result_images(const Site& site) {
+  return as_images(site.result(site.result_shape().size() == 3 ? Order{0, 2, 1} : channels_last()));
 }
 
 // gemm's kernels are the tuned ones.
 void convolve_points(const Site& site, const Ref& x, const Ref& matrix, const Epilogue& epilogue) {
-  const Dims& shape = site.result_shape();
+  const Dims shape = as_images(site.result_shape());
   const auto as_rows = [&](const Ref& pictures) {
     return site.build.reshaped(pictures.with_axes(channels_last()),
                                {shape[0], shape[2] * shape[3], pictures.shape[1]});
@@ -83,7 +87,7 @@ void convolve_points(const Site& site, const Ref& x, const Ref& matrix, const Ep
   const Ref rows = as_rows(x);
   const std::optional<Ref> residual =
       epilogue.residual ? std::optional(as_rows(*epilogue.residual)) : std::nullopt;
-  site.build.fill_as(site.result(channels_last()).with_axes(channels_last()),
+  site.build.fill_as(result_images(site).with_axes(channels_last()),
                      {shape[0], shape[2] * shape[3], shape[1]}, [&](const Ref& result) {
                        site.build.call(epilogue.call(ak_gemm_op(), rows, matrix,
                                                      residual ? &*residual : nullptr, result));
@@ -91,22 +95,23 @@ void convolve_points(const Site& site, const Ref& x, const Ref& matrix, const Ep
 }
 
 void emit_conv(Site& site) {
-  const Dims &size = site.shape(kWeights), &shape = site.result_shape();
-  const Epilogue epilogue(site, 1);
+  const Dims size = as_images(site.shape(kWeights)), shape = as_images(site.result_shape());
+  Epilogue epilogue(site, 1);
+  if (epilogue.residual) epilogue.residual = as_images(*epilogue.residual);
   if (site.shape(kData).count(1) == 0) {  // Each output is then its bias.
     return convolve_points(site, site.build.temporary(AK_F32, {shape[0], 0, shape[2], shape[3]}),
                            site.build.temporary(AK_F32, {0, shape[1]}), epilogue);
   }
-  Ref weights = site.node.packed ? Ref(site.node.packed->tensor(), kAbsent) : site.input(kWeights);
+  Ref weights =
+      site.node.packed ? Ref(site.node.packed->tensor(), kAbsent) : as_images(site.input(kWeights));
   if (is_pointwise(site.node, size) && !(site.node.packed && weights.rank == 4)) {
     if (!site.node.packed)
       weights = site.build.reshaped(weights, {size[0], size[1]}).with_axes({1, 0});
-    return convolve_points(site, site.input(kData), weights, epilogue);
+    return convolve_points(site, as_images(site.input(kData)), weights, epilogue);
   }
   const Ref x = for_windows(site);
-  Call call =
-      epilogue.call(ak_conv_op(), x, weights, epilogue.residual ? &*epilogue.residual : nullptr,
-                    site.result(channels_last()));
+  Call call = epilogue.call(ak_conv_op(), x, weights,
+                            epilogue.residual ? &*epilogue.residual : nullptr, result_images(site));
   set_filter_window(call, site);
   call.set(int_attribute("allow_f16", site.allowed().allow_f16));
   call.set(int_attribute("allow_winograd", site.allowed().forbid_winograd == 0 ? 1 : 0));
@@ -116,6 +121,7 @@ void emit_conv(Site& site) {
 
 void check_pool(Outline& outline) {
   outline.require_type(0, {AK_F32, AK_U8, AK_I8});
+  outline.require_rank(0, 4, 4);
   outline.give(outline.input(0).type, 4);
   check_window(outline);
   for (const char* size : {"size_y", "size_x"}) check_count(outline.node.attribute(size), 1);
@@ -131,7 +137,7 @@ std::array<Slide, 2> pool_slides(const Query& query) {
 // With an overhang allowed, the division is towards zero. So a window that overhangs by less than a
 // stride still gives an output, as in OCR of a short line, and by less than two gives none.
 void infer_pool(Query& query) {
-  const Dims& x = images(query, 0);
+  const Dims x = images(query, 0);
   const bool rounds_up = query.node.integer("round_up") != 0;
   Dims& shape = query.result_shape() = {x[0], x[1]};
   for (const Slide& slide : pool_slides(query)) {
@@ -180,14 +186,28 @@ void emit_pool(Site& site) {
 
 }  // namespace
 
+Dims as_images(const Dims& shape) {
+  return shape.size() == 3 ? Dims{shape[0], shape[1], 1, shape[2]} : shape;
+}
+
+Ref as_images(const Ref& tensor) {
+  if (tensor.rank != 3) return tensor;
+  Ref result = tensor;
+  result.rank = 4;
+  result.shape[3] = std::exchange(result.shape[2], 1);
+  result.strides[3] = std::exchange(result.strides[2], tensor.strides[2] * tensor.shape[2]);
+  return result;
+}
+
 // Vectors run along the channels, so with enough of them a copy pays.
 Ref for_windows(const Site& site) {
-  const Ref& x = site.input(0);
+  const Ref x = as_images(site.input(0));
   return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
 }
 
 void infer_conv(Query& query) {
-  const Dims &x = images(query, kData), &weights = images(query, kWeights);
+  const int rank = query.shape(kWeights).size() == 3 && query.node.op->is("conv") ? 3 : 4;
+  const Dims x = images(query, kData, rank), weights = images(query, kWeights, rank);
   const int64_t groups = query.node.integer("groups");
   if (x[1] != weights[1] * groups) {
     reject("the input has shape ", x.text(), "; expected ", weights[1] * groups,
@@ -199,17 +219,19 @@ void infer_conv(Query& query) {
     if (slide.room() < 0) reject("the window is larger than the padded input, of ", x.text());
     shape.push_back(slide.room() / slide.stride + 1);
   }
+  if (rank == 3 && shape[2] != 1) reject("a signal has no top or bottom to pad");
+  if (rank == 3) shape = {shape[0], shape[1], shape[3]};
 }
 
-void check_filters(Outline& outline, DLDataType result) {
+void check_filters(Outline& outline, DLDataType result, int rank) {
   check_window(outline);
-  outline.require_rank(kWeights, 4, 4);
+  for (const size_t input : {kData, kWeights}) outline.require_rank(input, rank, rank);
   check_count(outline.node.attribute("groups"), 1);
-  outline.give(result, 4);
+  outline.give(result, rank);
 }
 
 void set_filter_window(Call& call, const Query& query) {
-  const Dims& size = query.shape(kWeights);
+  const Dims size = as_images(query.shape(kWeights));
   set_window(call, query.node, {Slide(query, 0, size[2]), Slide(query, 1, size[3])});
   call.set(query.node.attribute("groups"));
 }

@@ -9,9 +9,13 @@ std::vector<ak_attribute> window_attributes(const ak_op* op, int count,
                                             const std::vector<ak_attribute>& own);
 
 // For a convolution of any types.
-void check_filters(Outline& outline, DLDataType result);
+void check_filters(Outline& outline, DLDataType result, int rank = 4);
 void infer_conv(Query& query);
 void set_filter_window(Call& call, const Query& query);
+
+// Signals of 3 axes are images of one row. Other shapes stay.
+Dims as_images(const Dims& shape);
+Ref as_images(const Ref& tensor);
 
 Ref for_windows(const Site& site);
 
