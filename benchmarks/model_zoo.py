@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime as ort
+from real_models import real_models
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -24,11 +25,12 @@ class Case:
     form: str = "f32"
     source: "Case | None" = None  # The f32 model of another form.
     export: Path | None = None  # The folder of a user's language model.
+    feed_sets: Sequence[dict[str, Any]] = ()  # A real model's.
 
     @property
     def whole(self) -> bool:
         """Whether the provider must take every node."""
-        return not self.kind.startswith("your")
+        return not self.kind.startswith(("your", "real"))
 
     @functools.cached_property
     def path(self) -> Path:
@@ -37,6 +39,8 @@ class Case:
     @functools.cached_property
     def feeds(self) -> dict[str, Any]:
         random = np.random.default_rng(0)
+        if self.feed_sets:
+            return self.feed_sets[0]
         if self.source:
             return self.source.feeds
         if self.kind == "matmul":
@@ -153,6 +157,12 @@ def cpu_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:
     )
     yield from (_minilm(folder, tokens) for tokens in (16, 128))
     yield from map(_yours, others)
+
+
+def real_cases(folder: Path) -> Iterator[Case]:
+    for each in real_models():
+        find = _kept(folder / "real", each.name, each.make)
+        yield Case(each.name, find, kind="real models", feed_sets=each.feeds)
 
 
 def narrow_cases(folder: Path, others: Sequence[Path] = ()) -> Iterator[Case]:

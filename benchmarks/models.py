@@ -22,7 +22,7 @@ import decoding
 import numpy as np
 import onnxruntime as ort
 from contest import Results, Run
-from model_zoo import Case, chat_cases, cpu_cases, cuda_cases, narrow_cases
+from model_zoo import Case, chat_cases, cpu_cases, cuda_cases, narrow_cases, real_cases
 
 import autokernel as ak
 import autokernel.onnxruntime as provider
@@ -53,12 +53,26 @@ def runner(who: str, case: Case, threads: int) -> Run:
     if who == "our f32" and case.source:
         return runner("ours", case.source, threads)
     session = open_session(who, case, threads)
-    return lambda: session.run(None, case.feeds)[0]
+    return lambda: [session.run(None, each)[0] for each in case.feed_sets or [case.feeds]][-1]
 
 
 def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> None:
     runs = {who: runner(who, case, threads) for who in ("ours", "ONNX Runtime")}
     check(case, runs["ours"](), runs["ONNX Runtime"]())
+    results.hold(group, case.name, runs)
+
+
+def compete_real(results: Results, group: str, case: Case, threads: int) -> None:
+    runs = {who: runner(who, case, threads) for who in ("ours", "ONNX Runtime")}
+    expected = runs["ONNX Runtime"]()
+    check(case, runs["ours"](), expected, 2e-3)
+    try:
+        peer = runner("OpenVINO", case, threads)
+        check(case, peer(), expected, 2e-3)
+        runs["OpenVINO"] = peer
+        results.note("OpenVINO", importlib.metadata.version("openvino"))
+    except (Exception, SystemExit) as error:  # noqa: BLE001  Its errors have no base of their own.
+        results.note(f"OpenVINO cannot run {case.name}", str(error).strip().splitlines()[-1])
     results.hold(group, case.name, runs)
 
 
@@ -219,6 +233,12 @@ def contests(
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
                 yield group, case, partial(print_peers_layers, case, threads)
+        for case in real_cases(arguments.models):
+            group = f"cpu x{threads} real models vs ONNX Runtime and OpenVINO"
+            yield group, case, partial(compete_real, results, group, case, threads)
+            if arguments.layers:
+                yield group, case, partial(print_layers, case, threads)
+                yield group, case, partial(print_peers_layers, case, threads)
         for case in narrow_cases(arguments.models, arguments.model):
             # Held to AVX2, OpenVINO has no kernels for the others, or far slower ones than a peer's.
             if LEVEL == "avx2" and case.form not in ("qdq", "q4"):
@@ -279,6 +299,7 @@ def main() -> None:
             arguments.alone[0], Path(arguments.alone[1]), pickle.load(sys.stdin.buffer)
         )
 
+    ort.set_default_logger_severity(3)  # Some models earn a warning in every run.
     results = Results(arguments.rounds, arguments.turn)
     results.note("device", ak.devices()[0].name)
     results.note("ONNX Runtime", ort.__version__)

@@ -9,9 +9,7 @@ python="$build/classify/bin/python"
 "$checkout/cmake/python-tools.sh" "$build/classify" "$checkout/examples/classify/requirements.txt" --quiet
 "$python" -m pip --disable-pip-version-check install --quiet onnx-ir opencv-python-headless sympy
 "$python" -m pip --disable-pip-version-check install --quiet --no-deps openvino  # Without its telemetry.
-if nvidia-smi -L >/dev/null 2>&1; then
-  "$python" -m pip --disable-pip-version-check install --quiet torch torchvision transformers
-fi
+"$python" -m pip --disable-pip-version-check install --quiet timm torch torchvision transformers
 "$checkout/scripts/install-wheel.sh" "$python" "$build"
 ORT_DISABLE_TELEMETRY=1 PYTHONPATH="$checkout/examples:$checkout/examples/classify" \
   exec "$python" -B "$checkout/benchmarks/$program" "$@"
