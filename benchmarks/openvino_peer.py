@@ -28,4 +28,6 @@ def runner(case: Case, threads: int) -> Run:
     if case.form == "q4":
         settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0
     request = core.compile_model(model, "CPU", settings).create_infer_request()
-    return lambda: [request.infer(each, share_inputs=True, share_outputs=True)[0] for each in feed_sets][-1]
+    return lambda: [
+        request.infer(each, share_inputs=True, share_outputs=True)[0] for each in feed_sets
+    ][-1]

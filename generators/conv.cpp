@@ -60,7 +60,8 @@ class Conv : public Generator<Conv>, public GemmParameters {
     const std::vector<Case> usual = epilogue.usual(get_target(), output, &summed);
     Buffers addends = epilogue.vectors();
     addends.push_back(residual);
-    plan_->apply(get_pipeline(), {product_, output, addends, {}, {}, usual});
+    plan_->apply(get_pipeline(),
+                 {product_, output, addends, {}, {}, usual, epilogue.frequent(usual)});
   }
 
  private:

@@ -49,6 +49,17 @@ struct Epilogue : Activation {
     return cases;
   }
 
+  // The usual cases, and each activation of mobile networks and transformers after a bias.
+  std::vector<Case> frequent(const std::vector<Case>& usual) const {
+    std::vector<Case> cases = usual;
+    for (const int function : {contract::kSilu, contract::kHardSwish, contract::kGelu}) {
+      for (auto& [input, value] : cases.emplace_back(usual.at(1))) {
+        if (Halide::Internal::equal(input, activation)) value = function;
+      }
+    }
+    return cases;
+  }
+
   Halide::GeneratorInput<Halide::Buffer<>> bias{"bias"}, scales{"scales"}, slopes{"slopes"};
   Halide::GeneratorInput<int> has_bias{"has_bias"}, has_scales{"has_scales"},
       has_slopes{"has_slopes"}, has_residual{"has_residual"};

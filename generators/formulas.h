@@ -108,6 +108,7 @@ inline std::map<std::string, Expr> formulas_of(const Expr& x, const Expr& p, con
           {"swish", ieee::mul(x, sigmoid(ieee::mul(x, p)))},
           {"leaky_relu", choose(ieee::less(x, 0.0F), ieee::mul(x, p), x)},
           {"clamp", clamped(x, p, q)},
+          {"affine", ieee::add(ieee::mul(x, p), q)},
           {"hard_sigmoid", hard_sigmoid(p, q)},
           {"where", choose(holds(x), p, q)},
           {"equal", truth(ieee::equal(x, p))},

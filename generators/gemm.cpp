@@ -60,7 +60,8 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
                                                    {{beta, 0}, {has_row_bias, 0}});
     Buffers addends = epilogue.vectors();
     addends.insert(addends.end(), {c_before, residual});
-    plan_->apply(get_pipeline(), {product_, c, addends, row_tasks, column_tasks, usual});
+    plan_->apply(get_pipeline(),
+                 {product_, c, addends, row_tasks, column_tasks, usual, epilogue.frequent(usual)});
   }
 
  private:

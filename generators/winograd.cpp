@@ -16,7 +16,7 @@ using namespace schedules;
 class Winograd : public Generator<Winograd> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
-  GeneratorParam<int> side{"side", 4};
+  GeneratorParam<int> side{"side", 4}, tile_columns{"tile_columns", 0};
 
   Input<Buffer<float, 4>> input{"input"};      // (channel, x, y, image)
   Input<Buffer<float, 6>> weights{"weights"};  // From winograd_pack.
@@ -86,8 +86,8 @@ class Winograd : public Generator<Winograd> {
     any_strides({input, gains, residual});
     any_strides(epilogue.vectors());
     gains.dim(0).set_stride(1);
-    schedule_winograd(get_pipeline(), stages_, output, weights, {side, round_tiles, task_tiles},
-                      get_target());
+    schedule_winograd(get_pipeline(), stages_, output, weights,
+                      {side, round_tiles, task_tiles, tile_columns}, get_target());
   }
 
  private:

@@ -60,9 +60,9 @@ constexpr int kDeepestIntegerSum = 33025;
 constexpr int kPointwiseRank = 4;
 
 // What kernels are told to do at run time, by their place in these lists.
-inline constexpr std::array kUnary{"clamp",   "leaky_relu", "hard_sigmoid", "hard_swish",
-                                   "sqrt",    "exp",        "erf",          "tanh",
-                                   "sigmoid", "gelu",       "gelu_tanh",    "swish"};
+inline constexpr std::array kUnary{"clamp",     "leaky_relu", "hard_sigmoid", "hard_swish", "sqrt",
+                                   "exp",       "erf",        "tanh",         "sigmoid",    "gelu",
+                                   "gelu_tanh", "swish",      "affine"};
 inline constexpr std::array kBinary{"multiply", "subtract", "divide",
                                     "maximum",  "minimum",  "power"};
 inline constexpr std::array kGates{"silu", "gelu", "gelu_tanh", "relu", "sigmoid"};

@@ -20,6 +20,7 @@ void elementwise_on_cpu(const Pipeline& pipeline, const Elementwise& op, const T
   DenseVectors vectors;
   vectors.broadcasts = op.broadcasts;
   vectors.lanes = target.natural_vector_size(Halide::UInt(8 * widest_element(op)));
+  vectors.masked_tail = has_masks(target) && op.tables.empty() && widest_element(op) == 4;
   if (!op.tables.empty()) {
     vectors.lanes = std::min(vectors.lanes, 8);  // Gathers are scalar, and wider ones only spill.
     if (widest_element(op) == 1) use_byte_permutes(pipeline, loops.element.name(), target);

@@ -116,10 +116,12 @@ class CpuConv final : public ConvSchedule {
       version_for_cases(
           pipeline, {sums_.name(), row_.name(), element_.name(), tile_rows_, tile_columns_, lanes_},
           stages.usual);
-      // A whole row of a tile shares the branches of any other.
-      if (packed_) vectorize_where_dense(pipeline, element_.name(), {tile_columns_});
+      if (packed_)
+        version_rows_for_cases(pipeline,
+                               {row_.name(), element_.name(), 1, lanes_, has_masks(target_)},
+                               stages.frequent);
     }
-    vectorize_where_dense(pipeline, element_.name(), {lanes_});
+    vectorize_where_dense(pipeline, element_.name(), with_best_tail(lanes_, target_));
     take_branches(pipeline);
   }
 
@@ -150,7 +152,7 @@ class CpuConv final : public ConvSchedule {
   Expr has_three_planes() const { return step_ == 3 && operands_.input.dim(1).stride() == 1; }
 
   // Otherwise the channels are too few for a vector, and the inner loop runs along the row.
-  Expr copies_by_pixel() const { return step_ >= lanes_ || has_three_planes(); }
+  Expr copies_by_pixel() const { return step_ >= std::min(lanes_, 8) || has_three_planes(); }
 
   void schedule_copy() {
     const std::vector<Var> at = copy_.args();

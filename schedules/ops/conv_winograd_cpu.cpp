@@ -51,8 +51,11 @@ class WinogradSchedule {
         output_(std::move(output)),
         cut_(cut),
         lanes_(target.natural_vector_size<float>()),
+        vectors_(with_best_tail(lanes_, target)),
         registers_(register_tile(target)),
-        at_(stages_.sums.args()) {}
+        at_(stages_.sums.args()) {
+    if (cut.tile_columns > 0) registers_.columns = cut.tile_columns;
+  }
 
   void apply(const Halide::ImageParam& blocks) {
     cut_into_tasks();
@@ -64,8 +67,8 @@ class WinogradSchedule {
     convolve_directly();
     // Several vectors share the branches of the output's epilogue.
     vectorize_where_dense(pipeline_, filter_.name(), {4 * lanes_});
-    vectorize_where_dense(pipeline_, filter_.name(), {lanes_});
-    vectorize_where_dense(pipeline_, element_.name(), {lanes_});
+    vectorize_where_dense(pipeline_, filter_.name(), vectors_);
+    vectorize_where_dense(pipeline_, element_.name(), vectors_);
     collapse_parallel_loops(pipeline_);
     take_branches(pipeline_);
   }
@@ -187,6 +190,7 @@ class WinogradSchedule {
   Func output_;
   const WinogradCut& cut_;
   int lanes_;
+  DenseVectors vectors_;
   RegisterTile registers_;
   std::vector<Var> at_;
   Var element_{"element"}, filter_{"filter"}, block_{"filter_block"};

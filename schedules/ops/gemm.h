@@ -127,6 +127,8 @@ struct GemmStages {
   Halide::Expr row_tasks;  // How many CPU tasks to cut the rows into.
   Halide::Expr column_tasks;
   std::vector<Case> usual;  // The epilogues that are worth code of their own.
+  std::vector<Case>
+      frequent{};  // Those that are worth a loop of their own on a CPU, also in ragged tiles.
 };
 
 // A schedule decides how the operands are read: in f32, padded to its tiles, in its layout.

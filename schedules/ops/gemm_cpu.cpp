@@ -135,13 +135,12 @@ class CpuTiles final : public GemmSchedule {
         prefetch_what_follows(pipeline, c.width());
       }
     }
-    // A whole row of a tile shares the branches of a model's other epilogues.
-    if (tuning_.packed && !tuning_.direct.empty() && tuning_.tile_rows > 1)
-      vectorize_where_dense(pipeline, column_.name(), {tuning_.tile_columns});
-    vectorize_where_dense(pipeline, column_.name(), {lanes()});
-    // Narrow tiles are for a narrow C, much of which is edge.
-    if (lanes() == 16 && tuning_.tile_columns <= 32)
-      vectorize_where_dense(pipeline, column_.name(), {lanes() / 2});
+    const bool runs_models =
+        tuning_.packed && (!tuning_.direct.empty() || streams_weights()) && tuning_.tile_rows > 1;
+    if (runs_models)
+      version_rows_for_cases(
+          pipeline, {row_.name(), column_.name(), 1, lanes(), has_masks(target_)}, stages.frequent);
+    vectorize_where_dense(pipeline, column_.name(), with_best_tail(lanes(), target_));
     carry_long_sums(pipeline, {earlier_.sums.name(), k_block_.name(), k_block_.name(),
                                std::max(kCarryDepth / tuning_.tile_depth, 1),
                                buffers_.depth > kDeepestPlainSum, false, lanes()});

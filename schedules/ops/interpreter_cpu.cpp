@@ -38,8 +38,7 @@ void interpreter_on_cpu(const Halide::Pipeline& pipeline, Halide::Func slots, Ha
       .rename(at[1], step_row)
       .vectorize(at[0], lanes, Halide::TailStrategy::RoundUp)
       .never_partition_all();
-  DenseVectors vectors;
-  vectors.lanes = lanes;
+  DenseVectors vectors = with_best_tail(lanes, target);
   vectors.broadcasts = true;
   vectorize_where_dense(pipeline, element.name(), vectors);
   branch_outside(pipeline, step_row.name());

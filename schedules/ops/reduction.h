@@ -81,6 +81,13 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Halide::Func
                                   const std::vector<Halide::Expr>& usual,
                                   const Halide::Target& target);
 
+// The same for neighbouring pixels together, which share the loads of their windows. One of
+// `versions` must hold, and each fixes the window's width and stride. Dimension 0 is at least 8
+// long.
+void schedule_sliding_window(Halide::Pipeline pipeline, Halide::Func output, Halide::Func total,
+                             Buffers inputs, const std::vector<Halide::Expr>& versions,
+                             const Halide::Target& target);
+
 // For an output whose rows are rows of `source`, at data-dependent indices.
 void schedule_row_copies(const Halide::Pipeline& pipeline, const Halide::Func& output,
                          const Halide::ImageParam& source, const Halide::Target& target);

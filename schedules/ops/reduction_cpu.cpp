@@ -1,6 +1,7 @@
 #include "schedules/ops/reduction.h"
 #include "schedules/passes/branches.h"
 #include "schedules/passes/dense_vectors.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -16,22 +17,33 @@ constexpr int kBlock = 512;
 
 void vectorize_elements(const Halide::Pipeline& pipeline, const Var& element, const Func& output,
                         const Halide::Target& target) {
-  vectorize_where_dense(pipeline, element.name(), {target.natural_vector_size(output.type())});
+  vectorize_where_dense(pipeline, element.name(),
+                        with_best_tail(target.natural_vector_size(output.type()), target));
 }
 
 }  // namespace
 
 void RowReductions::schedule_on_cpu(const Halide::Pipeline& pipeline, Func output,
                                     const Expr& is_dense) const {
-  const Var element("element"), row("row");
+  // The sums of short rows are long chains, which overlap if several rows take each step together.
+  constexpr int kRowsTogether = 8;
+  const Var element("element"), row("row"), some("some_rows");
   Expr terms = length_;
   for (const Expr& rows : rows_) terms *= rows;
-  output.split(at_[0], at_[0], row, max(4096 / max(terms, 1), 1), kGuard).never_partition_all();
+  const Expr task_rows = max(4096 / max(terms, 1), 1);
+  output.split(at_[0], at_[0], row, task_rows, kGuard)
+      .split(row, some, row, min(task_rows, kRowsTogether), kGuard)
+      .never_partition_all();
   parallel_tasks(pipeline, output, at_);
   for (auto [shares, total, adds] : reductions_) {
-    shares.compute_at(output, row).vectorize(lane_).update().vectorize(lane_).specialize(is_dense);
-    total.compute_at(output, row).update().unroll(total.rvars()[0]);
-    total.update(1).unscheduled();
+    for (Func each : {shares, total}) {
+      each.compute_at(output, some).bound_storage(at_[0], kRowsTogether).never_partition_all();
+      for (int update = 0; update < each.num_update_definitions(); ++update)
+        each.update(update).never_partition_all();
+    }
+    shares.vectorize(lane_).update().vectorize(lane_).specialize(is_dense);
+    total.update().unroll(total.rvars()[0]);
+
     if (!rows_.empty()) carry_if_adding(pipeline, total, 1, adds, target_);
   }
   if (output.args().size() == at_.size()) return;
@@ -95,6 +107,49 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output,
   in_vectors(total);
   in_vectors(total.update().reorder(loops));
   carry_if_adding(pipeline, total, 0, adds, target);
+  take_branches(pipeline);
+}
+
+void schedule_sliding_window(Halide::Pipeline pipeline, Func output, Func total, Buffers inputs,
+                             const std::vector<Expr>& versions, const Halide::Target& target) {
+  // Networks' images are often a multiple of 7 wide. The rows share the work on a strip's columns.
+  constexpr int kPixels = 7, kRows = 4, kFewestLanes = 8;
+  inputs.push_back(output.output_buffer());
+  any_strides(inputs);
+  for (Halide::OutputImageParam& buffer : inputs) buffer.dim(0).set_stride(1);
+  const std::vector<Var> at = output.args();
+  const Var some("some"), strip("strip"), row("row");
+  const int lanes = target.natural_vector_size<float>();
+  const Expr width = output.output_buffer().width();
+  output.split(at[1], strip, at[1], kPixels, kGuard)
+      .split(at[2], at[2], row, kRows, kGuard)
+      .never_partition_all();
+  const auto in_runs = [&](Halide::Stage stage, int totals) {
+    stage.split(at[0], some, at[0], totals, Halide::TailStrategy::ShiftInwards)
+        .reorder(at[0], at[1], some, row, strip)
+        .vectorize(at[0])
+        .unroll(at[1])
+        .never_partition_all();
+  };
+  parallel_tasks(pipeline, output, {at[2], at[3]});
+  Expr has_version = Halide::Internal::const_false();
+  for (const Expr& condition : versions) {
+    Halide::Stage version = output.specialize(condition);
+    if (lanes > kFewestLanes) in_runs(version.specialize(width < lanes), kFewestLanes);
+    in_runs(version, lanes);
+    has_version = has_version || condition;
+  }
+  output.specialize_fail("no version suits the window");
+  pipeline.add_requirement(has_version && width >= kFewestLanes && !long_sums_of(total).when,
+                           "no version suits the window");
+  single_point(total, 2);
+  total.compute_at(output, some)
+      .store_in(Halide::MemoryType::Register)
+      .bound_extent(at[1], kPixels);
+  const std::vector<Halide::RVar> taps = total.rvars();
+  total.update().reorder(at[0], at[1], taps[0], taps[1]).unroll(taps[0]);
+  for (Halide::Stage stage : {Halide::Stage(total), total.update()})
+    stage.vectorize(at[0]).unroll(at[1]).never_partition_all();
   take_branches(pipeline);
 }
 

@@ -55,6 +55,18 @@ Stmt mark_aligned(const Stmt& statement, int lanes) {
   });
 }
 
+Stmt with_indices_spelt_out(const Stmt& statement) {
+  const auto in_body = [](const auto* let, auto whole) {
+    return let->value.template as<ir::Ramp>() != nullptr
+               ? ir::substitute(let->name, let->value, let->body)
+               : whole;
+  };
+  return replace_nodes<ir::LetStmt>(
+      replace_nodes<ir::Let>(statement,
+                             [&](const ir::Let* let) { return in_body(let, Expr(let)); }),
+      [&](const ir::LetStmt* let) { return in_body(let, Stmt(let)); });
+}
+
 class LoopVectorizer {
  public:
   LoopVectorizer(const ir::For* loop, const DenseVectors& options)
@@ -70,26 +82,55 @@ class LoopVectorizer {
       versions.push_back(shape.unit_strides);
       versions.back()[stride] = 0;
     }
+    if (options_.masked_tail && !shape.is_sum &&
+        tail_of(ir::substitute(shape.unit_strides, loop_->body)).defined())
+      return with_masked_tail(versions);
     Stmt vectors;
     Expr any_taken = ir::const_false();
     for (auto strides = versions.rbegin(); strides != versions.rend(); ++strides) {
       const Stmt body = ir::substitute(*strides, loop_->body);
-      const Expr taken = condition_for(*strides, body);
+      const Expr taken = condition_for(*strides, body, count_ > 0);
       vectors =
           ir::IfThenElse::make(taken, shape.is_sum ? vector_sum(body) : vector_loop(body), vectors);
       any_taken = any_taken || taken;
     }
     const bool no_tail = options_.overlap_tail && !shape.is_sum;
-    const Expr done =
-        ir::simplify(select(any_taken, no_tail ? loop_->extent : count_ * options_.lanes, 0));
+    return with_scalars(
+        vectors,
+        ir::simplify(select(any_taken, no_tail ? loop_->extent : count_ * options_.lanes, 0)));
+  }
+
+ private:
+  Stmt tail_of(const Stmt& body) const {
+    const Expr done = count_ * options_.lanes;
+    return in_first_lanes(vector_at(loop_->min + done, body), loop_->extent - done);
+  }
+
+  // A load of what a masked store has just written is slow, so one or two elements stay scalars.
+  Stmt with_masked_tail(const std::vector<Strides>& versions) const {
+    const Expr is_masked = loop_->extent - count_ * options_.lanes > 2;
+    Stmt vectors;
+    Expr any_taken = ir::const_false();
+    for (auto strides = versions.rbegin(); strides != versions.rend(); ++strides) {
+      const Stmt body = ir::substitute(*strides, loop_->body);
+      const Expr taken = condition_for(*strides, body, loop_->extent > 2);
+      vectors = ir::IfThenElse::make(
+          taken,
+          ir::Block::make(whole_vectors(body), ir::IfThenElse::make(is_masked, tail_of(body))),
+          vectors);
+      any_taken = any_taken || taken;
+    }
+    return with_scalars(
+        vectors, select(any_taken, select(is_masked, loop_->extent, count_ * options_.lanes), 0));
+  }
+
+  Stmt with_scalars(const Stmt& vectors, const Expr& done) const {
     const Stmt scalars = with_bounds(loop_, loop_->min + done, loop_->extent - done, loop_->body);
     return ir::LetStmt::make(count_.as<ir::Variable>()->name, loop_->extent / options_.lanes,
                              ir::Block::make(vectors, scalars));
   }
 
- private:
-  Expr condition_for(const Strides& strides, const Stmt& body) const {
-    Expr condition = count_ > 0;
+  Expr condition_for(const Strides& strides, const Stmt& body, Expr condition) const {
     for (const auto& [name, value] : strides) {
       condition = condition && ir::Variable::make(Int(32), name) == value;
     }
@@ -170,6 +211,28 @@ class LoopVectorizer {
 };
 
 }  // namespace
+
+Stmt in_first_lanes(const Stmt& vector, const Expr& count) {
+  bool is_dense = true;
+  const auto mask_for = [&](const auto* op) {
+    const int lanes = op->index.type().lanes();
+    if (lanes == 1) return op->predicate;
+    const auto* ramp = op->index.template as<ir::Ramp>();
+    is_dense = is_dense && ramp != nullptr && ir::is_const_one(ramp->stride) &&
+               ir::is_const_one(op->predicate);
+    return ir::Ramp::make(0, 1, lanes) < ir::Broadcast::make(count, lanes);
+  };
+  // An index that is shared may have been given a name.
+  const Stmt loads_done =
+      replace_nodes<ir::Load>(with_indices_spelt_out(vector), [&](const ir::Load* op) {
+        return ir::Load::make(op->type, op->name, op->index, op->image, op->param, mask_for(op),
+                              op->alignment);
+      });
+  const Stmt result = replace_nodes<ir::Store>(loads_done, [&](const ir::Store* op) {
+    return ir::Store::make(op->name, op->value, op->index, op->param, mask_for(op), op->alignment);
+  });
+  return is_dense ? result : Stmt();
+}
 
 void vectorize_where_dense(const Halide::Pipeline& pipeline, const std::string& variable,
                            const DenseVectors& options) {

@@ -1,5 +1,6 @@
 #include "schedules/passes/tile_versions.h"
 
+#include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/row_starts.h"
 
 namespace autokernel::schedules {
@@ -177,6 +178,11 @@ class RowCases : public Decider {
             columns->min + variable_of(run) * width + i * loops_.lanes + variable_of(lane);
         vectors[i] = as_one_vector(lane, loops_.lanes, ir::substitute(columns->name, place, body));
       }
+      if (loops_.masked_tail) {
+        vectors[0] = in_first_lanes(vectors.at(0), columns->extent - variable_of(run) * width);
+        if (!vectors[0].defined() || loops_.vectors > 1)
+          stop(kCases, "a row is not of single, dense vectors");
+      }
       const std::string row = count + ".down";
       const Stmt down = serial_loop(
           row, 0, fenced(rows->extent),
@@ -190,7 +196,9 @@ class RowCases : public Decider {
         rows, rows->min, rows->extent,
         with_bounds(columns, columns->min + done, columns->extent - done, columns->body));
     return ir::LetStmt::make(
-        count, select(any_holds, max(columns->extent, 0) / width, 0),
+        count,
+        select(any_holds, (max(columns->extent, 0) + (loops_.masked_tail ? width - 1 : 0)) / width,
+               0),
         ir::Block::make(versions, ir::IfThenElse::make(!usually(columns->extent <= done), rest)));
   }
 

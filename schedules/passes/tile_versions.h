@@ -36,6 +36,7 @@ struct RowVectors {
   std::string column;
   int vectors;  // Side by side.
   int lanes;
+  bool masked_tail = false;  // For one vector: the cases take the columns that remain, too.
 };
 
 // The same for two loops of any extents: a case takes the columns some vectors at a time, down all

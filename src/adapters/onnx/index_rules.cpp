@@ -50,20 +50,29 @@ void scatter_elements(Site& site) {
             {axis_of(site.node, 0), string_attribute("function", scatter_function(site))});
 }
 
-// For points whose number of coordinates only a run decides. One that is outside gets an index that is too.
-std::pair<Expression, Expression> flattened_at_run_time(const Expression& data, const Expression& points) {
+// For points whose number of coordinates only a run decides. One that is outside gets an index that
+// is too.
+std::pair<Expression, Expression> flattened_at_run_time(const Expression& data,
+                                                        const Expression& points) {
   const Expression zero = data.integer(0), axes = points.extent(-1);
-  const Expression extents = data.extents()("slice", {data.list({0}), axes}), count = extents("product");
-  const Expression strides = extents("scan", {zero}, {string_attribute("function", "product"), int_attribute("exclusive", 1), int_attribute("reverse", 1)});
+  const Expression extents = data.extents()("slice", {data.list({0}), axes}),
+                   count = extents("product");
+  const Expression strides = extents("scan", {zero},
+                                     {string_attribute("function", "product"),
+                                      int_attribute("exclusive", 1), int_attribute("reverse", 1)});
   const Expression own = where(points < zero, points + extents, points);
-  const Expression terms = where((own < zero)("or", {own("greater_equal", {extents})}), count, own * strides);
-  return {data.reshaped({count.unsqueezed({0}), data.extents()("slice", {axes, data.list({INT64_MAX})})}), terms.reduced("sum", {-1}, false)};
+  const Expression terms =
+      where((own < zero)("or", {own("greater_equal", {extents})}), count, own * strides);
+  return {data.reshaped(
+              {count.unsqueezed({0}), data.extents()("slice", {axes, data.list({INT64_MAX})})}),
+          terms.reduced("sum", {-1}, false)};
 }
 
 int64_t coordinates_in(const Candidate& candidate) {
   const Shape& shape = candidate.input(1).shape;
   const bool is_known = !shape.empty() && shape.back() >= 1 && shape.back() <= AK_MAX_RANK;
-  if (!is_known && candidate.node.integer("batch_dims", 0) != 0) decline("the length of its coordinates is not known");
+  if (!is_known && candidate.node.integer("batch_dims", 0) != 0)
+    decline("the length of its coordinates is not known");
   return is_known ? shape.back() : 0;
 }
 
@@ -73,7 +82,7 @@ std::pair<Expression, Expression> flattened(Site& site) {
   const Expression data = operand(site, 0), points = operand(site, 1);
   const int64_t first = site.node.integer("batch_dims", 0), last = first + coordinates_in(site);
   if (last == 0) return flattened_at_run_time(data, points);
-std::optional<Expression> index;
+  std::optional<Expression> index;
   if (first > 0) {
     const Shape ones(site.input(1).rank - 1 - first, 1);
     index = data.count(0, first).counted().reshaped({data.extents(0, first), data.list(ones)});

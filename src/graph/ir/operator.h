@@ -63,6 +63,7 @@ struct Operator {
 using Operators = std::vector<Operator>;
 
 const Operators& attention_operators();
+const Operators& band_operators();
 const Operators& block_operators();
 const Operators& byte_operators();
 const Operators& cast_operators();

@@ -23,6 +23,7 @@ class Packer {
     std::optional<Array> weights;
     if (const Array* data = graph_.values[index].host_data()) weights = *data;
     const bool is_conv = node.op->is("conv");
+    if (weights && is_conv && is_one_filter(node, Dims(*weights), target_)) return;
     if (weights && is_conv) static_cast<Tensor&>(*weights) = as_images(Ref(*weights, kAbsent));
     // Not a batch of matrices, and not a broadcast, which packing would multiply.
     if (!weights || weights->rank != (is_conv ? 4 : 2) || is_empty(*weights) || repeats(*weights))

@@ -46,6 +46,9 @@ void find_homes(Graph& graph);
 
 void pack_weights(Program& program);
 
+// On a CPU, joins each depthwise convolution with the pointwise ones around it.
+void fuse_separable_blocks(Program& program);
+
 // Puts constants where kernels read them, and drops the rest.
 void place_constants(Program& program);
 

@@ -4,6 +4,17 @@
 
 namespace autokernel::graph {
 
+namespace {
+
+void note_lead(const Node& whole, int lead, std::vector<int>& leads) {
+  for (const Node& part : whole.parts) {
+    leads[part.source] = part.source != lead ? lead : kAbsent;
+    note_lead(part, lead, leads);
+  }
+}
+
+}  // namespace
+
 void Execution::start() {
   const Context& context = program_.target.context;
   if (call_.report != nullptr) {
@@ -88,10 +99,7 @@ bool Execution::replay() const {
 void Execution::report() const {
   if (call_.report == nullptr) return;
   std::vector<int> leads = program_.absorbed_into;
-  for (const Node* node : bound_.binding->emitted()) {
-    for (const Node& part : node->parts)
-      leads[part.source] = part.source != node->source ? node->source : kAbsent;
-  }
+  for (const Node* node : bound_.binding->emitted()) note_lead(*node, node->source, leads);
   for (int node = 0; node < static_cast<int>(timings_.size()); ++node) {
     int lead = node;
     while (leads[lead] != kAbsent) lead = leads[lead];

@@ -8,7 +8,7 @@ endforeach()
 set(cpu_tiles TUNE tile_rows=4,5,7)
 
 add_builtin_op(
-  GENERATORS conv_bf16 conv_pack depthwise strided_pack winograd winograd_pack
+  GENERATORS conv_bf16 conv_pack depthwise sliding_depthwise strided_pack winograd winograd_pack
   SCHEDULES conv dots reduction gemm panel
   TYPES f32 f32_f16 f32_bf16
   VARIANT padded ON cpu TYPES f32 ${cpu_tiles}
@@ -18,8 +18,10 @@ add_builtin_op(
   VARIANT pack ON cpu GENERATOR conv_pack
   VARIANT depthwise ON cpu gpu TYPES f32 GENERATOR depthwise
   VARIANT dense_depthwise ON fma TYPES f32 GENERATOR depthwise PARAMS dense=true
+  VARIANT sliding_depthwise ON fma TYPES f32 GENERATOR sliding_depthwise
   VARIANT winograd2 ON cpu TYPES f32 GENERATOR winograd PARAMS side=2
   VARIANT winograd4 ON cpu TYPES f32 GENERATOR winograd PARAMS side=4
+  VARIANT narrow_winograd4 ON vbmi TYPES f32 GENERATOR winograd PARAMS side=4 tile_columns=32
   VARIANT pack_winograd2 ON cpu TYPES f32 GENERATOR winograd_pack PARAMS side=2
   VARIANT pack_winograd4 ON cpu TYPES f32 GENERATOR winograd_pack PARAMS side=4
   VARIANT bf16 ON bf16 TYPES f32 GENERATOR conv_bf16

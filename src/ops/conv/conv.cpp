@@ -38,7 +38,7 @@ struct Conv : schema::conv::Declaration {
     samples.add({last(1, 13, 6, 7), dense({70, 13, 3, 2}), dense({70})}, last(1, 70, 4, 7),
                 {int_attribute("pad_left", 1), int_attribute("allow_bf16", 1)});
     const auto padded = int_attribute("pad_left", 1), winograd = int_attribute("allow_winograd", 1);
-    samples.add({last(1, 12, 7, 6), dense({20, 12, 3, 3})}, last(1, 20, 5, 5), {padded, winograd});
+    samples.add({last(1, 12, 7, 6), dense({36, 12, 3, 3})}, last(1, 36, 5, 5), {padded, winograd});
     samples.add({last(1, 316, 4, 2), dense({316, 316, 3, 3})}, last(1, 316, 2, 1),
                 {padded, winograd});
     samples.add(

@@ -75,7 +75,11 @@ class Plan {
     for (const int axis : {0, 3, 2}) taps.dimension(weights.shape[axis], strides[axis]);
     const Launch launch = on_images(kWorkPerThread / 4).bind("weights", taps);
     // It writes some outputs twice, and a residual may be the output.
-    if (!problem_.epilogue.residual && planner_.try_launch("dense_depthwise", launch)) return;
+    const Epilogue& epilogue = problem_.epilogue;
+    if (!epilogue.residual &&
+        ((!epilogue.scales && planner_.try_launch("sliding_depthwise", launch)) ||
+         planner_.try_launch("dense_depthwise", launch)))
+      return;
     planner_.launch({"depthwise"}, launch);
   }
 

@@ -81,7 +81,9 @@ bool suits_winograd(const ak_op_call& call, const Filters& filters) {
   return call.attributes[kAllowWinograd].integer != 0 &&
          std::all_of(call.attributes, call.attributes + 4, is_one) &&
          filters.weights.shape[2] == 3 && filters.weights.shape[3] == 3 && filters.groups == 1 &&
-         filters.channels >= 8 && filters.count >= 16 && filters.channels <= deepest_plain_sum() &&
+         filters.channels >= 8 && filters.count >= 16 &&
+         (filters.channels >= 32 || filters.count > 32) &&
+         filters.channels <= deepest_plain_sum() &&
          filters.channels * (filters.count + kBlockFilters) <= AK_MAX_ELEMENTS / 37;
 }
 
@@ -125,6 +127,9 @@ void launch_winograd(const Problem& problem, const ak_tensor& output, Launch lau
   launch.set("round_tiles", round)
       .set("task_tiles", task)
       .set("spread", has_empty_windows ? 0.0F : kMostSpread);
+  if (side == 4 && suits_narrow_tiles(filters.count) &&
+      planner.try_launch("narrow_winograd4", launch))
+    return;
   planner.launch({side == 4 ? "winograd4" : "winograd2"}, launch);
 }
 

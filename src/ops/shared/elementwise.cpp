@@ -24,7 +24,9 @@ bool has_wide_rows(const std::vector<Axis>& axes, std::initializer_list<size_t> 
 std::vector<Axis> in_loop_order(std::vector<Axis> axes, const Planner& planner) {
   axes.resize(std::max<size_t>(axes.size(), 2));
   // A loop over a pixel's channels is all overhead on the CPU.
-  if (planner.on_cpu() && axes[0].extent <= 4 && axes[1].extent > 4) std::swap(axes[0], axes[1]);
+  const auto longer =
+      std::find_if(axes.begin(), axes.end(), [](const Axis& axis) { return axis.extent > 4; });
+  if (planner.on_cpu() && longer != axes.end()) std::rotate(axes.begin(), longer, longer + 1);
   return axes;
 }
 

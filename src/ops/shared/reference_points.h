@@ -37,6 +37,7 @@ inline Value unary_of(std::string_view function, double x, double p, double q) {
   if (function == "clamp") return within(clamp(x, p, q), 0);
   if (function == "leaky_relu") return within(x < 0 ? x * p : x, 1);
   if (function == "hard_sigmoid") return within(clamp(x * p + q, 0, 1), 4, 1 + std::fabs(q));
+  if (function == "affine") return within(x * p + q, 2, std::isfinite(q) ? q : 0);
   if (function == "hard_swish") return within(x * clamp(x / 6 + 0.5, 0, 1), 4, x);
   if (function == "sqrt") return within(std::sqrt(x), 8);
   if (function == "exp") return within(std::exp(x), 8);

@@ -15,7 +15,16 @@ import onnxruntime as ort
 from . import _native
 from ._devices import devices
 
-__all__ = ["DOMAIN", "PROVIDER", "USER_DOMAIN", "Declined", "Event", "declined", "library_path", "session"]
+__all__ = [
+    "DOMAIN",
+    "PROVIDER",
+    "USER_DOMAIN",
+    "Declined",
+    "Event",
+    "declined",
+    "library_path",
+    "session",
+]
 
 PROVIDER = "AutoKernelExecutionProvider"
 DOMAIN = "ai.autokernel"

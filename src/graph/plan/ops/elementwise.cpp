@@ -150,8 +150,27 @@ void emit_where(Site& site) {
   });
 }
 
+// A scale and a shift by numbers, as follow some networks' activations, have a kernel of their own.
+bool emits_affine(Site& site) {
+  const std::vector<Node>& parts = site.node.parts;
+  if (parts.size() != 2 || !parts[0].op->is("multiply") || !parts[1].op->is("add")) return false;
+  const Query product{site.shapes, parts[0]}, sum{site.shapes, parts[1]};
+  const size_t factor = product.number(1) ? 1 : 0,
+               addend = parts[1].inputs[0] == parts[0].outputs[0] ? 1 : 0;
+  const std::optional<float> scale = product.number(factor), shift = sum.number(addend);
+  if (!scale || !shift || !std::isfinite(*scale) || !std::isfinite(*shift)) return false;
+  const Ref x = site.build.ref(parts[0].inputs[1 - factor]).spread(site.result_shape());
+  site.build.call(
+      {ak_unary_op(),
+       {&x},
+       site.result(site.order_like({&x})),
+       {function_attribute("affine"), float_attribute("p", *scale), float_attribute("q", *shift)}});
+  return true;
+}
+
 // A costly step on a small tensor would be repeated for each element that it is broadcast to.
 void emit_chain(Site& site) {
+  if (emits_affine(site)) return;
   constexpr int64_t kFewestElements = 8192, kRepeats = 4;
   const std::vector<Node>& parts = site.node.parts;
   const int64_t count = site.result_shape().count();

@@ -107,9 +107,28 @@ class Resizing {
     }
   }
 
+  // Whether each input gives the same number of outputs in a row, as they are.
+  static bool only_repeats(const ak_resize_axis& axis, const ResizeTable& table) {
+    if (axis.outputs % axis.inputs != 0 || table.sources().shape[1] != 1) return false;
+    const Shape sources = integers_in(table.sources());
+    for (int64_t i = 0; i < axis.outputs; ++i) {
+      if (sources[i] != i / (axis.outputs / axis.inputs)) return false;
+    }
+    return true;
+  }
+
+  static void repeat(Builder& build, const Ref& x, const Ref& result) {
+    const int64_t *in = x.shape, *out = result.shape;
+    const Dims blocks{in[0], in[1], in[2], out[2] / in[2], in[3], out[3] / in[3]};
+    build.copy(build.reshaped(x, {in[0], in[1], in[2], 1, in[3], 1}).spread(blocks),
+               build.reshaped(result, blocks));
+  }
+
   static void resample(Builder& build, const Ref& pictures, const ak_resize_axis& down,
                        const ak_resize_axis& across, const Ref& result) {
     const ResizeTable rows(down), columns(across);
+    if (only_repeats(down, rows) && only_repeats(across, columns))
+      return repeat(build, pictures, result);
     const auto table = [&](const Tensor& elements) {
       return build.table(Array::copy_of(elements));
     };

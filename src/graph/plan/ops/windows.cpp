@@ -1,8 +1,6 @@
 // Convolution, and the pooling that shares its windows.
 #include "src/graph/plan/ops/windows.h"
 
-#include "src/graph/plan/ops/epilogue.h"
-
 namespace autokernel::graph {
 namespace {
 
@@ -73,50 +71,89 @@ void check_conv(Outline& outline) {
   outline.require_rank(kBias, 1, 1);
 }
 
-Ref result_images(const Site& site) {
-  return as_images(site.result(site.result_shape().size() == 3 ? Order{0, 2, 1} : channels_last()));
-}
-
-// gemm's kernels are the tuned ones.
-void convolve_points(const Site& site, const Ref& x, const Ref& matrix, const Epilogue& epilogue) {
-  const Dims shape = as_images(site.result_shape());
+void convolve_points(Builder& build, const Epilogue& epilogue, const Ref& x, const Ref& matrix,
+                     const Ref& images) {
+  const Dims shape(images);
   const auto as_rows = [&](const Ref& pictures) {
-    return site.build.reshaped(pictures.with_axes(channels_last()),
-                               {shape[0], shape[2] * shape[3], pictures.shape[1]});
+    return build.reshaped(pictures.with_axes(channels_last()),
+                          {shape[0], shape[2] * shape[3], pictures.shape[1]});
   };
   const Ref rows = as_rows(x);
   const std::optional<Ref> residual =
       epilogue.residual ? std::optional(as_rows(*epilogue.residual)) : std::nullopt;
-  site.build.fill_as(result_images(site).with_axes(channels_last()),
-                     {shape[0], shape[2] * shape[3], shape[1]}, [&](const Ref& result) {
-                       site.build.call(epilogue.call(ak_gemm_op(), rows, matrix,
-                                                     residual ? &*residual : nullptr, result));
-                     });
+  build.fill_as(images.with_axes(channels_last()), {shape[0], shape[2] * shape[3], shape[1]},
+                [&](const Ref& result) {
+                  build.call(epilogue.call(ak_gemm_op(), rows, matrix,
+                                           residual ? &*residual : nullptr, result));
+                });
 }
 
-void emit_conv(Site& site) {
-  const Dims size = as_images(site.shape(kWeights)), shape = as_images(site.result_shape());
-  Epilogue epilogue(site, 1);
-  if (epilogue.residual) epilogue.residual = as_images(*epilogue.residual);
-  if (site.shape(kData).count(1) == 0) {  // Each output is then its bias.
-    return convolve_points(site, site.build.temporary(AK_F32, {shape[0], 0, shape[2], shape[3]}),
-                           site.build.temporary(AK_F32, {0, shape[1]}), epilogue);
-  }
+// Whether the node runs on gemm's kernels, which are the tuned ones.
+bool runs_as_gemm(const Query& query) {
+  return is_pointwise(query.node, as_images(query.shape(kWeights))) &&
+         !(query.node.packed && query.node.packed->tensor().rank == 4);
+}
+
+void convolve(const Site& site, const Epilogue& epilogue, const Ref& x, const Ref& result,
+              const Slide& down) {
+  const Dims size = as_images(site.shape(kWeights));
   Ref weights =
       site.node.packed ? Ref(site.node.packed->tensor(), kAbsent) : as_images(site.input(kWeights));
-  if (is_pointwise(site.node, size) && !(site.node.packed && weights.rank == 4)) {
+  if (runs_as_gemm(site)) {
     if (!site.node.packed)
       weights = site.build.reshaped(weights, {size[0], size[1]}).with_axes({1, 0});
-    return convolve_points(site, as_images(site.input(kData)), weights, epilogue);
+    return convolve_points(site.build, epilogue, x, weights, result);
   }
-  const Ref x = for_windows(site);
   Call call = epilogue.call(ak_conv_op(), x, weights,
-                            epilogue.residual ? &*epilogue.residual : nullptr, result_images(site));
-  set_filter_window(call, site);
+                            epilogue.residual ? &*epilogue.residual : nullptr, result);
+  set_window(call, site.node, {down, Slide(site, 1, size[3])});
+  call.set(site.node.attribute("groups"));
   call.set(int_attribute("allow_f16", site.allowed().allow_f16));
   call.set(int_attribute("allow_winograd", site.allowed().forbid_winograd == 0 ? 1 : 0));
   if (site.allowed().allow_bf16 != 0) call.set(int_attribute("allow_bf16", 1));
   site.build.call(call);
+}
+
+Slide slide_down(const Query& conv) { return {conv, 0, as_images(conv.shape(kWeights))[2]}; }
+
+// One filter leaves a tile's other columns idle. As a matrix of overlapping windows times a vector,
+// it has the vectors run along its taps or its outputs.
+void filter_signal(const Site& site, const Epilogue& epilogue, const Ref& result) {
+  Builder& build = site.build;
+  const Ref x = as_images(site.input(kData)), filter = as_images(site.input(kWeights));
+  const Slide slide(site, 1, filter.shape[3]);
+  const int64_t channels = x.shape[1], depth = channels * filter.shape[3];
+  const Ref padded =
+      build.temporary(AK_F32, {x.shape[0], channels, 1, slide.before + slide.inputs + slide.after},
+                      channels_last());
+  for (const Ref& margin :
+       {padded.part(3, 0, slide.before), padded.part(3, slide.before + slide.inputs, slide.after)})
+    build.copy(build.number(0).spread(Dims(margin)), margin);
+  build.copy(x, padded.part(3, slide.before, slide.inputs));
+  Ref windows = padded;
+  windows.shape[1] = depth, windows.strides[1] = slide.dilation;
+  windows.shape[3] = result.shape[3], windows.strides[3] = slide.stride * channels;
+  convolve_points(build, epilogue, windows,
+                  build.reshaped(filter.with_axes(channels_last()), {depth, 1}), result);
+}
+
+void emit_conv(Site& site) {
+  Epilogue epilogue(site, 1);
+  if (epilogue.residual) epilogue.residual = as_images(*epilogue.residual);
+  const Ref x = runs_as_gemm(site) ? as_images(site.input(kData)) : for_windows(site);
+  const Ref result =
+      as_images(site.result(site.result_shape().size() == 3 ? Order{0, 2, 1} : channels_last()));
+  const Dims shape(result);
+  if (site.shape(kData).count(1) == 0) {  // Each output is then its bias.
+    return convolve_points(site.build, epilogue,
+                           site.build.temporary(AK_F32, {shape[0], 0, shape[2], shape[3]}),
+                           site.build.temporary(AK_F32, {0, shape[1]}), result);
+  }
+  if (!site.node.packed && !is_empty(result) &&
+      is_one_filter(site.node, site.shape(kWeights), site.shapes.target()) &&
+      same_type(site.type(kWeights), AK_F32))
+    return filter_signal(site, epilogue, result);
+  convolve(site, epilogue, x, result, slide_down(site));
 }
 
 void check_pool(Outline& outline) {
@@ -203,6 +240,32 @@ Ref as_images(const Ref& tensor) {
 Ref for_windows(const Site& site) {
   const Ref x = as_images(site.input(0));
   return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
+}
+
+bool is_one_filter(const Node& node, const Dims& weights, const Target& target) {
+  return target.on_cpu() && weights.size() == 3 && weights[0] == 1 && weights[2] > 1 &&
+         (weights[1] == 1 || node.attributes[kDilation + 1].integer == 1);
+}
+
+bool has_bands(const Query& conv) {
+  const Slide down = slide_down(conv);
+  return std::max(down.before, down.after) < down.reach;
+}
+
+Rows rows_read(const Query& conv, const Rows& written) {
+  const Slide down = slide_down(conv);
+  const int64_t start = written.first * down.stride - down.before,
+                first = std::max<int64_t>(start, 0);
+  return {first,
+          std::min(start + (written.count - 1) * down.stride + down.reach, down.inputs) - first};
+}
+
+void convolve_band(const Site& conv, const Epilogue& epilogue, const Ref& x, const Ref& result,
+                   int64_t first_row) {
+  Slide down = slide_down(conv);
+  down.before = std::max<int64_t>(down.before - first_row * down.stride, 0);
+  down.after = (result.shape[2] - 1) * down.stride + down.reach - down.before - x.shape[2];
+  convolve(conv, epilogue, x, result, down);
 }
 
 void infer_conv(Query& query) {

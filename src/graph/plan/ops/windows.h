@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/graph/plan/builder.h"
+#include "src/graph/plan/ops/epilogue.h"
 
 namespace autokernel::graph {
 
@@ -18,6 +18,19 @@ Dims as_images(const Dims& shape);
 Ref as_images(const Ref& tensor);
 
 Ref for_windows(const Site& site);
+
+// Whether a conv node with such weights gives one signal, which it does from weights that are not
+// packed.
+bool is_one_filter(const Node& node, const Dims& weights, const Target& target);
+
+// A convolution of images, for some rows of its result. `x` has just the rows that those read.
+struct Rows {
+  int64_t first, count;
+};
+bool has_bands(const Query& conv);  // Each row of the result reads some row.
+Rows rows_read(const Query& conv, const Rows& written);
+void convolve_band(const Site& conv, const Epilogue& epilogue, const Ref& x, const Ref& result,
+                   int64_t first_row);
 
 // Whether a conv node with such weights is a matmul of its pixels, whatever the image's size.
 bool is_pointwise(const Node& node, const Dims& weights);

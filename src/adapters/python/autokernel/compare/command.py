@@ -27,7 +27,12 @@ def _arguments(words: Sequence[str] | None) -> argparse.Namespace:
     add("--backend", default="cpu", help="ours: cpu, opencl, cuda, metal or auto")
     add("--threads", type=int, default=0, help="for both; by default, one for each core")
     add("--seconds", type=float, default=2, help="to time each for; by default 2")
-    add("--tolerance", type=float, default=1e-3, help="of an output's largest element; by default 0.001")
+    add(
+        "--tolerance",
+        type=float,
+        default=1e-3,
+        help="of an output's largest element; by default 0.001",
+    )
     add("--lines", type=int, default=8, help="of each table of times; by default 8")
     add("--trace", type=Path, metavar="FILE.json", help="write each node's time, for Perfetto")
     arguments = parser.parse_args(words)
@@ -51,7 +56,9 @@ def _difference(ours: Any, theirs: Any) -> float:
     if isinstance(theirs, dict):
         return _difference([ours.get(key) for key in theirs], list(theirs.values()))
     if isinstance(theirs, list):
-        return max(map(_difference, ours, theirs), default=0) if len(ours) == len(theirs) else np.inf
+        return (
+            max(map(_difference, ours, theirs), default=0) if len(ours) == len(theirs) else np.inf
+        )
     ours, theirs = np.asarray(ours), np.asarray(theirs)
     if ours.shape != theirs.shape or theirs.dtype.kind != "f":
         return 0 if np.array_equal(ours, theirs) else np.inf
@@ -103,7 +110,9 @@ class _Sessions:
         return options
 
     def plain(self, options: Any = None, _: object = None) -> Any:
-        return ort.InferenceSession(self._arguments.model, self._set(options), providers=["CPUExecutionProvider"])
+        return ort.InferenceSession(
+            self._arguments.model, self._set(options), providers=["CPUExecutionProvider"]
+        )
 
     def ours(self, options: Any, events: list[provider.Event]) -> Any:
         return provider.session(
@@ -141,16 +150,25 @@ def _compare(arguments: argparse.Namespace) -> bool:
     print(f"Took {len(claimed)} of {len(claimed) + len(declined)} nodes, on {places}.\n{declined}")
     for reason in dict.fromkeys(each.detail for each in events if each.kind == "fell back"):
         print(f"Fell back: {reason}")
-    agrees = _agree([each.name for each in plain.get_outputs()], results, theirs, again, arguments.tolerance)
+    agrees = _agree(
+        [each.name for each in plain.get_outputs()], results, theirs, again, arguments.tolerance
+    )
 
-    mine, other = _step("Timing", lambda: _seconds_per_run([ours, plain], feeds, arguments.seconds), "a run failed")
-    print(f"AutoKernel {mine * 1e3:.4g} ms, ONNX Runtime {other * 1e3:.4g} ms: {other / mine:.2f} times as fast")
+    mine, other = _step(
+        "Timing", lambda: _seconds_per_run([ours, plain], feeds, arguments.seconds), "a run failed"
+    )
+    print(
+        f"AutoKernel {mine * 1e3:.4g} ms, ONNX Runtime {other * 1e3:.4g} ms: {other / mine:.2f} times as fast"
+    )
     spans = _step("Profiling", lambda: spans_of(sessions.ours, feeds), "a run failed")
     print(summary(spans, arguments.lines))
     if arguments.trace:
         _step(
             f"Writing {arguments.trace}",
-            lambda: write_trace(arguments.trace, {"AutoKernel": spans, "ONNX Runtime": spans_of(sessions.plain, feeds)}),
+            lambda: write_trace(
+                arguments.trace,
+                {"AutoKernel": spans, "ONNX Runtime": spans_of(sessions.plain, feeds)},
+            ),
             f"cannot write {arguments.trace}",
         )
     return agrees

@@ -1,0 +1,56 @@
+#include "generators/activation.h"
+#include "generators/window.h"
+#include "schedules/ops/reduction.h"
+
+namespace autokernel::generators {
+
+using namespace Halide;
+using namespace schedules;
+
+// A depthwise convolution with one of the usual windows, a bias and an activation.
+class SlidingDepthwise : public Generator<SlidingDepthwise> {
+ public:
+  GeneratorParam<std::string> types{"types", "f32"};
+
+  Input<Buffer<float, 4>> input{"input"};
+  Input<Buffer<float, 3>> weights{"weights"};  // (channel, x, y)
+  Input<Buffer<float, 1>> bias{"bias"};
+  Input<int> has_bias{"has_bias"};
+  Slide across{"x"}, down{"y"};
+  Activation function;
+  Output<Buffer<float, 4>> output{"output"};
+
+  void generate() {
+    const Var c("c"), x("x"), y("y"), n("n");
+    RDom tap(0, across.size, 0, down.size, "tap");
+    const Expr column = x * across.stride + tap.x - across.pad, row = down.source(y, tap.y);
+    tap.where(row >= 0 && row < input.dim(2).extent());
+    const Expr last = input.dim(1).extent() - 1;
+    const Expr pixel = input(c, clamp(column, 0, last),
+                             unsafe_promise_clamped(row, 0, input.dim(2).extent() - 1), n);
+    // A mask, since a choice by a scalar would be a branch.
+    const Expr is_outside = (column | (last - column)) >> 31;
+    sum_(c, x, y, n) = branch(has_bias != 0, bias(c), 0.0F);
+    sum_(c, x, y, n) += float_of(bits_of(pixel) & ~is_outside) * weights(c, tap.x, tap.y);
+    output(c, x, y, n) = function.activate(sum_(c, x, y, n), 0.0F);
+  }
+
+  void schedule() {
+    std::vector<Expr> versions;
+    for (const auto& [size, stride] : {std::pair{3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}}) {
+      for (const int activation : {contract::kClamp, contract::kSilu, contract::kHardSwish})
+        versions.push_back(across.size == size && across.stride == stride &&
+                           function.activation == activation);
+    }
+    get_pipeline().add_requirement(across.dilation == 1, "the window is dilated");
+    schedule_sliding_window(get_pipeline(), output, sum_, {input, weights, bias}, versions,
+                            get_target());
+  }
+
+ private:
+  Func sum_{"sum"};
+};
+
+}  // namespace autokernel::generators
+
+HALIDE_REGISTER_GENERATOR(autokernel::generators::SlidingDepthwise, sliding_depthwise)
