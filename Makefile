@@ -1,6 +1,6 @@
 # A thin front for the presets in CMakePresets.json.
 PLATFORMS = aarch64-linux aarch64-musl android openharmony macos ios macos-zig
-.PHONY: all demo classify chat plug-in package test test-build test-llama test-sycl narrow sanitize cross full lint format bench bench-llama figures setup clean $(PLATFORMS)
+.PHONY: all demo classify speech chat plug-in package test test-build test-llama test-sycl narrow sanitize cross full lint format bench bench-llama figures setup clean $(PLATFORMS)
 .NOTPARALLEL:
 
 # With its default shell, macOS's make looks for commands on the PATH that it started with.
@@ -66,6 +66,11 @@ classify: all
 	@cmake/python-tools.sh build/classify examples/classify/requirements.txt --quiet
 	scripts/install-wheel.sh build/classify/bin/python build
 	build/classify/bin/python -B examples/classify/classify.py $(or $(ARGS),assets/coffee.png)
+
+speech: all
+	@cmake/python-tools.sh build/speech examples/speech/requirements.txt --quiet
+	scripts/install-wheel.sh build/speech/bin/python build
+	build/speech/bin/python -B examples/speech/speak_and_listen.py --wav build/speech.wav $(ARGS)
 
 plug-in: setup
 	@$(LLAMA)

@@ -107,7 +107,8 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   set(tested_in_pointwise unary binary compare where cast strided_copy gather batch_norm)
   set(tested_in_programs elementwise integer)
   set(tested_in_reductions reduce softmax layer_norm)
-  set(tested_in_windows conv pool resample)
+  set(tested_in_windows conv pool resample grid_sample)
+  set(tested_in_orders scan arg_sort scatter gather)
   set(tested_in_quantized quantized_matmul quantized_conv)
   set(tested_in_bytes quantize dequantize dynamic_quantize quantized_binary pool resample)
   set(tested_in_blocks block_matmul block_gather)
@@ -119,7 +120,7 @@ if(AUTOKERNEL_NARROWED AND NOT AUTOKERNEL_SANITIZE)
   set(tested_in_long_sums gemm ${tested_in_reductions} ${tested_in_windows} attention)
   set(sources "")
   foreach(file IN ITEMS add lut sharpen gemm pointwise programs reductions windows attention indices long_sums
-                        quantized bytes blocks decoder gguf preprocess)
+                        quantized bytes blocks decoder gguf preprocess orders)
     foreach(op IN LISTS tested_in_${file})
       if(op IN_LIST AUTOKERNEL_OPS)
         list(APPEND sources ops/${file}_test.cpp)
@@ -173,7 +174,7 @@ add_subdirectory(metal)
 set(user_ops_path "USER_OPS_PATH=\"$<TARGET_FILE:user_ops>\"")
 
 if(AUTOKERNEL_SANITIZE)  # Device kernels are not instrumented, and the gate builds no higher CPU level.
-  set(slow "DefaultSchedule|Frames|Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
+  set(slow "DefaultSchedule|Frames|Attention|Blocks|Bytes|DecoderOps|Halves|Reductions|Gemm|LongSums|Orders|Pointwise|Sharpen|Windows|Contexts[.]PassTheSelfCheck")
   set(on_devices "(${slow}).*/(metal|opencl|cuda).*|.*/cpu_avx.*")
 endif()
 # The gate runs these kernels in the ops' own tests, and gemm's in Oclgrind and the Metal stand-in.
@@ -191,7 +192,7 @@ add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp
   ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp
   ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp
-  ops/decoder_test.cpp ops/gguf_test.cpp ops/preprocess_test.cpp)
+  ops/decoder_test.cpp ops/gguf_test.cpp ops/preprocess_test.cpp ops/orders_test.cpp)
 
 file(GLOB onnx CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/adapters/onnx/*.cpp")
 add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES

@@ -1,7 +1,9 @@
 # With no GPU, only NVIDIA's assembler can tell that the PTX is valid.
 get_target_property(kernels autokernel SOURCES)
-get_target_property(of_formulas formulas SOURCES)
-list(APPEND kernels ${of_formulas})
+if(TARGET formulas)  # A narrowed build has none.
+  get_target_property(of_formulas formulas SOURCES)
+  list(APPEND kernels ${of_formulas})
+endif()
 list(FILTER kernels INCLUDE REGEX "_cuda\\.o$")
 list(TRANSFORM kernels REPLACE "\\.o$" .ptx)
 if(NOT kernels)

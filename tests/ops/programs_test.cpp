@@ -82,6 +82,47 @@ TEST_P(Programs, IntegersAreExactInBothWidths) {
   expect_every_kernel_ran(ak_integer_op());
 }
 
+TEST_P(Programs, DivisionsAndBitsOfIntegersAreThoseOfTheHost) {
+  using Function = int64_t (*)(int64_t, int64_t);
+  const std::pair<const char*, Function> functions[] = {
+      {"quotient", [](int64_t a, int64_t b) { return b != 0 ? a / b : 0; }},
+      {"remainder", [](int64_t a, int64_t b) { return b != 0 ? a % b : 0; }},
+      {"modulo", [](int64_t a, int64_t b) { return b != 0 ? (a % b + b) % b : 0; }},
+      {"bit_and", [](int64_t a, int64_t b) { return a & b; }},
+      {"bit_or", [](int64_t a, int64_t b) { return a | b; }},
+      {"bit_xor", [](int64_t a, int64_t b) { return a ^ b; }},
+      {"shift_right", [](int64_t a, int64_t b) { return a >> (b >= 0 && b < 64 ? b : 63); }}};
+  for (const auto& function : functions) {
+    for (const DLDataType type : {AK_I32, AK_I64}) {
+      const auto any = [&] {
+        const int64_t most = int64_t{1} << random_.between(1, type.bits == 64 ? 52 : 30);
+        return random_.between(-most, most);
+      };
+      const Operand x = blank(type, {23, 1}).fill(any), y = blank(type, {37}).fill(any);
+      check_call(
+          {ak_integer_op(), {x, y}, blank(type, {23, 37}), {function_named(function.first)}},
+          [&](const Index& at) {
+            return Expected{static_cast<double>(function.second(
+                static_cast<int64_t>(x.at({at[0], 0})), static_cast<int64_t>(y.at({at[1]}))))};
+          });
+    }
+  }
+}
+
+TEST_P(Programs, LogarithmsAnglesAndRemaindersAreAccurateAtAnySize) {
+  const auto any = [&] {
+    return std::ldexp(static_cast<double>(random_.between(-99999, 99999)),
+                      static_cast<int>(random_.between(-60, 20)));
+  };
+  const Operand x = blank(AK_F32, {700}).fill(any), y = blank(AK_F32, {700}).fill(any);
+  for (const char* program :
+       {"atan x0", "log x0", "log1p x0", "expm1 x0", "round x0", "remainder x0 x1"})
+    check_by_reference({ak_elementwise_op(),
+                        {x, y},
+                        blank(AK_F32, {700}),
+                        {string_attribute("program", program)}});
+}
+
 ON_EVERY_TARGET(Programs);
 
 }  // namespace

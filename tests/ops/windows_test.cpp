@@ -104,17 +104,54 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
     check_conv({2, random_.pick({1, 2}), random_.pick({8, 24, 72}), random_.pick({8, 136}),
                 any_side(true), any_side(true), false, false, true});
   }
+  // The usual depthwise windows, whose neighbouring pixels share their loads.
+  for (int round = 0; round < (on_cpu() ? 150 : 0); ++round) {
+    const int64_t size = random_.pick({3, 3, 5, 7});
+    const Side across{random_.between(size, 17),
+                      size,
+                      random_.between(1, size < 7 ? 2 : 1),
+                      1,
+                      random_.between(0, size),
+                      random_.between(0, 3)};
+    check_conv(
+        {random_.between(1, 2), random_.pick({8, 13, 16, 24}), 1, 1, any_side(true), across});
+  }
   // Winograd's method, whose tiles are smaller for a wide layer.
   repeat(on_cpu() ? 30 : 0, [&] {
     channels_last_ = !random_.one_in(4);
     const auto side = [&] {
       return Side{random_.between(3, 14), 3, 1, 1, random_.between(0, 3), random_.between(0, 3)};
     };
-    check_conv({random_.between(1, 2), 1, random_.pick({8, 13, 33}), random_.pick({16, 19, 70}),
-                side(), side(), false, true});
+    check_conv({random_.between(1, 2), 1, random_.pick({8, 13, 33, 40}),
+                random_.pick({16, 19, 36, 70}), side(), side(), false, true});
   });
   if (on_cpu()) check_conv({1, 1, 330, 300, {3, 3, 1, 1, 1, 1}, {5, 3}, false, true});
   expect_every_kernel_ran(ak_conv_op());
+}
+
+TEST_P(Windows, GridSampleMatchesTheReferenceInEachModeAndPadding) {
+  repeat(30, [&] {
+    Shape pixels{random_.between(1, 2), random_.pick({1, 3, 19})}, points{pixels[0]},
+        shape = pixels;
+    const int64_t axes = random_.between(2, 3);
+    for (int64_t axis = 0; axis < axes; ++axis) {
+      pixels.push_back(random_.between(1, 6));
+      shape.push_back(points.emplace_back(random_.between(1, axis + 1 < axes ? 3 : 18)));
+    }
+    points.push_back(axes);
+    // Sixty-fourths are exact, so that a tie is one for the reference too.
+    const Operand grid = blank(AK_F32, points).fill([&] {
+      return static_cast<double>(random_.between(-150, 150)) / 64;
+    });
+    check_by_reference(
+        {ak_grid_sample_op(),
+         {filled(pixels), grid},
+         blank(AK_F32, shape),
+         {string_attribute("mode", random_.pick({"nearest", "linear", "cubic"})),
+          string_attribute("padding", random_.pick({"zeros", "border", "reflection"})),
+          int_attribute("align_corners", random_.between(0, 1))}});
+  });
+  expect_every_kernel_ran(ak_grid_sample_op());
 }
 
 class Bf16Windows : public Windows {};

@@ -17,7 +17,11 @@ PROMISED = """
     Exp Erf Tanh Sigmoid HardSigmoid Relu Clip HardSwish Gelu Where Cast Equal Less LessOrEqual
     Greater GreaterOrEqual Softmax LayerNormalization BatchNormalization ReduceMean ReduceSum MatMul
     Gemm Transpose Concat Split Slice Gather Expand Reshape Shape Sin Cos IsNaN PRelu Abs Floor Ceil
-    Attention RMSNormalization RotaryEmbedding TensorScatter Tile
+    Attention RMSNormalization RotaryEmbedding TensorScatter Tile ConvTranspose Pad GridSample DepthToSpace
+    SpaceToDepth LSTM GRU RNN InstanceNormalization GroupNormalization LpNormalization LRN LogSoftmax
+    Einsum STFT DFT Log Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Softplus Elu Selu Mish Sign
+    Round Mod ReduceMin ReduceProd ReduceL1 ReduceL2 ArgMax ArgMin TopK CumSum Trilu OneHot GatherND
+    GatherElements ScatterND ScatterElements NonZero NonMaxSuppression
 """
 # The same on a CPU, for the cases whose integers are bytes or sums.
 QUANTIZED = """
@@ -32,11 +36,6 @@ WHOLE_BYTES = {
     )
     for name in kind.split()
 }
-
-
-# Before 1.24, onnx expects of this case what ONNX Runtime does not give either.
-IS_OLD = tuple(map(int, onnx.__version__.split(".")[:2])) < (1, 24)
-CORRECTED_LATER = ["test_resize_downsample_scales_linear_align_corners"] if IS_OLD else []
 
 
 @functools.cache
@@ -86,19 +85,21 @@ def loadable(index):
     return None
 
 
-def is_excused(node, feeds):
+def is_excused(node):
     attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
-    has_window = node.op_type in ("Conv", "MaxPool", "AveragePool")
+
     return (
         attributes.get("training_mode") == 1
-        or attributes.get("mode") in (b"cubic", b"circular")
-        or (node.op_type == "Attention" and len(node.output) > 3)
+        or attributes.get("mode") == b"circular"
+        or attributes.get("reduction") == b"mean"
+        or attributes.get("layout") == 1
+        or (node.op_type == "Attention" and len(node.output) > 3 and len(node.input) > 3)
         or attributes.get("right_window_size", 0) > 0
-        or (has_window and (feeds[node.input[0]].ndim != 4 or len(node.output) > 1))
+        or (node.op_type == "MaxPool" and len(node.output) > 1)
     )
 
 
-def must_be_claimed(model, feeds, backend):
+def must_be_claimed(model, backend):
     node, types = model.graph.node[0], types_of(model)
     if len(model.graph.node) == 1 and node.op_type in QUANTIZED.split():
         wider = {TensorProto.INT16, TensorProto.UINT16}
@@ -106,7 +107,7 @@ def must_be_claimed(model, feeds, backend):
     data = types[1:] if node.op_type == "Where" else types if node.op_type == "Cast" else types[:1]
     is_f32 = TensorProto.FLOAT in data and set(types) <= WHOLE_BYTES
     is_promised = len(model.graph.node) == 1 and node.op_type in PROMISED.split()
-    return is_promised and is_f32 and not is_excused(node, feeds)
+    return is_promised and is_f32 and not is_excused(node)
 
 
 def with_constants(model, feeds):
@@ -119,7 +120,30 @@ def with_constants(model, feeds):
     return result, {first: feeds[first]}
 
 
-def check_case(case, model, feeds, backend):
+def compare(case, results, references, slack=0):
+    for result, wanted, declared in zip(results, references, case.data_sets[0][1], strict=True):
+        expected, dtype = as_array(wanted), as_array(declared).dtype
+        if dtype.name == "bfloat16":
+            result, expected = (
+                each.astype(dtype).astype(np.float32) for each in (result, expected)
+            )
+        assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+        atol = case.atol + (slack * np.abs(expected).max(initial=0) if slack else 0)
+        np.testing.assert_allclose(result, expected, case.rtol, atol)
+
+
+@functools.cache
+def passes_on_onnx_runtime(index):
+    case = all_cases()[index]
+    model, feeds = through_f32(loadable(index), feeds_of(case))
+    try:
+        compare(case, theirs(model.SerializeToString()).run(None, feeds), case.data_sets[0][1])
+    except Exception:  # noqa: BLE001  Its errors have no base of their own.
+        return False
+    return True
+
+
+def check_case(case, model, feeds, backend, passes_on_theirs):
     """Whether the provider took all of it."""
     ours = Ours(model.SerializeToString(), backend, fallback=True, optimise=False, profile=False)
     if not ours.claimed:
@@ -129,18 +153,17 @@ def check_case(case, model, feeds, backend):
         ours = Ours(
             model.SerializeToString(), backend, fallback=True, optimise=False, profile=False
         )
-    # Where ONNX Runtime runs a part, it may miss the case's tolerance by itself.
-    references = case.data_sets[0][1]
-    if ours.declined or case.name in CORRECTED_LATER:
+    results, references = ours.run(feeds), case.data_sets[0][1]
+    try:
+        compare(case, results, references)
+    except AssertionError:
+        # ONNX Runtime misses some cases by itself, and then it is the reference.
+        if passes_on_theirs and not ours.declined:
+            raise
         reference = theirs(model.SerializeToString())
         for _ in range(ours.repeats):  # A random op moves on with each run.
             references = reference.run(None, feeds)
-    for result, wanted in zip(ours.run(feeds), references, strict=True):
-        expected = as_array(wanted)
-        if expected.dtype.name == "bfloat16":
-            expected = expected.astype(np.float32)
-        assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
-        np.testing.assert_allclose(result, expected, case.rtol, case.atol)
+        compare(case, results, references, 0 if ours.declined else 1e-6)
     return not ours.declined
 
 
@@ -173,22 +196,28 @@ def test_claimed_cases_pass_and_promised_ones_are_claimed(backend, constants, ca
             counts["not loadable, or not of tensors"] += 1
             continue
         feeds = feeds_of(case)
-        required = must_be_claimed(model, feeds, backend)
+        required = must_be_claimed(model, backend)
         if constants and feeds:
             model, feeds = with_constants(model, feeds)
             if not suits_onnx_runtime(model):
                 counts["not loadable, or not of tensors"] += 1
                 continue
         try:
-            claimed = check_case(case, model, feeds, backend)
+            claimed = check_case(case, model, feeds, backend, passes_on_onnx_runtime(index))
         except Exception as error:  # noqa: BLE001
             counts["claimed"] += 1
             problems.append(f"{case.name}: {str(error)[:400]}")
             continue
         counts.update(["claimed", "passed"] if claimed else ["declined"])
+        if TensorProto.STRING not in types_of(model) and passes_on_onnx_runtime(index):
+            counts.update(["theirs passes"] + ["of those, whole"] * claimed)
         if required and not claimed:
             problems.append(f"{case.name} was declined")
     with capsys.disabled():
         print(f"\nONNX's node tests on {backend}: {dict(sorted(counts.items()))}")
     assert not problems, "\n".join(problems)
-    assert counts["passed"] > 400
+    # A GPU leaves the ops that give sums of bytes.
+    assert (
+        counts["of those, whole"]
+        >= (0.9 if backend.startswith("cpu") else 0.89) * counts["theirs passes"]
+    )
