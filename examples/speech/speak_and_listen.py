@@ -17,7 +17,7 @@ import autokernel.onnxruntime as provider
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 WHISPER = "Xenova/whisper-tiny.en"
-MOST_SECONDS, MOST_TOKENS = 30, 224  # Whisper's.
+MOST_SECONDS, MOST_TOKENS = 29, 224  # Whisper hears 30 seconds at a time.
 
 
 def session_for(repository: str, file: str, backend: str) -> Any:
@@ -51,6 +51,7 @@ def decoded(decoder: Any, states: Any, prompt: list[int], end: int) -> list[int]
         for each in decoder.get_inputs()
         if each.name.startswith("past_key_values")
     }
+    wanted = [name.replace("past_key_values", "present") for name in cache]
     tokens = list(prompt)
     while tokens[-1] != end and len(tokens) < MOST_TOKENS:
         is_later = len(tokens) > len(prompt)
@@ -59,7 +60,7 @@ def decoded(decoder: Any, states: Any, prompt: list[int], end: int) -> list[int]
             "encoder_hidden_states": states,
             "use_cache_branch": np.array([is_later]),
         }
-        logits, *presents = decoder.run(None, feeds | cache)
+        logits, *presents = decoder.run(["logits", *wanted], feeds | cache)
         for name, present in zip(list(cache), presents, strict=True):
             if not is_later or ".decoder." in name:  # The first run alone gives the sound's keys.
                 cache[name] = present
@@ -73,13 +74,16 @@ def heard(samples: Any, rate: int, backend: str) -> str:
     extractor = WhisperFeatureExtractor.from_pretrained(WHISPER)
     tokenizer = WhisperTokenizerFast.from_pretrained(WHISPER)
     start = time.perf_counter()
+    samples = np.pad(samples, (rate // 4, 0))  # Whisper may miss a word that starts at once.
     resampled = np.fft.irfft(np.fft.rfft(samples), len(samples) * extractor.sampling_rate // rate)
     features = extractor(resampled, sampling_rate=extractor.sampling_rate, return_tensors="np")
-    (states,) = encoder.run(None, {"input_features": features.input_features})
+    (states,) = encoder.run(["last_hidden_state"], {"input_features": features.input_features})
     tokens = tokenizer.convert_tokens_to_ids(["<|startoftranscript|>", "<|notimestamps|>"])
     tokens = decoded(decoder, states, tokens, tokenizer.eos_token_id)
     print(f"Whisper wrote {len(tokens) - 2} tokens, in {time.perf_counter() - start:.2f} s")
-    return str(tokenizer.decode(tokens, skip_special_tokens=True)).strip()
+    return str(
+        tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    ).strip()
 
 
 def main() -> None:

@@ -221,6 +221,11 @@ def test_integers_wrap_as_their_type_does(backend, dtype):
         np.testing.assert_array_equal(result, function(*feeds.values()))
 
 
+def test_a_triangle_of_bools(backend):
+    flags = np.random.default_rng(0).random((2, 5, 7)) < 0.7
+    check_node(backend, "Trilu", [[flags]], np.array(1), tolerance=0)
+
+
 @pytest.mark.parametrize(("batch", "side", "stride"), [(1, 131, 1), (2, 150, 2), (20, 24, 1)])
 def test_an_inverted_residual_block_runs_in_bands_when_it_is_large(batch, side, stride):
     random = np.random.default_rng(0)

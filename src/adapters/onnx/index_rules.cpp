@@ -148,9 +148,10 @@ Expression one_hot(Site& site, const Expression& x) {
 }
 
 Expression compress(Site& site, const Expression& x) {
-  const Expression indices = operand(site, 1)("nonzero").squeezed({0});
-  return (site.node.attributes.count("axis") > 0 ? x : x.reshaped({x.count()}))(
-      "gather", {indices}, {axis_of(site.node, 0)});
+  const Expression slices = site.node.attributes.count("axis") > 0 ? x : x.reshaped({x.count()});
+  const Expression flags =
+      operand(site, 1)("slice", {x.list({0}), slices.extent(site.node.integer("axis", 0))});
+  return slices("gather", {flags("nonzero").squeezed({0})}, {axis_of(site.node, 0)});
 }
 
 void unique(Site& site) {

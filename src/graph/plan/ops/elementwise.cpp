@@ -89,7 +89,7 @@ void call_on_pair(Site& site, const ak_op* op, const char* function, const Ref& 
 template <class Fill>
 void fill_wide(Site& site, const Order& order, Fill&& fill) {
   const DLDataType type = site.result_type();
-  if (!is_integer(type) || type.bits >= 32) return fill(site.result(order));
+  if (type.bits >= 32) return fill(site.result(order));
   const Ref wide = site.build.temporary(AK_I32, site.result_shape(), order);
   fill(wide);
   site.yield(low_bits(wide, type));
@@ -97,6 +97,8 @@ void fill_wide(Site& site, const Order& order, Fill&& fill) {
 
 void call_on_integers(Site& site, const char* function, const Ref& x, const Ref& y) {
   const Ref left = widened(site.build, x), right = widened(site.build, y);
+  if (same_type(site.result_type(), AK_BOOL))
+    return call_on_pair(site, ak_integer_op(), function, left, right);
   fill_wide(site, site.order_like({&x, &y}), [&](const Ref& result) {
     site.build.call({ak_integer_op(), {&left, &right}, result, {function_attribute(function)}});
   });
@@ -142,7 +144,9 @@ void emit_sign_change(Site& site) {
 }
 
 void emit_where(Site& site) {
-  if (same_type(site.result_type(), AK_BOOL)) return emit_formula(site);
+  // A program has too few inputs for three bools.
+  if (same_type(site.result_type(), AK_BOOL) && site.build.formula(site.node, 0) != nullptr)
+    return emit_formula(site);
   const Ref& condition = site.input(0);
   const Ref x = widened(site.build, site.input(1)), y = widened(site.build, site.input(2));
   fill_wide(site, site.order_like({&x, &y, &condition}), [&](const Ref& result) {
