@@ -46,21 +46,21 @@ inline Expr float_remainder(const Expr& x, const Expr& y) {
     return magnitude_bits(each) - ((exponent(each) - 1) << 23);
   };
   const Expr modulus = max(digits(y), 1), inverse = 1 / cast<float>(modulus);
-  // It is right but for a multiple of the modulus, and within two of those of zero.
+  // Right but for a multiple of the modulus, and under two of those. Each quotient is estimated in
+  // f32 and lowered by its greatest error, so that no difference is negative.
   const auto product = [&](const Expr& a, const Expr& b) {
-    const auto reduced = [&](const Expr& wrapped, const Expr& rough) {
-      return bits_of(wrapped -
-                     cast<uint32_t>(cast<int>(rough * inverse)) * cast<uint32_t>(modulus));
+    const auto reduced = [&](const Expr& wrapped, const Expr& quotient) {
+      return cast<int>(wrapped - cast<uint32_t>(quotient) * cast<uint32_t>(modulus));
     };
-    const Expr rest =
-        reduced(cast<uint32_t>(a) * cast<uint32_t>(b), cast<float>(a) * cast<float>(b));
-    return reduced(cast<uint32_t>(rest), cast<float>(rest));
+    const Expr rest = reduced(cast<uint32_t>(a) * cast<uint32_t>(b),
+                              max(cast<int>(cast<float>(a) * cast<float>(b) * inverse) - 48, 0));
+    return reduced(cast<uint32_t>(rest), cast<int>(cast<float>(rest) * inverse - 0.25F));
   };
   const Expr doublings = exponent(x) - exponent(y);
   Expr power = 1;
   for (int bit = 7; bit >= 0; --bit) power = product(power, power << ((doublings >> bit) & 1));
-  Expr rest = product(digits(x), power) + 2 * modulus;
-  for (const int times : {2, 1}) rest -= select(rest >= times * modulus, times * modulus, 0);
+  Expr rest = product(digits(x), power);
+  rest -= select(rest >= modulus, modulus, 0);
   const Expr magnitude = bits_of(scaled(cast<float>(rest), exponent(y) - 150));
   const Expr has_no_value =
       magnitude_bits(x) >= kInfinityBits || holds_nan(y) || magnitude_bits(y) == 0;

@@ -89,10 +89,10 @@ TEST_F(Layers, BadInputIsNamedAndTheOutputIsLeftAlone) {
   const PackedWeights packed(cpu_, ak_conv_op(), in({2, 1, 2, 2}), {int_attribute("groups", 2)});
   EXPECT_REFUSED(conv(cpu_, in({1, 1, 2, 2}), packed.tensor(), out({1, 2, 1, 1})), kBad,
                  "groups = 1");
-  const std::vector<float> taps(size_t{16} * 8 * 9);
-  const PackedWeights transformed(cpu_, ak_conv_op(), Tensor(taps.data(), {16, 8, 3, 3}),
+  const std::vector<float> taps(size_t{16} * 32 * 9);
+  const PackedWeights transformed(cpu_, ak_conv_op(), Tensor(taps.data(), {16, 32, 3, 3}),
                                   {int_attribute("allow_winograd", 1)});
-  EXPECT_REFUSED(conv(cpu_, in({1, 8, 3, 3}), transformed.tensor(), out({1, 16, 1, 1})), kBad,
+  EXPECT_REFUSED(conv(cpu_, in({1, 32, 3, 3}), transformed.tensor(), out({1, 16, 1, 1})), kBad,
                  "packed for allow_winograd = 1");
   EXPECT_REFUSED(attention(cpu_, in({2}), in({2, 2}), in({2, 2}), {}, out({2}), 1), kBad,
                  "query has shape (2)");
@@ -103,7 +103,7 @@ TEST_F(Layers, BadInputIsNamedAndTheOutputIsLeftAlone) {
   EXPECT_REFUSED(attention(cpu_, in({2, 2}), in({2, 2}), in({2, 2}), in({3}), out({2, 2}), 1), kBad,
                  "mask has shape (3)");
   EXPECT_REFUSED(pool(cpu_, "max", in({2, 2}), pixel, PoolOptions(2, 2)), kBad, "expected 4 axes");
-  EXPECT_REFUSED(resize(cpu_, image, out({1, 2, 1, 1}), "cubic"), kBad, "mode is \"cubic\"");
+  EXPECT_REFUSED(resize(cpu_, image, out({1, 2, 1, 1}), "sinc"), kBad, "mode is \"sinc\"");
   EXPECT_REFUSED(ResizeTable(ak_resize_defaults(2, INT64_MAX)), AK_TOO_LARGE, "limit");
   EXPECT_REFUSED(strided_copy(cpu_, in({1500000000}, AK_I64), out({1})), AK_TOO_LARGE, "limit");
   EXPECT_THAT(result_, Each(0));

@@ -109,18 +109,34 @@ TEST_P(Programs, DivisionsAndBitsOfIntegersAreThoseOfTheHost) {
   }
 }
 
-TEST_P(Programs, LogarithmsAnglesAndRemaindersAreAccurateAtAnySize) {
-  const auto any = [&] {
-    return std::ldexp(static_cast<double>(random_.between(-99999, 99999)),
-                      static_cast<int>(random_.between(-60, 20)));
-  };
-  const Operand x = blank(AK_F32, {700}).fill(any), y = blank(AK_F32, {700}).fill(any);
-  for (const char* program :
-       {"atan x0", "log x0", "log1p x0", "expm1 x0", "round x0", "remainder x0 x1"})
+TEST_P(Programs, LogarithmsAndAnglesAreAccurateAtAnySize) {
+  for (const std::string function : {"atan", "log", "log1p", "expm1", "round"}) {
+    const Operand x = blank(AK_F32, {700}).fill([&] {
+      const int64_t most = function == "expm1" ? -11 : 20;  // Its result must fit.
+      return std::ldexp(static_cast<double>(random_.between(-99999, 99999)),
+                        static_cast<int>(random_.between(-60, most)));
+    });
+    const std::string program = function + " x0";
     check_by_reference({ak_elementwise_op(),
-                        {x, y},
+                        {x},
                         blank(AK_F32, {700}),
-                        {string_attribute("program", program)}});
+                        {string_attribute("program", program.c_str())}});
+  }
+}
+
+TEST_P(Programs, ARemainderIsExactForAnyTwoSizes) {
+  const auto any = [&] {
+    const int64_t digits = random_.one_in(4) ? random_.pick({0x800000, 0x800001, 0xffffff})
+                                             : random_.between(0x800000, 0xffffff);
+    return std::ldexp(static_cast<double>(digits * random_.pick({-1, 1})),
+                      static_cast<int>(random_.between(-120, 104)));
+  };
+  const Operand x = blank(AK_F32, {5000}).fill(any), y = blank(AK_F32, {5000}).fill(any);
+  check_call({ak_elementwise_op(),
+              {x, y},
+              blank(AK_F32, {5000}),
+              {string_attribute("program", "remainder x0 x1")}},
+             [&](const Index& at) { return Expected{std::fmod(x.at(at), y.at(at))}; });
 }
 
 ON_EVERY_TARGET(Programs);

@@ -265,7 +265,7 @@ void OnTarget::check_call(const Call& call, const Reference& reference) {
     if (expected.empty()) continue;
     ASSERT_TRUE(variant.empty() || variant == report.variant) << report.variant;
     ran_.emplace(report.kernel);
-    if (variant.empty() && on_cpu()) {  // A report names only the main launch.
+    if (variant.empty()) {  // A report names only the main launch.
       const Plan plan(context(), call.op, arguments);
       for (int32_t i = 0; const ak_kernel* kernel = ak_plan_kernel(plan.get(), i); ++i)
         ran_.emplace(kernel->name);
