@@ -6,7 +6,11 @@ from onnx import helper, numpy_helper
 
 import autokernel.onnxruntime as provider
 
-node = helper.make_node
+
+def node(op, *arguments, **attributes):
+    """Binarizer serves as the op that we leave to ONNX Runtime."""
+    domain = {"domain": "ai.onnx.ml"} if op == "Binarizer" else {}
+    return helper.make_node(op, *arguments, **domain, **attributes)
 
 
 def model_of(nodes, inputs, outputs=("y",), constants=None, opset=21):

@@ -10,7 +10,7 @@ import pytest
 from onnx_models import Writer, floats
 
 import autokernel.onnxruntime as provider
-from autokernel.compare.command import run
+from autokernel._compare.command import run
 
 X = {"x": floats(np.random.default_rng(0), 2, 3, 3)}
 

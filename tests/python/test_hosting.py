@@ -101,9 +101,9 @@ def test_options_serve_later_sessions_when_the_first_is_gone():
     provider.session(chain("Relu"), options=options, on_event=first.append, fallback=False)
     gc.collect()
     stock = ort.InferenceSession(chain("Relu"), options)
-    ours = provider.session(chain("Atan", "Relu"), options=options, on_event=second.append)
+    ours = provider.session(chain("Binarizer", "Relu"), options=options, on_event=second.append)
     np.testing.assert_array_equal(stock.run(None, X)[0], X["x"].clip(0))
-    np.testing.assert_allclose(ours.run(None, X)[0], np.arctan(X["x"]).clip(0), atol=1e-6)
+    np.testing.assert_allclose(ours.run(None, X)[0], X["x"] > 0)
     assert len(first) == 1
     assert {each.kind for each in second} == {"claimed", "declined"}
 
@@ -134,5 +134,5 @@ def test_memory_does_not_grow_with_each_new_length():
 
 
 def test_a_model_has_a_bounded_number_of_partitions():
-    refusals = provider.declined(chain(*["Atan", "Tanh"] * 300))
+    refusals = provider.declined(chain(*["Binarizer", "Tanh"] * 300))
     assert sum(each.op == "Tanh" for each in refusals) == 300 - 128

@@ -69,7 +69,7 @@ def test_a_cache_in_device_memory_is_written_in_place(torch, cuda):
         assert error_of(ours.logits(tokens), other.logits(tokens)) < 1e-4
 
 
-@pytest.mark.parametrize("first", ["Atan", "Relu"], ids=["declined", "claimed"])
+@pytest.mark.parametrize("first", ["Binarizer", "Relu"], ids=["declined", "claimed"])
 def test_every_copy_waits_for_the_sessions_stream(torch, cuda, first):
     add = Writer()
     model = add.model(X, [add("MatMul", add(first, "x"), floats(RANDOM, 64, 64))])
@@ -125,6 +125,6 @@ def test_convolutions_use_tensor_cores_only_if_that_is_allowed():
 
 def test_a_partition_with_no_product_stays_with_onnx_runtime():
     add = Writer()
-    model = add.model(X, [add("Relu", add("Atan", add("MatMul", "x", floats(RANDOM, 64, 3))))])
+    model = add.model(X, [add("Relu", add("Binarizer", add("MatMul", "x", floats(RANDOM, 64, 3))))])
     ours = check(model, "cuda", X, fallback=True, decline_slow=True)
     assert "would be slower" in ours.declined["v2"]

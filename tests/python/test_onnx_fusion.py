@@ -198,7 +198,7 @@ def test_a_result_overwrites_an_input_only_after_its_last_use(backend):
 def test_winograd_runs_unless_it_is_forbidden_and_keeps_its_weights_for_any_size(allowed):
     add = Writer()
     model = add.model(
-        IMAGES, [add("Conv", "x", floats(RANDOM, 24, 16, 3, 3), auto_pad="SAME_UPPER")]
+        IMAGES, [add("Conv", "x", floats(RANDOM, 40, 16, 3, 3), auto_pad="SAME_UPPER")]
     )
     others = [{"x": floats(RANDOM, 1, 16, side, side)} for side in (1, 30)]
     ours = check(model, "cpu", IMAGES, *others, tolerance=1e-5, allow_winograd=allowed)
@@ -212,7 +212,7 @@ def test_nodes_between_declined_matmuls_are_declined():
         wide = add("Cast", x, to=TensorProto.DOUBLE)
         product = add("MatMul", wide, RANDOM.standard_normal((12, 12)))
         x = add("Tanh", add("Mul", add("Cast", product, to=TensorProto.FLOAT), 0.1))
-    model = add.model(ROWS, [add("MatMul", add("Atan", x), floats(RANDOM, 12, 3))])
+    model = add.model(ROWS, [add("MatMul", add("Binarizer", x), floats(RANDOM, 12, 3))])
     ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True)
     assert [each.op for each in ours.events] == ["MatMul"]
     assert sum("would be slower" in reason for reason in ours.declined.values()) == 8

@@ -226,7 +226,7 @@ def test_a_triangle_of_bools(backend):
     check_node(backend, "Trilu", [[flags]], np.array(1), tolerance=0)
 
 
-@pytest.mark.parametrize(("batch", "side", "stride"), [(1, 131, 1), (2, 150, 2), (20, 24, 1)])
+@pytest.mark.parametrize(("batch", "side", "stride"), [(1, 131, 1), (2, 150, 2), (25, 24, 1)])
 def test_an_inverted_residual_block_runs_in_bands_when_it_is_large(batch, side, stride):
     random = np.random.default_rng(0)
     feeds, write = {"x": floats(random, batch, 8, side, side - 3)}, Writer()

@@ -20,10 +20,11 @@ import autokernel.onnxruntime as provider
 RANDOM = np.random.default_rng(0)
 X = {"x": floats(RANDOM, 3, 5)}
 RELU = model_of([node("Relu", ["x"], ["y"])], X)
+NO_KERNEL = "there is no kernel for ai.onnx.ml::Binarizer"
 DETOUR = model_of(
     [
         node("Relu", ["x"], ["a"]),
-        node("Atan", ["a"], ["b"], "wave"),
+        node("Binarizer", ["a"], ["b"], "step"),
         node("Add", ["a", "b"], ["y"]),
     ],
     X,
@@ -71,18 +72,20 @@ def test_a_cpp_host_registers_the_library_too(tmp_path):
     model.write_bytes(DETOUR)
     printed = subprocess.check_output([program, provider.library_path(), model, "cpu", "2", "3"])
     lines = [line.partition(b".f32")[0] for line in printed.splitlines()]
-    assert lines[0] == b"Atan declined: there is no kernel for Atan"
-    assert lines[-3:] == [b"Relu cpu: unary", b"Add cpu: add", b"The first result is 1.7854"]
+    assert lines[0] == f"ai.onnx.ml::Binarizer declined: {NO_KERNEL}".encode()
+    assert lines[-3:] == [b"Relu cpu: unary", b"Add cpu: add", b"The first result is 2"]
 
 
 def test_a_declined_node_between_claimed_ones_stays_with_onnx_runtime(backend):
     ours = check(DETOUR, backend, X, fallback=True)
-    assert ours.declined == {"wave": "there is no kernel for Atan"}
+    assert ours.declined == {"step": NO_KERNEL}
     assert ours.places() == {"a": ours.backend, "y": ours.backend}
 
 
 def test_without_fallback_a_declined_node_is_an_error_that_says_why():
-    with pytest.raises(RuntimeError, match='Atan node "wave": there is no kernel for Atan'):
+    with pytest.raises(
+        RuntimeError, match=f'Binarizer node "step": {NO_KERNEL}'
+    ):
         provider.session(DETOUR, fallback=False, options=quiet_options())
 
 
@@ -92,8 +95,7 @@ def test_without_fallback_a_declined_node_is_an_error_that_says_why():
         (node("Relu", ["x"], ["y"]), np.zeros(2), "x has type f64; expected f32"),
         (node("Relu", ["x"], ["y"]), np.zeros([1] * 9, np.float32), "x has 9 axes"),
         (node("Identity", ["x"], ["y"]), np.array(["a"], object), "not a tensor of a type"),
-        (node("Div", ["x", "x"], ["y"]), np.arange(2), "only on shapes and constants"),
-        (node("Conv", ["x", "x"], ["y"]), floats(RANDOM, 1, 1, 3), "2-D"),
+        (node("Conv", ["x", "x"], ["y"]), floats(RANDOM, *[1] * 6), "1 to 3 axes"),
         (
             node("MaxPool", ["x"], ["y", "i"], kernel_shape=[1, 1]),
             floats(RANDOM, 1, 1, 1, 1),
@@ -126,7 +128,7 @@ def test_random_graphs_of_claimed_and_declined_nodes_lose_no_claim():
     for _ in range(30):
         names, nodes = ["x"], []
         for i in range(16):
-            op = random.choice(["Add", "Mul", "Tanh", "Atan", "Asinh"])
+            op = random.choice(["Add", "Mul", "Tanh", "Binarizer", "Asinh"])
             sources = random.choice(names[-5:], 2 if op in ("Add", "Mul") else 1)
             nodes.append(node(str(op), sources, [f"v{i}"]))
             names.append(f"v{i}")
