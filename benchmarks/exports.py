@@ -39,7 +39,7 @@ def from_transformers(
     """Of the first output of the model, or of its submodule `part`."""
     import transformers
 
-    class FirstOutput(torch.nn.Module):
+    class FirstOutput(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             model = getattr(transformers, kind).from_pretrained(name, attn_implementation="eager")

@@ -83,9 +83,7 @@ def test_a_declined_node_between_claimed_ones_stays_with_onnx_runtime(backend):
 
 
 def test_without_fallback_a_declined_node_is_an_error_that_says_why():
-    with pytest.raises(
-        RuntimeError, match=f'Binarizer node "step": {NO_KERNEL}'
-    ):
+    with pytest.raises(RuntimeError, match=f'Binarizer node "step": {NO_KERNEL}'):
         provider.session(DETOUR, fallback=False, options=quiet_options())
 
 
