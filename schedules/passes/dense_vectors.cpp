@@ -59,7 +59,7 @@ Stmt with_indices_spelt_out(const Stmt& statement) {
   const auto in_body = [](const auto* let, auto whole) {
     return let->value.template as<ir::Ramp>() != nullptr
                ? ir::substitute(let->name, let->value, let->body)
-               : whole;
+               : std::move(whole);
   };
   return replace_nodes<ir::LetStmt>(
       replace_nodes<ir::Let>(statement,

@@ -50,7 +50,8 @@ void takes_numbers_or_bools(const Candidate& candidate) {
 }
 
 Expression mod(Site& site, const Expression& x) {
-  const Expression y = operand(site, 1), rest = x("remainder", {y});
+  const Expression y = operand(site, 1);
+  Expression rest = x("remainder", {y});
   if (site.node.integer("fmod", 0) != 0) return rest;
   if (!is_real(*site.input(0).type)) return x("modulo", {y});
   return where(rest == 0, where(y < 0, x.number(-0.0), x.number(0)),
@@ -138,15 +139,17 @@ const Rules& elementwise_rules() {
       {"BitCast", 26, takes_any_type, bit_cast},
       {"Dropout", 7, check_dropout, dropout},
       {"Xor", 7, takes_any_type,
-       formula([](Site& s, auto x) { return (x == operand(s, 1))("not"); })},
+       formula([](Site& s, const auto& x) { return (x == operand(s, 1))("not"); })},
       {"Clip", 12, takes_integers, clip_integers},
-      {"Relu", 14, takes_integers,
-       formula([](Site& s, auto x) { return x("maximum", {x.integer(0, *s.input(0).type)}); })},
+      {"Relu", 14, takes_integers, formula([](Site& s, const auto& x) {
+         return x("maximum", {x.integer(0, *s.input(0).type)});
+       })},
       {"BitwiseAnd", 18, takes_integers, as("bit_and")},
       {"BitwiseOr", 18, takes_integers, as("bit_or")},
       {"BitwiseXor", 18, takes_integers, as("bit_xor")},
-      {"BitwiseNot", 18, takes_integers,
-       formula([](Site& s, auto x) { return x("bit_xor", {x.integer(-1, *s.input(0).type)}); })},
+      {"BitwiseNot", 18, takes_integers, formula([](Site& s, const auto& x) {
+         return x("bit_xor", {x.integer(-1, *s.input(0).type)});
+       })},
       {"BitShift", 11, takes_integers,
        [](Site& s) {
          s.give(s.node.text("direction", "") == "LEFT" ? "shift_left" : "shift_right", s.inputs());

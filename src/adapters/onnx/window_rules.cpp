@@ -169,7 +169,7 @@ class Transposed {
         wanted_(node_.get("output_shape", Shape())) {
     const Shape& declared = candidate.input(1).shape;
     if (node_.attributes.count("kernel_shape") == 0)
-      window_.size.assign(declared.begin() + std::min<int64_t>(2, candidate.input(1).shape.size()),
+      window_.size.assign(declared.size() < 2 ? declared.end() : declared.begin() + 2,
                           declared.end());
     if (window_.axes() != axes_ || *std::min_element(window_.size.begin(), window_.size.end()) < 1)
       decline("the size of its window is not known");
@@ -303,7 +303,9 @@ const Rules& window_rules() {
       {"Conv", 1, check_window, conv},
       {"ConvTranspose", 1,
        [](const Candidate& c) { takes_f32(c), static_cast<void>(Transposed(c)); },
-       formula([](Site& s, auto x) { return Transposed(s).of(x, operand(s, 1), operand(s, 2)); })},
+       formula([](Site& s, const auto& x) {
+         return Transposed(s).of(x, operand(s, 1), operand(s, 2));
+       })},
       {"MaxPool", 1, check_window, pool},
       {"AveragePool", 1, check_window, pool},
       {"LpPool", 2, [](const Candidate& c) { check_window(c), c.require_unset({"ceil_mode"}); },

@@ -42,7 +42,8 @@ Ort::OpAttr stock_attribute(const char* name, const Attribute& value) {
   if (const auto* reals = std::get_if<std::vector<float>>(&value))
     return {name, reals->data(), static_cast<int>(reals->size()), ORT_OP_ATTR_FLOATS};
   if (const auto* texts = std::get_if<std::vector<std::string>>(&value))
-    return {name, c_strings(*texts).data(), static_cast<int>(texts->size()), ORT_OP_ATTR_STRINGS};
+    return {name, static_cast<const void*>(c_strings(*texts).data()),
+            static_cast<int>(texts->size()), ORT_OP_ATTR_STRINGS};
   const auto& list = std::get<Shape>(value);
   return {name, list.data(), static_cast<int>(list.size()), ORT_OP_ATTR_INTS};
 }

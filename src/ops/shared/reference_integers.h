@@ -24,7 +24,7 @@ inline Integer integer_of(std::string_view function, Integer x, Integer y) {
   if (function == "add" || function == "sum") return x + y;
   if (function == "subtract") return x - y;
   if (function == "multiply" || function == "product")
-    return Integer{static_cast<uint64_t>(x) * static_cast<uint64_t>(y)};
+    return static_cast<uint64_t>(static_cast<unsigned __int128>(x) * static_cast<uint64_t>(y));
   if (function.substr(0, 3) == "max") return std::max(x, y);
   if (function.substr(0, 3) == "min") return std::min(x, y);
   if (function == "bit_and") return x & y;
