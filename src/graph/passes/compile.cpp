@@ -47,6 +47,7 @@ void find_homes(Graph& graph) {
     if (node->op->home == nullptr || (is_view && graph.values[node->outputs[0]].home == nullptr))
       continue;
     for (size_t i = 0; i < (is_view ? 1 : node->inputs.size()); ++i) {
+      if (!node->has_input(i)) continue;
       Value& value = graph.values[node->inputs[i]];
       if (value.role == Value::kResult && !value.is_output && !value.is_known) value.home = &*node;
     }
