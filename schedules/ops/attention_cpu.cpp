@@ -202,7 +202,7 @@ class CpuAttention final : public AttentionSchedule {
     for (Func each : {addend, stages.scores, stages.logits, stages.weights}) {
       each.compute_at(strip).bound(x_, 0, span_).bound_storage(x_, contract::kBlockKeys);
       each.bound_extent(y_, rows_).split(x_, key_step_, x_, columns_, kRoundUp);
-      each.vectorize(x_, lanes_, kRoundUp).never_partition_all();
+      each.vectorize(x_, lanes_, kRoundUp).unroll(x_).never_partition_all();
     }
     addend.rename(key_step_, Var("whole_block"));
     addend.update().rename(addend.rvars()[0], Halide::RVar(element_.name())).never_partition_all();
@@ -217,6 +217,7 @@ class CpuAttention final : public AttentionSchedule {
     for (Func total : {stages.peak, stages.total})
       total.compute_at(strip).update().unroll(total.rvars()[0]);
     live_.compute_at(strip).bound_extent(y_, 1).vectorize(x_).update().vectorize(x_);
+    live_.update().reorder(x_, live_.rvars()[1], live_.rvars()[0]).unroll(live_.rvars()[1]);
     reach_.compute_at(strip).bound_extent(y_, 1).update().atomic().vectorize(reach_.rvars()[0]);
   }
 

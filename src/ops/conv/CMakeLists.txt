@@ -14,6 +14,7 @@ add_builtin_op(
   VARIANT padded ON cpu TYPES f32 ${cpu_tiles}
   VARIANT padded_packed ON cpu PARAMS packed=true ${cpu_tiles}
   VARIANT narrow_packed ON vbmi TYPES f32 PARAMS packed=true tile_columns=32
+  VARIANT thin_packed ON vbmi TYPES f32 PARAMS packed=true tile_rows=8 tile_columns=16
   VARIANT direct_packed ON cpu TYPES f32 PARAMS packed=true direct=a ${cpu_tiles}
   VARIANT pack ON cpu GENERATOR conv_pack
   VARIANT depthwise ON cpu gpu TYPES f32 GENERATOR depthwise

@@ -162,6 +162,7 @@ class Plan {
     if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
     const bool packed = is_in_panels(filters_);
     std::vector<const char*> variants;
+    if (!is_deep && packed && filters_.count <= kPanelWidth) variants.push_back("thin_packed");
     if (!is_deep && packed && suits_narrow_tiles(filters_.count))
       variants.push_back("narrow_packed");
     if (!is_deep) variants.push_back(packed ? "padded_packed" : "padded");

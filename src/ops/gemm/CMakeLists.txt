@@ -21,6 +21,7 @@ add_builtin_op(
   VARIANT direct ON fma TYPES f32 PARAMS direct=a TUNE ${cpu_blocks}
   VARIANT direct_packed ON fma TYPES f32 f32_f16_f32 PARAMS direct=a packed=true TUNE ${cpu_blocks}
   VARIANT narrow_packed ON vbmi TYPES f32 f32_f16_f32 PARAMS direct=a packed=true tile_columns=32
+  VARIANT thin_packed ON vbmi TYPES f32 PARAMS direct=a packed=true tile_rows=8 tile_columns=16
   VARIANT tall_packed ON vbmi TYPES f32 f32_f16_f32
           PARAMS packed=true tile_rows=16 tile_columns=16 tile_depth=2048 block_columns=1024
   VARIANT unpacked ON fma TYPES f32 PARAMS direct=ab TUNE ${cpu_blocks}
