@@ -97,6 +97,7 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output,
     if (lanes >= 8)
       in_runs(fast.specialize(width % (2 * kFewestTotals) == 0 || width > 8 * kFewestTotals),
               2 * kFewestTotals);
+    if (lanes >= 8) in_runs(fast.specialize(width < kFewestTotals), kFewestTotals / 2);
     in_runs(fast, kFewestTotals);
   }
   in_runs(output, kFewestTotals);

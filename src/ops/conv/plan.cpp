@@ -77,10 +77,42 @@ class Plan {
     // It writes some outputs twice, and a residual may be the output.
     const Epilogue& epilogue = problem_.epilogue;
     if (!epilogue.residual &&
-        ((!epilogue.scales && planner_.try_launch("sliding_depthwise", launch)) ||
+        ((!epilogue.scales && launch_sliding(launch)) ||
          planner_.try_launch("dense_depthwise", launch)))
       return;
     planner_.launch({"depthwise"}, launch);
+  }
+
+  // The columns that lie a dilation apart are an image of their own, with a window that has no gaps.
+  bool launch_sliding(const Launch& whole) const {
+    constexpr int kFewestColumns = 4, kMostPhases = 64;
+    const Slide& across = problem_.across;
+    const int step = across.dilation;
+    if (step == 1) return planner_.try_launch("sliding_depthwise", whole);
+    if (across.stride != 1 || std::min(across.inputs, across.outputs) / step < kFewestColumns ||
+        step > kMostPhases)
+      return false;
+    for (int phase = 0; phase < step; ++phase) {
+      const int first = (phase - across.before % step + step) % step;
+      const auto columns = [&](const Tensor& images, int32_t place, int start) {
+        View view = image_view(place, images);
+        view.offset = start * images.strides[3];
+        view.extents[1] = divide_up(images.shape[3] - start, step);
+        view.strides[1] *= step;
+        return view;
+      };
+      Launch launch = whole;
+      launch.bind("input", columns(problem_.input, kInput, first))
+          .bind("output", columns(output_, kOutput, phase))
+          .set("dilation_x", 1)
+          .set("pad_x", (first - phase + across.before) / step);
+      if (phase > 0) {
+        planner_.launch({"sliding_depthwise"}, launch);
+      } else if (!planner_.try_launch("sliding_depthwise", launch)) {
+        return false;
+      }
+    }
+    return true;
   }
 
   void launch_matmuls() const {
@@ -138,31 +170,41 @@ class Plan {
     launch_on_gpu(launch, pixels);
   }
 
+  bool fits_padded(int64_t images) const {
+    const auto padded = [](const Slide& slide) {
+      return static_cast<double>(slide.inputs) + slide.before + slide.after;
+    };
+    return padded(problem_.across) * padded(problem_.down) *
+               static_cast<double>(images * problem_.input.shape[1]) <= AK_MAX_ELEMENTS;
+  }
+
   void launch_on_cpu(const Launch& launch, int64_t images) const {
     const Slide &across = problem_.across, &down = problem_.down;
     const Tensor& input = problem_.input;
     const bool is_padded = across.before + across.after > 0 || down.before + down.after > 0;
     const bool is_deep = filters_.depth > deepest_plain_sum();
-    if (is_in_panels(filters_) && !is_deep && !is_padded &&
-        (input.strides[1] == 1 || filters_.channels == 1) && input.strides[3] >= 0) {
+    const bool reads_in_place = is_in_panels(filters_) && !is_deep && !is_padded &&
+                                (input.strides[1] == 1 || filters_.channels == 1) && input.strides[3] >= 0;
+    // With few filters, tiles that fit them save more than a copy of the input costs.
+    if (is_in_panels(filters_) && !is_deep && filters_.count <= 2 * kPanelWidth && fits_padded(images) &&
+        ((filters_.count <= kPanelWidth && planner_.try_launch("thin_packed", launch)) ||
+         planner_.try_launch("narrow_packed", launch)))
+      return;
+    if (reads_in_place) {
       Launch in_place = launch;
       ak_view& rows = in_place.views[0];
       rows.extents[0] += (across.inputs - 1) * input.strides[3];
       rows.strides[0] = rows.extents[1] = 1;
       if (planner_.try_launch("direct_packed", in_place)) return;
     }
-    const auto padded = [](const Slide& slide) {
-      return static_cast<double>(slide.inputs) + slide.before + slide.after;
-    };
-    if (padded(across) * padded(down) * static_cast<double>(images * input.shape[1]) >
-        AK_MAX_ELEMENTS) {
+    if (!fits_padded(images)) {
       fail(AK_TOO_LARGE, "input, with its padding, is past the limit of ", AK_MAX_ELEMENTS,
            " elements");
     }
     if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
     const bool packed = is_in_panels(filters_);
     std::vector<const char*> variants;
-    if (!is_deep && packed && filters_.count <= kPanelWidth) variants.push_back("thin_packed");
+    
     if (!is_deep && packed && suits_narrow_tiles(filters_.count))
       variants.push_back("narrow_packed");
     if (!is_deep) variants.push_back(packed ? "padded_packed" : "padded");

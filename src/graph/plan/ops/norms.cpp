@@ -67,19 +67,25 @@ void normalise_across(Site& site, int axis) {
 void normalise(Site& site, const ak_op* op, int axis) {
   const Dims &shape = site.shape(0), rows = rows_from(shape, axis);
   constexpr int64_t kFewestAcross = 4096;
-  if (op == ak_layer_norm_op() && shape.count() >= kFewestAcross && rows.back() > 1 &&
-      !repeats(site.input(0))) {
-    const std::optional<Tensor> view = restrided(site.input(0), rows);
-    if (!view || view->strides[axis] > 1) return normalise_across(site, axis);
+  Ref source = site.input(0);
+  if (shape.count() >= kFewestAcross && rows.back() > 1 && !repeats(source)) {
+    const std::optional<Tensor> view = restrided(source, rows);
+    const bool lies_across = !view || view->strides[axis] > 1;
+    // A CPU transposes faster than it makes the four more passes.
+    if (lies_across && site.build.on_cpu()) {
+      source = site.build.arranged(source, {});
+    } else if (lies_across && op == ak_layer_norm_op()) {
+      return normalise_across(site, axis);
+    }
   }
   const auto as_rows = [&](const Ref& value) {
     return site.build.reshaped(value.spread(shape), rows);
   };
-  const Ref x = as_rows(site.input(0));
+  const Ref x = as_rows(source);
   const Ref scale = as_rows(site.node.has_input(1) ? site.input(1) : site.build.number(1));
   const std::optional<Ref> bias =
       site.node.has_input(2) ? std::optional(as_rows(site.input(2))) : std::nullopt;
-  const Order order = rows.size() == shape.size() ? site.order_like({&site.input(0)}) : Order();
+  const Order order = rows.size() == shape.size() ? site.order_like({&source}) : Order();
   site.build.fill_as(site.result(order), rows, [&](const Ref& result) {
     site.build.call(
         {op, {&x, &scale, bias ? &*bias : nullptr}, result, {site.node.attribute("epsilon")}});

@@ -57,8 +57,10 @@ class Resizing {
     Builder& build = site.build;
     Ref x = site.input(kImage);
     if (shape().count() == 0) return site.yield(site.result());
-    if (x.rank == 4 && !changes(axes_[0]) && !changes(axes_[1]) && !crops())
+    if (x.rank == 4 && !changes(axes_[0]) && !changes(axes_[1]) && !crops()) {
+      if (suits_two_passes(site)) return enlarge_in_two_passes(site);
       return resample(build, x, axes_[2], axes_[3], site.result(channels_last()));
+    }
     for (int axis = 0; axis < x.rank; ++axis) x = changes(axes_[axis]) ? along(build, x, axis) : x;
     for (int axis = 0; axis < x.rank && crops(); ++axis) x = filled_outside(build, x, axis);
     site.yield(x);
@@ -136,6 +138,36 @@ class Resizing {
                           table(columns.weights())};
     build.call(
         {ak_resample_op(), {&pictures, &tables[0], &tables[1], &tables[2], &tables[3]}, result});
+  }
+
+  bool suits_two_passes(const Site& site) const {
+    return site.build.on_cpu() && same_type(site.type(kImage), AK_F32) &&
+           query_.node.text("mode") != "nearest" && axes_[2].outputs >= 2 * axes_[2].inputs &&
+           changes(axes_[3]);
+  }
+
+  // The few rows are widened first. Each row of the result is then a sum of whole rows, whose vectors
+  // are full however few the channels are, in either layout.
+  void enlarge_in_two_passes(Site& site) const {
+    Builder& build = site.build;
+    const Ref& x = site.input(kImage);
+    const Dims size{x.shape[0], x.shape[1], x.shape[2], axes_[3].outputs};
+    const Ref wide = build.temporary(AK_F32, size, channels_last());
+    resample(build, x, unchanged(size[2]), axes_[3], wide);
+    const bool is_planar = site.shapes.graph().values[site.node.outputs[0]].is_output;
+    const Ref& result = site.result(is_planar ? Order() : channels_last());
+    const auto sum_rows = [&](const Ref& rows, const Ref& sums) {
+      resample(build, rows, axes_[2], unchanged(sums.shape[3]), sums);
+    };
+    if (is_planar)
+      return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}), result.with_axes({0, 3, 2, 1}));
+    if (!is_dense(permuted(result, channels_last()))) return sum_rows(wide, result);
+    const auto as_column = [&](const Ref& images) {
+      return build
+          .reshaped(images.with_axes(channels_last()), {size[0], images.shape[2], 1, size[3] * size[1]})
+          .with_axes({0, 3, 1, 2});
+    };
+    sum_rows(as_column(wide), as_column(result));
   }
 
   // As images of one column, whose channels are all the later axes.
