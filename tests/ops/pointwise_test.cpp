@@ -272,6 +272,17 @@ TEST_P(Pointwise, StridedCopyMovesAnyViewIntoAnyOther) {
                  return Expected{broadcast_at(source, at, static_cast<int>(shape.size()))};
                });
   });
+  // Transposes, on both sides of each square and task.
+  for (int round = 0; round < 30; ++round) {
+    const auto side = [&] { return random_.pick({7, 8, 11, 16, 21, 48, 131}); };
+    const int64_t planes = random_.between(1, 3), rows = side(), columns = side();
+    const Operand source =
+        Operand(AK_F32, {columns, planes, rows}, Layout::kDense, random_).fill(random_);
+    check_call({ak_strided_copy_op(),
+                {source.with_view(source.view.transposed(0, 2))},
+                Operand(AK_F32, {rows, planes, columns}, Layout::kDense, random_)},
+               [&](const Index& at) { return Expected{source.at({at[2], at[1], at[0]})}; });
+  }
   expect_every_kernel_ran(ak_strided_copy_op());
 }
 

@@ -106,12 +106,12 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
   }
   // The usual depthwise windows, whose neighbouring pixels share their loads.
   for (int round = 0; round < (on_cpu() ? 150 : 0); ++round) {
-    const int64_t size = random_.pick({3, 3, 5, 7});
-    const Side across{random_.between(size, 17),
+    const int64_t size = random_.pick({3, 3, 5, 7}), dilation = random_.pick({1, 1, 2, 3});
+    const Side across{random_.between(size * dilation, 17 * dilation),
                       size,
-                      random_.between(1, size < 7 ? 2 : 1),
-                      1,
-                      random_.between(0, size),
+                      random_.between(1, size < 7 && dilation == 1 ? 2 : 1),
+                      dilation,
+                      random_.between(0, size * dilation),
                       random_.between(0, 3)};
     check_conv(
         {random_.between(1, 2), random_.pick({8, 13, 16, 24}), 1, 1, any_side(true), across});

@@ -241,3 +241,17 @@ def test_an_inverted_residual_block_runs_in_bands_when_it_is_large(batch, side, 
     for each, is_banded in ((feeds, True), (small, False)):
         kernels = check(model, "cpu", each, threads=1).kernels()
         assert (sum("depthwise" in kernel for kernel in kernels) > 1) == is_banded
+
+
+@pytest.mark.parametrize("reader", [None, "Relu", "Concat"])
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_an_image_is_enlarged_into_any_layout(backend, mode, reader):
+    random = np.random.default_rng(0)
+    feeds, write = {"x": floats(random, 2, 3, 5, 9)}, Writer()
+    x = write("Conv", "x", floats(random, 21, 3, 1, 1))
+    scales = np.float32([1, 1, 3.3, 2])
+    y = write("Resize", x, "", scales, mode=mode)
+    if reader == "Concat":
+        y = write("Concat", y, write("Resize", x, "", scales), axis=1)
+    y = write("MaxPool", write("Relu", y), kernel_shape=[2, 1]) if reader else y
+    check(write.model(feeds, [y]), backend, feeds, {"x": floats(random, 1, 3, 11, 2)})

@@ -28,7 +28,7 @@ struct Conv : schema::conv::Declaration {
     samples.add({last(2, 20, 5, 7), dense({72, 20, 1, 1})}, last(2, 72, 5, 7),
                 {int_attribute("allow_tf32", 1)});
     samples.add({last(1, 5, 6, 7), dense({13, 5, 3, 3}), dense({13})}, last(1, 13, 4, 6),
- {int_attribute("pad_left", 1)});
+                {int_attribute("pad_left", 1)});
     samples.add({last(1, 8, 5, 7), last(24, 8, 2, 2)}, last(1, 24, 4, 6),
                 {int_attribute("allow_f16", 1)});
     samples.add({last(1, 4, 5, 5), dense({64, 4, 2, 2}), {}, {}, dense({64}), dense({64})},

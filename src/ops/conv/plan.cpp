@@ -76,14 +76,14 @@ class Plan {
     const Launch launch = on_images(kWorkPerThread / 4).bind("weights", taps);
     // It writes some outputs twice, and a residual may be the output.
     const Epilogue& epilogue = problem_.epilogue;
-    if (!epilogue.residual &&
-        ((!epilogue.scales && launch_sliding(launch)) ||
-         planner_.try_launch("dense_depthwise", launch)))
+    if (!epilogue.residual && ((!epilogue.scales && launch_sliding(launch)) ||
+                               planner_.try_launch("dense_depthwise", launch)))
       return;
     planner_.launch({"depthwise"}, launch);
   }
 
-  // The columns that lie a dilation apart are an image of their own, with a window that has no gaps.
+  // The columns that lie a dilation apart are an image of their own, with a window that has no
+  // gaps.
   bool launch_sliding(const Launch& whole) const {
     constexpr int kFewestColumns = 4, kMostPhases = 64;
     const Slide& across = problem_.across;
@@ -175,7 +175,8 @@ class Plan {
       return static_cast<double>(slide.inputs) + slide.before + slide.after;
     };
     return padded(problem_.across) * padded(problem_.down) *
-               static_cast<double>(images * problem_.input.shape[1]) <= AK_MAX_ELEMENTS;
+               static_cast<double>(images * problem_.input.shape[1]) <=
+           AK_MAX_ELEMENTS;
   }
 
   void launch_on_cpu(const Launch& launch, int64_t images) const {
@@ -184,9 +185,11 @@ class Plan {
     const bool is_padded = across.before + across.after > 0 || down.before + down.after > 0;
     const bool is_deep = filters_.depth > deepest_plain_sum();
     const bool reads_in_place = is_in_panels(filters_) && !is_deep && !is_padded &&
-                                (input.strides[1] == 1 || filters_.channels == 1) && input.strides[3] >= 0;
+                                (input.strides[1] == 1 || filters_.channels == 1) &&
+                                input.strides[3] >= 0;
     // With few filters, tiles that fit them save more than a copy of the input costs.
-    if (is_in_panels(filters_) && !is_deep && filters_.count <= 2 * kPanelWidth && fits_padded(images) &&
+    if (is_in_panels(filters_) && !is_deep && filters_.count <= 2 * kPanelWidth &&
+        fits_padded(images) &&
         ((filters_.count <= kPanelWidth && planner_.try_launch("thin_packed", launch)) ||
          planner_.try_launch("narrow_packed", launch)))
       return;
@@ -204,7 +207,7 @@ class Plan {
     if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
     const bool packed = is_in_panels(filters_);
     std::vector<const char*> variants;
-    
+
     if (!is_deep && packed && suits_narrow_tiles(filters_.count))
       variants.push_back("narrow_packed");
     if (!is_deep) variants.push_back(packed ? "padded_packed" : "padded");

@@ -146,8 +146,8 @@ class Resizing {
            changes(axes_[3]);
   }
 
-  // The few rows are widened first. Each row of the result is then a sum of whole rows, whose vectors
-  // are full however few the channels are, in either layout.
+  // The few rows are widened first. Each row of the result is then a sum of whole rows, whose
+  // vectors are full however few the channels are, in either layout.
   void enlarge_in_two_passes(Site& site) const {
     Builder& build = site.build;
     const Ref& x = site.input(kImage);
@@ -160,11 +160,13 @@ class Resizing {
       resample(build, rows, axes_[2], unchanged(sums.shape[3]), sums);
     };
     if (is_planar)
-      return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}), result.with_axes({0, 3, 2, 1}));
+      return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}),
+                      result.with_axes({0, 3, 2, 1}));
     if (!is_dense(permuted(result, channels_last()))) return sum_rows(wide, result);
     const auto as_column = [&](const Ref& images) {
       return build
-          .reshaped(images.with_axes(channels_last()), {size[0], images.shape[2], 1, size[3] * size[1]})
+          .reshaped(images.with_axes(channels_last()),
+                    {size[0], images.shape[2], 1, size[3] * size[1]})
           .with_axes({0, 3, 1, 2});
     };
     sum_rows(as_column(wide), as_column(result));

@@ -140,7 +140,8 @@ void filter_signal(const Site& site, const Epilogue& epilogue, const Ref& result
 void emit_conv(Site& site) {
   Epilogue epilogue(site, 1);
   if (epilogue.residual) epilogue.residual = as_images(*epilogue.residual);
-  const Ref x = runs_as_gemm(site) && !site.build.on_cpu() ? as_images(site.input(kData)) : for_windows(site);
+  const Ref x =
+      runs_as_gemm(site) && !site.build.on_cpu() ? as_images(site.input(kData)) : for_windows(site);
   const Ref result =
       as_images(site.result(site.result_shape().size() == 3 ? Order{0, 2, 1} : channels_last()));
   const Dims shape(result);
