@@ -127,9 +127,10 @@ std::vector<int> extents_in(const std::string& text, size_t fewest, size_t most)
 
 int run(int argc, char** argv) {
   std::vector<std::string> products{
-      "64x64x64",       "256x256x256",   "640x640x640",  "1024x1024x1024", "2048x2048x2048",
-      "4096x4096x4096", "1000x1001x999", "128x3072x768", "128x768x3072",   "3136x64x576",
-      "49x512x4608",    "1x4096x4096",   "8x3200x3200",  "128x128x64x12"};
+      "64x64x64",       "256x256x256",    "640x640x640",   "1024x1024x1024",
+      "2048x2048x2048", "4096x4096x4096", "1000x1001x999", "128x3072x768",
+      "128x768x3072",   "3136x64x576",    "12544x32x27",   "192x192x192",
+      "49x512x4608",    "1x4096x4096",    "8x3200x3200",   "128x128x64x12"};
   std::vector<std::string> images{"768x1280", "1920x1080", "3840x2160", "7680x4320"};
   std::vector<std::string> more_products;
   std::vector<std::string> more_images;

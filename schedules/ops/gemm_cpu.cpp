@@ -137,9 +137,11 @@ class CpuTiles final : public GemmSchedule {
     }
     const bool runs_models =
         tuning_.packed && (!tuning_.direct.empty() || streams_weights()) && tuning_.tile_rows > 1;
-    if (runs_models)
-      version_rows_for_cases(
-          pipeline, {row_.name(), column_.name(), 1, lanes(), has_masks(target_)}, stages.frequent);
+    if (runs_models || (!tuning_.direct.empty() && tuning_.tile_rows > 1 && !tuning_.sliced)) {
+      version_rows_for_cases(pipeline,
+                             {row_.name(), column_.name(), 1, lanes(), has_masks(target_)},
+                             runs_models ? stages.frequent : std::vector<Case>{stages.usual[0]});
+    }
     vectorize_where_dense(pipeline, column_.name(), with_best_tail(lanes(), target_));
     carry_long_sums(pipeline, {earlier_.sums.name(), k_block_.name(), k_block_.name(),
                                std::max(kCarryDepth / tuning_.tile_depth, 1),

@@ -20,6 +20,8 @@ add_builtin_op(
   VARIANT blocked_packed ON cpu PARAMS packed=true TUNE ${cpu_blocks}
   VARIANT direct ON fma TYPES f32 PARAMS direct=a TUNE ${cpu_blocks}
   VARIANT direct_packed ON fma TYPES f32 f32_f16_f32 PARAMS direct=a packed=true TUNE ${cpu_blocks}
+  VARIANT narrow ON vbmi TYPES f32 PARAMS direct=a tile_columns=32
+  VARIANT thin ON vbmi TYPES f32 PARAMS direct=a tile_rows=8 tile_columns=16
   VARIANT narrow_packed ON vbmi TYPES f32 f32_f16_f32 PARAMS direct=a packed=true tile_columns=32
   VARIANT thin_packed ON vbmi TYPES f32 PARAMS direct=a packed=true tile_rows=8 tile_columns=16
   VARIANT tall_packed ON vbmi TYPES f32 f32_f16_f32

@@ -102,6 +102,8 @@ std::vector<Choice> cpu_choices(const Outline& product, int32_t threads) {
       offer("columns", !by_dots && m == 1, whole.cut);
       offer("dots8", by_dots && product.a_dense_along_k, whole.cut);
     }
+    offer("thin", m > kFewRows && product.n <= kPanelWidth, whole.cut);
+    offer("narrow", m > kFewRows && suits_narrow_tiles(product.n), whole.cut);
     // Packing B pays only if B is read many times, and is too large for the first-level cache.
     offer("unpacked", product.n * product.k <= 4096, whole.cut);
     offer("unpacked8", m <= kMostUnpackedRows, whole.cut);
