@@ -124,6 +124,24 @@ TEST_P(Gemm, IsRightForFewRowsOfPackedWeights) {
   }
 }
 
+TEST_P(Gemm, IsRightWhenTheLastPanelOfPackedWeightsIsTakenApart) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU packs them";
+  for (const int64_t n : {33, 40, 48, 49, 112, 225}) {
+    Product product = plain_product(AK_F32, 67, n, 35, random_);
+    const auto filled = [&](const Shape& shape) {
+      return Operand(AK_F32, shape, any_layout(random_), random_).fill(random_);
+    };
+    product.bias = filled(n % 2 == 0 ? Shape{1, n} : Shape{67, 1});
+    product.residual = filled({67, n});
+    product.scales = filled({n});
+    product.slopes = filled({n});
+    product.activation = "leaky_relu";
+    product.beta = 0.5F;
+    product.packed = true;
+    check_product(product);
+  }
+}
+
 TEST_P(Gemm, SharesALongSumOutAmongTheCpusThreads) {
   NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   if (!has_fma()) GTEST_SKIP() << "only CPUs with FMA do";

@@ -216,3 +216,12 @@ def test_nodes_between_declined_matmuls_are_declined():
     ours = check(model, "cpu", ROWS, fallback=True, decline_slow=True)
     assert [each.op for each in ours.events] == ["MatMul"]
     assert sum("would be slower" in reason for reason in ours.declined.values()) == 8
+
+
+def test_a_linear_layer_keeps_its_epilogue_when_its_rows_are_flattened(backend):
+    feeds, add = {"x": floats(RANDOM, 2, 5, 12)}, Writer()
+    rows = add("Reshape", "x", np.array([10, 12]))
+    sums = add("Gemm", rows, floats(RANDOM, 12, 12), floats(RANDOM, 12))
+    result = add("Relu", add("Add", add("Reshape", sums, np.array([2, 5, 12])), "x"))
+    (kernel,) = check(add.model(feeds, [result]), backend, feeds, optimise=False).kernels()
+    assert kernel.startswith("gemm")

@@ -21,6 +21,10 @@ void merge_repeats(Program& program);
 // between a dequantize and a quantize in bytes.
 void lower_quantized(Program& program);
 
+// Moves the reshape after a linear layer to before it. Optimisers flatten such a layer's rows,
+// which parts it from its activation and its residual.
+void unflatten_matmuls(Program& program);
+
 // Drops the nodes that nothing needs, and gives binding those that decide shapes.
 void divide_work(Program& program);
 

@@ -69,6 +69,13 @@ Estimate best_sliced_cut(const Outline& product, int64_t threads) {
 
 }  // namespace
 
+int64_t columns_apart(const Outline& product) {
+  const int64_t rest = product.n % (2 * kPanelWidth);
+  // It takes a second pass over A and C, which short sums do not repay.
+  const bool pays = product.m > 64 && product.k >= 32 && product.n > kPanelWidth && product.n < 256;
+  return product.packed && pays && rest <= kPanelWidth ? rest : 0;
+}
+
 std::vector<Choice> cpu_choices(const Outline& product, int32_t threads) {
   const Estimate whole = threads > 1 ? best_cut(product, threads, 1) : Estimate{{}, 0};
   const Estimate sliced =

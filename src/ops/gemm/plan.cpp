@@ -68,6 +68,29 @@ struct Loops {
   Operand right = kB;
 };
 
+void launch_first(const std::vector<Choice>& choices, Launch launch, Planner& planner) {
+  for (const Choice& choice : choices) {
+    launch.set("row_tasks", choice.cut.rows)
+        .set("column_tasks", choice.cut.columns)
+        .set("slices", choice.cut.slices);
+    if (planner.try_launch(choice.variant.c_str(), launch)) return;
+  }
+  Planner::give_up();
+}
+
+// The same matmul of packed weights, for some of C's columns, from the start of a panel on.
+Launch for_columns(Launch launch, int64_t first, int64_t count) {
+  for (size_t i = 0; i < launch.views.size(); ++i) {
+    const std::string_view name = launch.view_names[i];
+    if (name == "a" || name == "row_bias") continue;
+    const int axis = name == "b" ? 1 : 0;
+    const int64_t unit = name == "b" ? kPanelWidth : 1;
+    launch.views[i].offset += first / unit * launch.views[i].strides[axis];
+    launch.views[i].extents[axis] = divide_up(count, unit);
+  }
+  return launch;
+}
+
 }  // namespace
 
 void plan(const ak_op_call& call, Planner& planner) {
@@ -120,6 +143,7 @@ void plan(const ak_op_call& call, Planner& planner) {
                          element_count(*call.outputs[0])) *
                             element_bytes(problem.a)};
   classify(outline, planner, launch.threads);
+  const int64_t thin_columns = planner.on_cpu() ? columns_apart(outline) : 0;
   const std::vector<Choice> choices = choices_for(outline, types, planner, launch.threads);
 
   Index outer_extents{};
@@ -153,13 +177,16 @@ void plan(const ak_op_call& call, Planner& planner) {
       return View(operand).dimension(loops.columns.extent, vector.strides[vector.rank - 1]);
     });
     launch.set("has_bias", has_column_bias);
-    for (const Choice& choice : choices) {
-      launch.set("row_tasks", choice.cut.rows)
-          .set("column_tasks", choice.cut.columns)
-          .set("slices", choice.cut.slices);
-      if (planner.try_launch(choice.variant.c_str(), launch)) return;
+    if (thin_columns > 0) {
+      Outline rest = outline;
+      rest.n -= thin_columns;
+      launch.set("row_tasks", launch.threads).set("column_tasks", 1).set("slices", 1);
+      if (planner.try_launch("thin_packed", for_columns(launch, rest.n, thin_columns))) {
+        return launch_first(choices_for(rest, types, planner, launch.threads),
+                            for_columns(launch, 0, rest.n), planner);
+      }
     }
-    Planner::give_up();
+    launch_first(choices, launch, planner);
   });
 }
 

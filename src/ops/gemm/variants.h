@@ -16,6 +16,9 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
 // Those of them that are for a CPU.
 std::vector<Choice> cpu_choices(const Outline& product, int32_t threads);
 
+// How many last columns a CPU should take in thin tiles, since they would half fill a wider one.
+int64_t columns_apart(const Outline& product);
+
 // Names the product's class in the tuning tables: "nt 128x1024x4096".
 void classify(const Outline& product, Planner& planner, int32_t threads);
 
