@@ -58,14 +58,8 @@ def runner(who: str, case: Case, threads: int) -> Run:
 
 def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> None:
     runs = {who: runner(who, case, threads) for who in ("ours", "ONNX Runtime")}
-    check(case, runs["ours"](), runs["ONNX Runtime"]())
-    results.hold(group, case.name, runs)
-
-
-def compete_real(results: Results, group: str, case: Case, threads: int) -> None:
-    runs = {who: runner(who, case, threads) for who in ("ours", "ONNX Runtime")}
     expected = runs["ONNX Runtime"]()
-    check(case, runs["ours"](), expected, 2e-3)
+    check(case, runs["ours"](), expected, 1e-4 if case.whole else 2e-3)
     try:
         peer = runner("OpenVINO", case, threads)
         check(case, peer(), expected, 2e-3)
@@ -227,15 +221,9 @@ def contests(
 ) -> Iterator[tuple[str, Case, Callable[[], None]]]:
     chats = list(chat_cases(arguments.models, arguments.chat))
     for threads in arguments.threads:
-        for case in cpu_cases(arguments.models, arguments.model):
-            group = f"cpu x{threads} {case.kind} vs ONNX Runtime"
+        for case in [*cpu_cases(arguments.models, arguments.model), *real_cases(arguments.models)]:
+            group = f"cpu x{threads} {case.kind} vs ONNX Runtime and OpenVINO"
             yield group, case, partial(compete_on_cpu, results, group, case, threads)
-            if arguments.layers:
-                yield group, case, partial(print_layers, case, threads)
-                yield group, case, partial(print_peers_layers, case, threads)
-        for case in real_cases(arguments.models):
-            group = f"cpu x{threads} real models vs ONNX Runtime and OpenVINO"
-            yield group, case, partial(compete_real, results, group, case, threads)
             if arguments.layers:
                 yield group, case, partial(print_layers, case, threads)
                 yield group, case, partial(print_peers_layers, case, threads)

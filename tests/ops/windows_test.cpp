@@ -181,6 +181,29 @@ TEST_P(Bf16Windows, ANanReachesOnlyTheWindowsThatHoldIt) {
 INSTANTIATE_TEST_SUITE_P(, Bf16Windows, ::testing::ValuesIn(kBf16Targets),
                          ::testing::PrintToStringParamName());
 
+TEST_P(Windows, ConvIsRightWhenMostTapsAreInThePadding) {
+  repeat(on_cpu() ? 100 : 10, [&] {
+    const auto side = [&] {
+      const int64_t size = random_.pick({2, 3, 3, 5}), dilation = random_.between(2, 9),
+                    reach = (size - 1) * dilation, before = reach / 2 + random_.between(0, 1);
+      return Side{random_.between(1, 12),
+                  size,
+                  random_.pick({1, 1, 2}),
+                  dilation,
+                  before,
+                  reach - before + random_.between(0, 2)};
+    };
+    Convolution c{random_.between(1, 2),
+                  random_.pick({1, 1, 2}),
+                  random_.pick({2, 9}),
+                  random_.pick({5, 20, 40}),
+                  side(),
+                  side()};
+    if (random_.one_in(5)) c.stored = AK_F16;
+    check_conv(c);
+  });
+}
+
 TEST_P(Windows, ConvIsRightOnBothSidesOfEachTileAndTask) {
   for (const int64_t filters : {15, 16, 63, 64, 68, 132}) {
     check_conv({1,

@@ -1,5 +1,5 @@
 // Brings a convolution into the kernels' form, and chooses among them.
-#include "src/ops/conv/problem.h"
+#include "src/ops/conv/bands.h"
 #include "src/ops/shared/strided_pack.h"
 
 namespace autokernel::ops::convolution {
@@ -17,10 +17,11 @@ bool is_in_panels(const Filters& filters) { return filters.weights.layout >= kPa
 
 // Depthwise weights are one panel of all the filters.
 Tensor panels_for(const Filters& filters) {
-  if (filters.is_depthwise()) return {nullptr, AK_F32, {1, 1, filters.depth, filters.groups}};
+  const int64_t depth = filters.channels * filters.weights.shape[2] * filters.weights.shape[3];
+  if (filters.is_depthwise()) return {nullptr, AK_F32, {1, 1, depth, filters.groups}};
   return {nullptr,
           filters.weights.dtype,
-          {filters.groups, divide_up(filters.count, kPanelWidth), filters.depth, kPanelWidth}};
+          {filters.groups, divide_up(filters.count, kPanelWidth), depth, kPanelWidth}};
 }
 
 std::string types_for(const Filters& filters) {
@@ -29,10 +30,11 @@ std::string types_for(const Filters& filters) {
 
 class Plan {
  public:
-  Plan(const ak_op_call& call, Planner& planner)
-      : problem_(call),
+  Plan(const ak_op_call& call, const Band& band, Planner& planner)
+      : band_(band),
+        problem_(band.problem),
         filters_(problem_.filters),
-        output_(*call.outputs[0]),
+        output_(Tensor(*call.outputs[0]).sliced(2, 0, problem_.down.outputs)),
         // What is never read is described by the output, which has the right extents.
         residual_(problem_.epilogue.residual.value_or(output_)),
         residual_place_(problem_.epilogue.residual ? kResidual : kOutput),
@@ -141,17 +143,17 @@ class Plan {
     const auto result_view = [&](int32_t place, const Tensor& tensor, size_t which) {
       View view =
           View(place).dimension(filters_.count, tensor.strides[1]).dimensions(pixels, which);
-      view.offset = first * tensor.strides[0];
+      view.offset = first * tensor.strides[0] + band_.first_output_row * tensor.strides[2];
       return view.dimension(filters_.groups, filters_.count * tensor.strides[1]);
     };
     View source =
         image_view(kInput, input).dimension(filters_.groups, filters_.channels * input.strides[1]);
     source.extents[0] = filters_.channels;
     source.extents[3] = images;
-    source.offset = first * input.strides[0];
+    source.offset = first * input.strides[0] + band_.first_input_row * input.strides[2];
     Launch launch = with_window(kWorkPerThread);
     launch.bind("input", source)
-        .bind("weights", is_in_panels(filters_) ? packed_view(kWeights, panels_for(filters_))
+        .bind("weights", is_in_panels(filters_) ? live_panels()
                                                 : filter_view(filters_.weights, filters_.groups))
         .bind("residual", result_view(residual_place_, residual_, 0))
         .bind("output", result_view(kOutput, output_, 1));
@@ -168,6 +170,13 @@ class Plan {
         .set("slices", 1);
     if (planner_.on_cpu()) return launch_on_cpu(launch, images);
     launch_on_gpu(launch, pixels);
+  }
+
+  View live_panels() const {
+    View panels = packed_view(kWeights, panels_for(filters_));
+    panels.extents[1] = filters_.depth;
+    panels.offset = band_.first_weight * kPanelWidth;
+    return panels;
   }
 
   bool fits_padded(int64_t images) const {
@@ -255,7 +264,8 @@ class Plan {
     Planner::give_up();
   }
 
-  Problem problem_;
+  const Band& band_;
+  const Problem& problem_;
   const Filters& filters_;
   Tensor output_;
   Tensor residual_;
@@ -287,8 +297,12 @@ View packed_view(int32_t place, const Tensor& packed) {
 }
 
 void plan(const ak_op_call& call, Planner& planner) {
-  if (Filters(call).is_in_bf16()) return launch_in_bf16(call, Problem(call), planner);
-  Plan(call, planner).launch();
+  const Problem whole(call);
+  if (whole.filters.is_in_bf16()) return launch_in_bf16(call, whole, planner);
+  std::vector<Band> bands;
+  if (is_in_panels(whole.filters) && !whole.filters.is_depthwise()) bands = bands_of(whole);
+  if (bands.empty()) bands.push_back({whole});
+  for (const Band& band : bands) Plan(call, band, planner).launch();
 }
 
 Tensor pack(const ak_op_call& call, Planner& planner) {
