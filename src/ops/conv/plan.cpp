@@ -197,7 +197,7 @@ class Plan {
                                 (input.strides[1] == 1 || filters_.channels == 1) &&
                                 input.strides[3] >= 0;
     // With few filters, tiles that fit them save more than a copy of the input costs.
-    if (is_in_panels(filters_) && !is_deep && filters_.count <= 2 * kPanelWidth &&
+    if (is_in_panels(filters_) && !is_deep && filters_.count <= int64_t{2} * kPanelWidth &&
         fits_padded(images) &&
         ((filters_.count <= kPanelWidth && planner_.try_launch("thin_packed", launch)) ||
          planner_.try_launch("narrow_packed", launch)))

@@ -70,7 +70,7 @@ Estimate best_sliced_cut(const Outline& product, int64_t threads) {
 }  // namespace
 
 int64_t columns_apart(const Outline& product) {
-  const int64_t rest = product.n % (2 * kPanelWidth);
+  const int64_t rest = product.n % (int64_t{2} * kPanelWidth);
   // It takes a second pass over A and C, which short sums do not repay.
   const bool pays = product.m > 64 && product.k >= 32 && product.n > kPanelWidth && product.n < 256;
   return product.packed && pays && rest <= kPanelWidth ? rest : 0;
