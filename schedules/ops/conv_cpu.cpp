@@ -117,9 +117,8 @@ class CpuConv final : public ConvSchedule {
           pipeline, {sums_.name(), row_.name(), element_.name(), tile_rows_, tile_columns_, lanes_},
           stages.usual);
       if (packed_)
-        version_rows_for_cases(pipeline,
-                               {row_.name(), element_.name(), 1, lanes_, has_masks(target_)},
-                               stages.frequent);
+        finish_rows(pipeline, {row_.name(), element_.name(), 1, lanes_}, tile_columns_,
+                    stages.frequent, target_);
     }
     vectorize_where_dense(pipeline, element_.name(), with_best_tail(lanes_, target_));
     take_branches(pipeline);

@@ -214,6 +214,10 @@ std::unique_ptr<GemmSchedule> cpu_matrix_vector(const GemmBuffers&, const GemmTu
 std::unique_ptr<GemmSchedule> gpu_matrix_vector(const GemmBuffers&, const GemmTuning&,
                                                 const Halide::Target&);
 
+// Gives a CPU's tiles fast loops for the epilogues that version_for_cases() has left.
+void finish_rows(const Halide::Pipeline& pipeline, RowVectors rows, int tile_columns,
+                 const std::vector<Case>& cases, const Halide::Target& target);
+
 // Fills `panels`, which is in_panels() of `matrix`, in the order that reads `matrix` best.
 void fill_panels(const Halide::Pipeline& pipeline, Halide::Func panels,
                  const Halide::ImageParam& matrix, const Halide::Target& target);

@@ -137,10 +137,12 @@ class CpuTiles final : public GemmSchedule {
     }
     const bool runs_models =
         tuning_.packed && (!tuning_.direct.empty() || streams_weights()) && tuning_.tile_rows > 1;
-    if (runs_models || (!tuning_.direct.empty() && tuning_.tile_rows > 1 && !tuning_.sliced)) {
-      version_rows_for_cases(pipeline,
-                             {row_.name(), column_.name(), 1, lanes(), has_masks(target_)},
-                             runs_models ? stages.frequent : std::vector<Case>{stages.usual[0]});
+    const RowVectors rows{row_.name(), column_.name(), 1, lanes()};
+    if (runs_models) {
+      finish_rows(pipeline, rows, tuning_.tile_columns, stages.frequent, target_);
+    } else if (has_masks(target_) && !tuning_.direct.empty() && tuning_.tile_rows > 1 &&
+               !tuning_.sliced) {
+      finish_rows(pipeline, rows, tuning_.tile_columns, {stages.usual[0]}, target_);
     }
     vectorize_where_dense(pipeline, column_.name(), with_best_tail(lanes(), target_));
     carry_long_sums(pipeline, {earlier_.sums.name(), k_block_.name(), k_block_.name(),
@@ -380,6 +382,16 @@ class CpuTiles final : public GemmSchedule {
 Expr batch_start(const Halide::ImageParam& buffer, const std::vector<Var>& at) {
   return index_of(at[2].name()) * stride_of(buffer, 2) +
          index_of(at[3].name()) * stride_of(buffer, 3);
+}
+
+void finish_rows(const Pipeline& pipeline, RowVectors rows, int tile_columns,
+                 const std::vector<Case>& cases, const Target& target) {
+  // On Arm, the cases' constants and pointers push the sums' out of their registers. There, a whole
+  // row of a tile shares the epilogue's branches.
+  if (target.arch == Target::ARM)
+    return vectorize_where_dense(pipeline, rows.column, {tile_columns});
+  rows.masked_tail = has_masks(target);
+  version_rows_for_cases(pipeline, rows, cases);
 }
 
 std::unique_ptr<GemmSchedule> cpu_tiles(const GemmBuffers& buffers, const GemmTuning& tuning,
