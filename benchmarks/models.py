@@ -59,7 +59,7 @@ def runner(who: str, case: Case, threads: int) -> Run:
 def compete_on_cpu(results: Results, group: str, case: Case, threads: int) -> None:
     runs = {who: runner(who, case, threads) for who in ("ours", "ONNX Runtime")}
     expected = runs["ONNX Runtime"]()
-    check(case, runs["ours"](), expected, 1e-4 if case.whole else 2e-3)
+    check(case, runs["ours"](), expected, 2e-3 if case.kind == "real models" else 1e-4)
     try:
         peer = runner("OpenVINO", case, threads)
         check(case, peer(), expected, 2e-3)

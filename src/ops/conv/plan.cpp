@@ -193,16 +193,14 @@ class Plan {
     const Tensor& input = problem_.input;
     const bool is_padded = across.before + across.after > 0 || down.before + down.after > 0;
     const bool is_deep = filters_.depth > deepest_plain_sum();
-    const bool reads_in_place = is_in_panels(filters_) && !is_deep && !is_padded &&
-                                (input.strides[1] == 1 || filters_.channels == 1) &&
-                                input.strides[3] >= 0;
+    const bool packed = is_in_panels(filters_), has_plain_panels = packed && !is_deep;
     // With few filters, tiles that fit them save more than a copy of the input costs.
-    if (is_in_panels(filters_) && !is_deep && filters_.count <= int64_t{2} * kPanelWidth &&
-        fits_padded(images) &&
-        ((filters_.count <= kPanelWidth && planner_.try_launch("thin_packed", launch)) ||
-         planner_.try_launch("narrow_packed", launch)))
-      return;
-    if (reads_in_place) {
+    if (has_plain_panels && filters_.count <= int64_t{2} * kPanelWidth && fits_padded(images)) {
+      if (filters_.count <= kPanelWidth && planner_.try_launch("thin_packed", launch)) return;
+      if (planner_.try_launch("narrow_packed", launch)) return;
+    }
+    if (has_plain_panels && !is_padded && (input.strides[1] == 1 || filters_.channels == 1) &&
+        input.strides[3] >= 0) {
       Launch in_place = launch;
       ak_view& rows = in_place.views[0];
       rows.extents[0] += (across.inputs - 1) * input.strides[3];
@@ -213,12 +211,9 @@ class Plan {
       fail(AK_TOO_LARGE, "input, with its padding, is past the limit of ", AK_MAX_ELEMENTS,
            " elements");
     }
-    if (!is_in_panels(filters_)) packed_view(kWeights, panels_for(filters_));
-    const bool packed = is_in_panels(filters_);
+    if (!packed) packed_view(kWeights, panels_for(filters_));
     std::vector<const char*> variants;
-
-    if (!is_deep && packed && suits_narrow_tiles(filters_.count))
-      variants.push_back("narrow_packed");
+    if (has_plain_panels && suits_narrow_tiles(filters_.count)) variants.push_back("narrow_packed");
     if (!is_deep) variants.push_back(packed ? "padded_packed" : "padded");
     variants.push_back(packed ? "deep_packed" : "deep");
     planner_.launch(variants, launch);
@@ -297,11 +292,12 @@ View packed_view(int32_t place, const Tensor& packed) {
 }
 
 void plan(const ak_op_call& call, Planner& planner) {
-  const Problem whole(call);
-  if (whole.filters.is_in_bf16()) return launch_in_bf16(call, whole, planner);
+  const Band whole{Problem(call)};
+  const Filters& filters = whole.problem.filters;
+  if (filters.is_in_bf16()) return launch_in_bf16(call, whole.problem, planner);
   std::vector<Band> bands;
-  if (is_in_panels(whole.filters) && !whole.filters.is_depthwise()) bands = bands_of(whole);
-  if (bands.empty()) bands.push_back({whole});
+  if (is_in_panels(filters) && !filters.is_depthwise()) bands = bands_of(whole.problem);
+  if (bands.empty()) return Plan(call, whole, planner).launch();
   for (const Band& band : bands) Plan(call, band, planner).launch();
 }
 

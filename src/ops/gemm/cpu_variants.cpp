@@ -88,8 +88,8 @@ std::vector<Choice> cpu_choices(const Outline& product, int32_t threads) {
   const int64_t m = product.m;
   if (product.packed) {
     offer("row_packed", m == 1, whole.cut);
-    // With few rows, reading the weights takes the time, and one strip reads them steadily.
     offer("thin_packed", m > kFewRows && product.n <= kPanelWidth, whole.cut);
+    // With few rows, reading the weights takes the time, and one strip reads them steadily.
     offer("tall_packed", m > kTileRows && (m <= kFewRows || product.n <= kPanelWidth), whole.cut);
     offer("narrow_packed", suits_narrow_tiles(product.n), whole.cut);
     offer("direct_packed", true, whole.cut);

@@ -68,7 +68,7 @@ struct Loops {
   Operand right = kB;
 };
 
-void launch_first(const std::vector<Choice>& choices, Launch launch, Planner& planner) {
+void launch_first(const std::vector<Choice>& choices, Launch& launch, Planner& planner) {
   for (const Choice& choice : choices) {
     launch.set("row_tasks", choice.cut.rows)
         .set("column_tasks", choice.cut.columns)
@@ -182,8 +182,8 @@ void plan(const ak_op_call& call, Planner& planner) {
       rest.n -= thin_columns;
       launch.set("row_tasks", launch.threads).set("column_tasks", 1).set("slices", 1);
       if (planner.try_launch("thin_packed", for_columns(launch, rest.n, thin_columns))) {
-        return launch_first(choices_for(rest, types, planner, launch.threads),
-                            for_columns(launch, 0, rest.n), planner);
+        Launch others = for_columns(launch, 0, rest.n);
+        return launch_first(choices_for(rest, types, planner, launch.threads), others, planner);
       }
     }
     launch_first(choices, launch, planner);
