@@ -47,6 +47,7 @@ class RandomGraph:
             "LeakyRelu",
             "Sin",
             "Atan",
+            "Binarizer",  # Declined, so that graphs fall into parts.
         ]
         return self.add(self.pick(ops), x), shape
 
