@@ -18,6 +18,7 @@ class SlidingDepthwise : public Generator<SlidingDepthwise> {
   Input<int> has_bias{"has_bias"};
   Slide across{"x"}, down{"y"};
   Activation function;
+  Input<int> task_rows{"task_rows"}, task_channels{"task_channels"};
   Output<Buffer<float, 4>> output{"output"};
 
   void generate() {
@@ -44,7 +45,7 @@ class SlidingDepthwise : public Generator<SlidingDepthwise> {
     }
     get_pipeline().add_requirement(across.dilation == 1, "the window is dilated");
     schedule_sliding_window(get_pipeline(), output, sum_, {input, weights, bias}, versions,
-                            get_target());
+ {task_rows, task_channels}, get_target());
   }
 
  private:

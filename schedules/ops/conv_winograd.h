@@ -32,7 +32,7 @@ struct WinogradCut {
   int side;
   Expr round_tiles;  // How many tiles' patches are held at a time.
   Expr task_tiles;
-  int tile_columns = 0;  // Of the sums in registers, if not the usual.
+  int tile_columns = 0;  // Of the sums in registers and of a task, if not the usual.
 };
 
 void schedule_winograd(const Halide::Pipeline& pipeline, WinogradStages stages, Halide::Func output,

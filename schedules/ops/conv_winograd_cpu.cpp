@@ -54,7 +54,7 @@ class WinogradSchedule {
         vectors_(with_best_tail(lanes_, target)),
         registers_(register_tile(target)),
         at_(stages_.sums.args()) {
-    if (cut.tile_columns > 0) registers_.columns = cut.tile_columns;
+    if (cut.tile_columns > 0) task_filters_ = registers_.columns = cut.tile_columns;
   }
 
   void apply(const Halide::ImageParam& blocks) {
@@ -78,7 +78,7 @@ class WinogradSchedule {
     const Halide::RDom& pixel = stages_.pixel;
     output_.update()
         .allow_race_conditions()  // Tiles do not overlap.
-        .split(at_[0], block_, filter_, kBlockFilters, kGuard)
+        .split(at_[0], block_, filter_, task_filters_, kGuard)
         .split(pixel.z, round_, tile_, max(cut_.round_tiles, 1), kGuard)
         .split(tile_, task_, tile_, max(cut_.task_tiles, 1), kGuard)
         .reorder(filter_, pixel.x, pixel.y, tile_, task_, block_, round_)
@@ -103,7 +103,7 @@ class WinogradSchedule {
     const Var lane("lane");
     direct.compute_at(output_, tile_)
         .align_bounds(at_[0], lanes_)
-        .bound_storage(at_[0], kBlockFilters)
+        .bound_storage(at_[0], task_filters_)
         .bound(at_[1], 0, cut_.side)
         .bound(at_[2], 0, cut_.side);
     for (Halide::Stage stage : {Halide::Stage(direct), direct.update()})
@@ -142,7 +142,7 @@ class WinogradSchedule {
     Func sums = stages_.sums;
     Func held = sums.in().compute_at(output_, task_);
     held.align_bounds(at_[0], registers_.columns)
-        .bound_storage(at_[0], kBlockFilters)
+        .bound_storage(at_[0], task_filters_)
         .split(at_[3], strip, row, registers_.rows, kGuard)
         .split(at_[0], column, at_[0], registers_.columns, kRoundUp)
         .reorder(at_[0], row, strip, column, at_[1], at_[2])
@@ -163,10 +163,11 @@ class WinogradSchedule {
     full_height_apart(pipeline_, strip.name());
 
     // The next point's weights arrive while this one's are in use.
-    const Expr length = stride_of(blocks, 3);
-    const Expr next = index_of(block_.name()) * stride_of(blocks, 5) +
+    const int parts = kBlockFilters / task_filters_;
+    const Expr length = stride_of(blocks, 3) / parts, block = index_of(block_.name());
+    const Expr next = block / parts * stride_of(blocks, 5) + block % parts * length +
                       index_of(at_[2].name()) * stride_of(blocks, 4) +
-                      (index_of(point.name()) + 1) * length;
+                      (index_of(point.name()) + 1) * stride_of(blocks, 3);
     // A wide tile uses weights so fast that a long run's prefetches would be a burst.
     split_into_runs(pipeline_, step.name(), "run", registers_.columns >= 64 ? 8 : 32, 4);
     prefetch_during(pipeline_, {blocks, next, 1, 0, length}, point.name(), "run");
@@ -176,7 +177,7 @@ class WinogradSchedule {
     for (auto [func, unrolled] : {std::pair(stages_.rows, at_[2]), {stages_.tiles, at_[1]}}) {
       func.compute_at(output_, tile_)
           .align_bounds(at_[0], lanes_)
-          .bound_storage(at_[0], kBlockFilters)
+          .bound_storage(at_[0], task_filters_)
           .bound(unrolled, 0, cut_.side)
           .vectorize(at_[0], lanes_, kRoundUp)
           .reorder(unrolled, at_[0])
@@ -189,7 +190,7 @@ class WinogradSchedule {
   WinogradStages stages_;
   Func output_;
   const WinogradCut& cut_;
-  int lanes_;
+  int lanes_, task_filters_ = kBlockFilters;
   DenseVectors vectors_;
   RegisterTile registers_;
   std::vector<Var> at_;

@@ -56,7 +56,9 @@ void across_on_cpu(const Halide::Pipeline& pipeline, Func output, Func total,
   const std::vector<Var> at = output.args();
   total.update().never_partition_all();
   const Var element("element"), point("point");
-  const Expr points = max(4096 / clamp(output.output_buffer().width(), 1, kBlock), 1);
+  const Expr terms = total.update().get_schedule().rvars()[0].extent;
+  const Expr points =
+      max(4096 / clamp(output.output_buffer().width(), 1, kBlock) / clamp(terms / 8, 1, 4096), 1);
   output.split(at[0], at[0], element, kBlock, kGuard)
       .split(at[1], at[1], point, points, kGuard)
       .reorder(element, point, at[0], at[1])
@@ -112,22 +114,24 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output,
 }
 
 void schedule_sliding_window(Halide::Pipeline pipeline, Func output, Func total, Buffers inputs,
-                             const std::vector<Expr>& versions, const Halide::Target& target) {
+                             const std::vector<Expr>& versions, const WindowTask& task, const Halide::Target& target) {
   // Networks' images are often a multiple of 7 wide. The rows share the work on a strip's columns.
-  constexpr int kPixels = 7, kRows = 4, kFewestLanes = 8;
+  constexpr int kPixels = 7, kFewestLanes = 8;
   inputs.push_back(output.output_buffer());
   any_strides(inputs);
   for (Halide::OutputImageParam& buffer : inputs) buffer.dim(0).set_stride(1);
   const std::vector<Var> at = output.args();
-  const Var some("some"), strip("strip"), row("row");
+  const Var some("some"), part("part"), strip("strip"), row("row");
   const int lanes = target.natural_vector_size<float>();
   const Expr width = output.output_buffer().width();
   output.split(at[1], strip, at[1], kPixels, kGuard)
-      .split(at[2], at[2], row, kRows, kGuard)
+      .split(at[2], at[2], row, max(task.rows, 1), kGuard)
       .never_partition_all();
   const auto in_runs = [&](Halide::Stage stage, int totals) {
     stage.split(at[0], some, at[0], totals, Halide::TailStrategy::ShiftInwards)
-        .reorder(at[0], at[1], some, row, strip)
+        .split(some, part, some, max((task.channels + totals - 1) / totals, 1), kGuard)
+        .reorder(at[0], at[1], some, row, strip, part)
+        .parallel(part)
         .vectorize(at[0])
         .unroll(at[1])
         .never_partition_all();

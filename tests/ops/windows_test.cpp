@@ -125,7 +125,10 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
     check_conv({random_.between(1, 2), 1, random_.pick({8, 13, 33, 40}),
                 random_.pick({16, 19, 36, 70}), side(), side(), false, true});
   });
-  if (on_cpu()) check_conv({1, 1, 330, 300, {3, 3, 1, 1, 1, 1}, {5, 3}, false, true});
+  if (on_cpu()) {
+    for (const int64_t filters : {300, 220})
+      check_conv({1, 1, 99000 / filters, filters, {3, 3, 1, 1, 1, 1}, {5, 3}, false, true});
+  }
   expect_every_kernel_ran(ak_conv_op());
 }
 

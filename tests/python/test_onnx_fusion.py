@@ -225,3 +225,21 @@ def test_a_linear_layer_keeps_its_epilogue_when_its_rows_are_flattened(backend):
     result = add("Relu", add("Add", add("Reshape", sums, np.array([2, 5, 12])), "x"))
     (kernel,) = check(add.model(feeds, [result]), backend, feeds, optimise=False).kernels()
     assert kernel.startswith("gemm")
+
+
+@pytest.mark.parametrize(
+    ("amounts", "value", "is_folded"),
+    [
+        ([0, 0, 1, 0, 0, 0, 2, 3], 0.0, True),
+        ([0, 0, 1, 0, 0, 0, 2, 3], 0.5, False),
+        ([0, 0, -1, 0, 0, 0, 2, 3], 0.0, False),
+        ([1, 0, 1, 0, 0, 0, 2, 3], 0.0, False),
+    ],
+)
+def test_a_convolution_adds_the_zeros_of_a_pad_before_it(backend, amounts, value, is_folded):
+    def build(add):
+        padded = add("Pad", "x", amounts, value)
+        return add("Conv", padded, floats(RANDOM, 5, 16, 3, 3), pads=[1, 0, 0, 1], strides=[2, 1])
+
+    # Two copies may change the layouts of the input and the output.
+    assert (calls(backend, build, IMAGES).count("strided_copy") <= 2) == is_folded

@@ -255,3 +255,12 @@ def test_an_image_is_enlarged_into_any_layout(backend, mode, reader):
         y = write("Concat", y, write("Resize", x, "", scales), axis=1)
     y = write("MaxPool", write("Relu", y), kernel_shape=[2, 1]) if reader else y
     check(write.model(feeds, [y]), backend, feeds, {"x": floats(random, 1, 3, 11, 2)})
+
+
+@pytest.mark.parametrize("op", ["ReduceMean", "ReduceMax"])
+def test_a_large_image_is_reduced_a_row_at_a_time(backend, op):
+    random = np.random.default_rng(0)
+    feeds, write = {"x": floats(random, 2, 3, 61, 47)}, Writer()
+    y = write(op, write("Conv", "x", floats(random, 24, 3, 1, 1)), [2, 3])
+    kernels = check(write.model(feeds, [y]), backend, feeds).kernels()
+    assert sum(kernel.startswith("reduce") for kernel in kernels) == 2

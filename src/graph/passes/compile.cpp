@@ -32,7 +32,7 @@ std::unique_ptr<Program> compile(Graph graph, Target target) {
   program->absorbed_into.assign(program->graph.labels.size(), kAbsent);
   sort_nodes(program->graph);
   for (const auto pass :
-       {simplify, merge_repeats, lower_quantized, unflatten_matmuls, divide_work, fold_dequantized,
+       {simplify, merge_repeats, lower_quantized, unflatten_matmuls, fold_padding, divide_work, fold_dequantized,
         recognise_pieces, absorb_constants, fuse_epilogues, fuse_quantized_epilogues, fuse_chains,
         pack_weights, fuse_separable_blocks, place_constants})
     pass(*program);

@@ -25,6 +25,9 @@ void lower_quantized(Program& program);
 // which parts it from its activation and its residual.
 void unflatten_matmuls(Program& program);
 
+// Has a convolution add the zeros that a pad before it would.
+void fold_padding(Program& program);
+
 // Drops the nodes that nothing needs, and gives binding those that decide shapes.
 void divide_work(Program& program);
 

@@ -151,6 +151,11 @@ struct Site : Query {
   const Ref& result(const Order& order = {}, size_t output = 0) const {
     return build.place(node.outputs[output], order);
   }
+  // For an op that writes any order equally well. The caller's memory is row-major.
+  bool gives_output() const { return shapes.graph().values[node.outputs[0]].is_output; }
+  const Ref& result_preferably(const Order& order) const {
+    return result(gives_output() ? Order() : order);
+  }
   void yield(const Ref& view, size_t output = 0) const {
     build.set_ref(node.outputs[output], view);
   }

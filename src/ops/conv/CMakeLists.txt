@@ -22,6 +22,7 @@ add_builtin_op(
   VARIANT sliding_depthwise ON fma TYPES f32 GENERATOR sliding_depthwise
   VARIANT winograd2 ON cpu TYPES f32 GENERATOR winograd PARAMS side=2
   VARIANT winograd4 ON cpu TYPES f32 GENERATOR winograd PARAMS side=4
+  VARIANT narrow_winograd2 ON vbmi TYPES f32 GENERATOR winograd PARAMS side=2 tile_columns=32
   VARIANT narrow_winograd4 ON vbmi TYPES f32 GENERATOR winograd PARAMS side=4 tile_columns=32
   VARIANT pack_winograd2 ON cpu TYPES f32 GENERATOR winograd_pack PARAMS side=2
   VARIANT pack_winograd4 ON cpu TYPES f32 GENERATOR winograd_pack PARAMS side=4

@@ -1,4 +1,6 @@
 // Brings a convolution into the kernels' form, and chooses among them.
+#include <numeric>
+
 #include "src/ops/conv/bands.h"
 #include "src/ops/shared/strided_pack.h"
 
@@ -84,9 +86,22 @@ class Plan {
     planner_.launch({"depthwise"}, launch);
   }
 
+  // Rows share the work on their columns, so tasks take several. A small image has too few for many
+  // threads, which then share out its channels too, in runs of whole cache lines.
+  void cut_for_sliding(Launch& launch) const {
+    constexpr int64_t kMostRows = 4, kChannelRun = 64;
+    const int64_t wanted = launch.threads > 1 ? 3 * int64_t{launch.threads} : 1;
+    const int64_t images = output_.shape[0], height = output_.shape[2];
+    const int64_t rows = std::clamp<int64_t>(images * height / wanted, 1, kMostRows);
+    const int64_t parts = divide_up(wanted, images * divide_up(height, rows));
+    launch.set("task_rows", rows)
+        .set("task_channels", divide_up(divide_up(output_.shape[1], parts), kChannelRun) * kChannelRun);
+  }
+
   // The columns that lie a dilation apart are an image of their own, with a window that has no
   // gaps.
-  bool launch_sliding(const Launch& whole) const {
+  bool launch_sliding(Launch whole) const {
+    cut_for_sliding(whole);
     constexpr int kFewestColumns = 4, kMostPhases = 64;
     const Slide& across = problem_.across;
     const int step = across.dilation;
@@ -226,7 +241,10 @@ class Plan {
     const auto most = static_cast<int64_t>(std::clamp(kTaskInputFloats / row_floats, 64.0, 1024.0));
     const int64_t others =
         divide_up(filters_.count, kTaskFilters) * filters_.groups * pixels[1].extent;
-    const int64_t for_threads = threads > 1 ? divide_up(4 * int64_t{threads}, others) : 1;
+    int64_t for_threads = threads > 1 ? divide_up(4 * int64_t{threads}, others) : 1;
+    // Each cut through the pixels has another thread read the same weights, from far away.
+    if (filters_.count > pixels[0].extent)
+      for_threads = std::min(for_threads, threads / std::gcd<int64_t>(threads, others));
     return divide_up(pixels[0].extent, std::max(divide_up(pixels[0].extent, most), for_threads));
   }
 

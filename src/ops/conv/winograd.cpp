@@ -113,10 +113,12 @@ void launch_winograd(const Problem& problem, const ak_tensor& output, Launch lau
       tiles,
       std::max(kRoundFloats * launch.threads / (points * filters.channels), 2 * most_in_task));
   // As many tasks as give each thread the same number.
-  const int64_t blocks = divide_up(filters.count, kBlockFilters);
-  const int64_t tasks =
-      divide_up(blocks * divide_up(round, most_in_task), launch.threads) * launch.threads;
-  const int64_t task = in_even_parts(round, divide_up(round, divide_up(tasks, blocks)));
+  const auto task_tiles = [&](int64_t task_filters) {
+    const int64_t blocks = divide_up(filters.count, task_filters);
+    const int64_t tasks =
+        divide_up(blocks * divide_up(round, most_in_task), launch.threads) * launch.threads;
+    return in_even_parts(round, divide_up(round, divide_up(tasks, blocks)));
+  };
 
   const Tensor weights = blocks_for(filters, side);
   launch.bind("weights", packed_view(kWeights, weights))
@@ -125,12 +127,16 @@ void launch_winograd(const Problem& problem, const ak_tensor& output, Launch lau
   const bool has_empty_windows = std::max({problem.across.before, problem.across.after,
                                            problem.down.before, problem.down.after}) > 2;
   launch.set("round_tiles", round)
-      .set("task_tiles", task)
       .set("spread", has_empty_windows ? 0.0F : kMostSpread);
-  if (side == 4 && suits_narrow_tiles(filters.count) &&
-      planner.try_launch("narrow_winograd4", launch))
+  // With few tiles, a thread waits for its weights. Narrow tasks give each thread fewer to read.
+  const bool waits_for_weights = divide_up(filters.count, kBlockFilters) < launch.threads &&
+                                 tiles <= int64_t{2} * kStripTiles * launch.threads;
+  if ((suits_narrow_tiles(filters.count) || waits_for_weights) &&
+      planner.try_launch(side == 4 ? "narrow_winograd4" : "narrow_winograd2",
+                         launch.set("task_tiles", task_tiles(kBlockFilters / 2))))
     return;
-  planner.launch({side == 4 ? "winograd4" : "winograd2"}, launch);
+  planner.launch({side == 4 ? "winograd4" : "winograd2"},
+                 launch.set("task_tiles", task_tiles(kBlockFilters)));
 }
 
 }  // namespace autokernel::ops::convolution

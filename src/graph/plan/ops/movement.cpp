@@ -46,14 +46,9 @@ int axis_of_concat(const Query& query) {
   return axis_in(query.node.integer("axis"), query.result_shape().size());
 }
 
-// The caller's memory is row-major.
-const Ref& whole_of(const Site& site, const Order& order) {
-  return site.result(site.shapes.graph().values[site.node.outputs[0]].is_output ? Order() : order);
-}
-
 std::optional<Ref> home_in_concat(Site& site, int value, const Order& order) {
   const int axis = axis_of_concat(site);
-  const Ref& whole = whole_of(site, order);
+  const Ref& whole = site.result_preferably(order);
   const auto start_in = [&](const auto& visit) {
     int64_t start = 0;
     for (const int part : site.node.inputs) {
@@ -81,7 +76,7 @@ void emit_concat(Site& site) {
   const Ref& first = site.input(0);
   const bool is_interleaved = first.rank == 4 && site.result_shape().size() == 4 &&
                               !is_dense(first) && is_dense(permuted(first, channels_last()));
-  const Ref& whole = whole_of(site, is_interleaved ? channels_last() : Order());
+  const Ref& whole = site.result_preferably(is_interleaved ? channels_last() : Order());
   int64_t start = 0;
   for (size_t i = 0; i < site.node.inputs.size(); ++i) {
     const Ref& part = site.input(i);

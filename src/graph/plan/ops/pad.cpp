@@ -61,14 +61,9 @@ Ref inner_part(const Query& query, Ref whole, int first) {
   return whole;
 }
 
-// The caller's memory is row-major.
-const Ref& padded_result(const Site& site, const Order& order) {
-  return site.result(site.shapes.graph().values[site.node.outputs[0]].is_output ? Order() : order);
-}
-
 std::optional<Ref> home_in_pad(Site& site, int value, const Order& order) {
   if (value != site.node.inputs[kPadded]) return std::nullopt;
-  const Ref middle = inner_part(site, padded_result(site, order), 0);
+  const Ref middle = inner_part(site, site.result_preferably(order), 0);
   return Dims(middle) == site.shape(kPadded) ? std::optional(middle) : std::nullopt;
 }
 
@@ -101,7 +96,7 @@ void fill_margin(const Site& site, const Ref& middle, int axis, int64_t first, c
 void emit_pad(Site& site) {
   const auto margins = margins_of(site);
   Ref x = site.input(kPadded);
-  const Ref& whole = padded_result(site, repeats(x) ? Order() : order_of(x));
+  const Ref& whole = site.result_preferably(repeats(x) ? Order() : order_of(x));
   for (int axis = 0; axis < x.rank; ++axis)
     x = x.part(axis, margins[axis].skipped, margins[axis].kept);
   if (const Ref middle = inner_part(site, whole, 0); !is_same_view(x, middle))

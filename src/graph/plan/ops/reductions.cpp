@@ -130,12 +130,29 @@ void emit_scan(Site& site) {
   call_scan(site, x, axis, result);
 }
 
+// Threads share out the results, and the mean of an image with its channels last has few. So each
+// row of a large one is reduced first.
+Ref with_rows_reduced(const Site& site) {
+  constexpr int64_t kFewestElements = 64 << 10;
+  constexpr int64_t kImageAxes = 0b1100;
+  const Ref& x = site.input(0);
+  if (x.rank != 4 || reduced_axes(site) != kImageAxes || x.strides[1] != 1 || x.shape[2] == 1 ||
+      x.shape[3] < 8 || Dims(x).count(1) < kFewestElements)
+    return x;
+  const Ref rows =
+      site.build.temporary(x.dtype, {x.shape[0], x.shape[1], x.shape[2], 1}, channels_last());
+  site.build.call(
+      {ak_reduce_op(), {&x}, rows, {site.node.attribute("function"), int_attribute("axes", 0b1000)}});
+  return rows;
+}
+
 void emit_reduce(Site& site) {
   site.build.fill_as(site.result(), reduced_shape(site, true), [&](const Ref& result) {
     if (!is_real(result.dtype) || site.node.text("function") == "product")
       return site.build.copy(reduced_by_scans(site), result);
+    const Ref x = with_rows_reduced(site);
     site.build.call({ak_reduce_op(),
-                     {&site.input(0)},
+                     {&x},
                      result,
                      {site.node.attribute("function"), int_attribute("axes", reduced_axes(site))}});
   });

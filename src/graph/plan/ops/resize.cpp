@@ -154,13 +154,11 @@ class Resizing {
     const Dims size{x.shape[0], x.shape[1], x.shape[2], axes_[3].outputs};
     const Ref wide = build.temporary(AK_F32, size, channels_last());
     resample(build, x, unchanged(size[2]), axes_[3], wide);
-    const bool is_planar = site.shapes.graph().values[site.node.outputs[0]].is_output;
-    const Ref& result = site.result(is_planar ? Order() : channels_last());
+    const Ref& result = site.result_preferably(channels_last());
     const auto sum_rows = [&](const Ref& rows, const Ref& sums) {
       resample(build, rows, axes_[2], unchanged(sums.shape[3]), sums);
     };
-    if (is_planar)
-      return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}),
+    if (site.gives_output()) return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}),
                       result.with_axes({0, 3, 2, 1}));
     if (!is_dense(permuted(result, channels_last()))) return sum_rows(wide, result);
     const auto as_column = [&](const Ref& images) {
