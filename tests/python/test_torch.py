@@ -215,3 +215,5 @@ def test_each_rank_of_a_torchrun_job_runs_the_ops(torch):
     )
     assert "Rank 0 of 2 is right" in output
     assert "Rank 1 of 2 is right" in output
+    assert output.count("layer is right: AutoKernel ran") == output.count("as 2 networks") == 2
+    assert "it communicates between ranks" in output

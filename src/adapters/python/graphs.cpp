@@ -1,5 +1,7 @@
 #include "src/adapters/python/graphs.h"
 
+#include <cstring>
+
 #include "autokernel/graph.hpp"
 #include "src/adapters/python/conversions.h"
 #include "src/adapters/python/gil.h"
@@ -35,8 +37,10 @@ void add_node(const Graph& graph, const std::string& op, std::optional<OpHandle>
 
 // It keeps the GIL, so that no other thread changes the graph.
 Network compile(const Graph& graph, const Context& context, const std::optional<Context>& fallback,
-                bool allow_tf32, bool allow_f16, bool allow_bf16, bool allow_winograd) {
+                bool allow_tf32, bool allow_f16, bool allow_bf16, bool allow_winograd,
+                std::optional<const Network*> shares_memory_with) {
   NetworkOptions options;
+  options.shares_memory_with = shares_memory_with ? (*shares_memory_with)->get() : nullptr;
   options.allow_tf32 = allow_tf32 ? 1 : 0;
   options.allow_bf16 = allow_bf16 ? 1 : 0;
   options.allow_f16 = allow_f16 ? 1 : 0;
@@ -45,10 +49,10 @@ Network compile(const Graph& graph, const Context& context, const std::optional<
   return {context, graph, options};
 }
 
-std::pair<std::string, std::vector<NodeReport>> run(const Network& network,
-                                                    const std::vector<Array>& inputs,
-                                                    const std::vector<Array>& outputs,
-                                                    bool profiles) {
+using Outcome = std::pair<std::string, std::vector<NodeReport>>;
+
+Outcome run_tensors(const Network& network, const std::vector<Tensor>& inputs,
+                    const std::vector<Tensor>& outputs, bool profiles) {
   std::vector<NodeReport> nodes;
   Network::Hooks hooks;
   if (profiles) {
@@ -56,8 +60,77 @@ std::pair<std::string, std::vector<NodeReport>> run(const Network& network,
       nodes.emplace_back(ran.name, ran.where, ran.kernels, ran.seconds, ran.fused_into);
     };
   }
-  std::string reason = network.run(tensors_of(inputs), tensors_of(outputs), hooks);
+  std::string reason = network.run(inputs, outputs, hooks);
   return {std::move(reason), std::move(nodes)};
+}
+
+Outcome run(const Network& network, const std::vector<Array>& inputs,
+            const std::vector<Array>& outputs, bool profiles) {
+  return run_tensors(network, tensors_of(inputs), tensors_of(outputs), profiles);
+}
+
+// No stride may be negative.
+uintptr_t bytes_spanned(const Tensor& tensor) {
+  int64_t last = 0;
+  for (int axis = 0; axis < tensor.rank; ++axis)
+    last += (tensor.shape[axis] - 1) * tensor.strides[axis];
+  return is_empty(tensor) ? 0 : (last + 1) * element_bytes(tensor);
+}
+
+// All of a run's tensors but their addresses, so that Python need pass only those.
+class Layouts {
+ public:
+  Layouts(const std::vector<Array>& inputs, const std::vector<Array>& outputs,
+          std::vector<size_t> written)
+      : inputs_(tensors_of(inputs)), outputs_(tensors_of(outputs)), written_(std::move(written)) {
+    for (const Tensor& input : inputs_) spans_.push_back(bytes_spanned(input));
+  }
+
+  // Null, with nothing run, if an input that is written overlaps another.
+  std::optional<Outcome> run(const Network& network, const std::vector<uintptr_t>& addresses,
+                             bool profiles) const {
+    if (addresses.size() != inputs_.size() + outputs_.size())
+      reject("got ", addresses.size(), " addresses; expected ", inputs_.size() + outputs_.size());
+    for (const size_t written : written_) {
+      for (size_t other = 0; other < inputs_.size(); ++other) {
+        if (other != written && addresses[other] < addresses[written] + spans_[written] &&
+            addresses[written] < addresses[other] + spans_[other])
+          return std::nullopt;
+      }
+    }
+    std::vector<Tensor> inputs = inputs_, outputs = outputs_;
+    auto address = addresses.begin();
+    for (std::vector<Tensor>* tensors : {&inputs, &outputs}) {
+      for (Tensor& tensor : *tensors) tensor.data = reinterpret_cast<void*>(*address++);
+    }
+    return run_tensors(network, inputs, outputs, profiles);
+  }
+
+ private:
+  std::vector<Tensor> inputs_, outputs_;
+  std::vector<size_t> written_;
+  std::vector<uintptr_t> spans_;
+};
+
+// For each host array, a hash of a few of its elements, from the first to the last.
+std::vector<uint64_t> fingerprints(const std::vector<const Array*>& arrays) {
+  constexpr int64_t kSamples = 4;
+  constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
+  std::vector<uint64_t> hashes;
+  hashes.reserve(arrays.size());
+  for (const Array* array : arrays) {
+    const Tensor& tensor = array->tensor;
+    uint64_t& hash = hashes.emplace_back();
+    for (int64_t sample = 0; sample < kSamples && !is_empty(tensor); ++sample) {
+      int64_t offset = 0;
+      for (int axis = 0; axis < tensor.rank; ++axis)
+        offset += (tensor.shape[axis] - 1) * sample / (kSamples - 1) * tensor.strides[axis];
+      uint64_t bits = 0;
+      std::memcpy(&bits, element_address(tensor, offset), element_bytes(tensor));
+      hash = (hash + bits) * kOddMultiplier;
+    }
+  }
+  return hashes;
 }
 
 }  // namespace
@@ -82,6 +155,10 @@ void define_graphs(nb::module_& module) {
           },
           Unlocked())
       .def("run", run, Unlocked());
+  nb::class_<Layouts>(module, "Layouts")
+      .def(nb::init<const std::vector<Array>&, const std::vector<Array>&, std::vector<size_t>>())
+      .def("run", &Layouts::run, Unlocked());
+  module.def("fingerprints", fingerprints);
 }
 
 }  // namespace autokernel::python

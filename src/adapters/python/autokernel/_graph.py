@@ -111,7 +111,7 @@ class Graph:
             context = cuda_context(cuda_device, 0)
         cpu = context_for("cpu", False, threads) if fallback else None
         compiled = self._graph.compile(
-            context, cpu, allow_tf32, allow_f16, allow_bf16, allow_winograd
+            context, cpu, allow_tf32, allow_f16, allow_bf16, allow_winograd, None
         )
         return Network(compiled, context, self._is_state, self._borrowed)
 

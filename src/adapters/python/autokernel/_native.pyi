@@ -62,15 +62,27 @@ class Graph:
         allow_f16: bool,
         allow_bf16: bool,
         allow_winograd: bool,
+        shares_memory_with: Network | None,
         /,
     ) -> Network: ...
+
+_Outcome: TypeAlias = tuple[str, list[tuple[str, str, str, float, int]]]
 
 class Network:
     def infer(self, inputs: Sequence[Array], /) -> list[tuple[tuple[int, int], list[int]]]: ...
     def run(
         self, inputs: Sequence[Array], outputs: Sequence[Array], profiles: bool, /
-    ) -> tuple[str, list[tuple[str, str, str, float, int]]]: ...
+    ) -> _Outcome: ...
 
+class Layouts:
+    def __init__(
+        self, inputs: Sequence[Array], outputs: Sequence[Array], written: Sequence[int], /
+    ) -> None: ...
+    def run(
+        self, network: Network, addresses: Sequence[int], profiles: bool, /
+    ) -> _Outcome | None: ...
+
+def fingerprints(arrays: Sequence[Array], /) -> list[int]: ...
 def version() -> str: ...
 def at_address(
     address: int,

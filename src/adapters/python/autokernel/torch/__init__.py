@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from .._builtins import CALL_ORDER
 from .._op import BUILTINS
 from . import _gradients, _shapes
+from ._compile.report import Explanation, Left, explain
 from ._registry import register
 
 for _name, _op in BUILTINS.items():
@@ -16,5 +17,5 @@ if TYPE_CHECKING:
     def __getattr__(name: str) -> Any: ...
 
 
-__all__ = ["register"]
+__all__ = ["Explanation", "Left", "explain", "register"]
 __all__ += list(BUILTINS)

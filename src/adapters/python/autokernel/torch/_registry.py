@@ -7,39 +7,16 @@ from typing import Any
 import torch
 
 from .. import _native
-from .._arrays import DLPACK_CPU, DLPACK_CUDA, type_name
-from .._devices import context_for, cuda_context
+from .._arrays import DLPACK_CPU, type_name
 from .._op import Attribute, Op
-
-
-def _dlpack_type(dtype: torch.dtype) -> tuple[int, int]:
-    if dtype.is_complex or dtype == torch.bool:
-        code = 5 if dtype.is_complex else 6
-    elif dtype.is_floating_point:
-        code = 4 if dtype == torch.bfloat16 else 2
-    else:
-        code = 0 if dtype.is_signed else 1
-    return code, 8 * dtype.itemsize
-
-
-def _memory(tensor: torch.Tensor) -> _native.Array:
-    place = (DLPACK_CUDA, tensor.device.index) if tensor.is_cuda else (DLPACK_CPU, 0)
-    return _native.at_address(
-        tensor.data_ptr(), _dlpack_type(tensor.dtype), place, tensor.shape, tensor.stride()
-    )
+from ._tensors import context_of, dlpack_type, memory_of
 
 
 def _outline(tensor: torch.Tensor) -> _native.Array:
     shape = [int(extent) for extent in tensor.shape]
     return _native.at_address(
-        0, _dlpack_type(tensor.dtype), (DLPACK_CPU, 0), shape, [0] * len(shape)
+        0, dlpack_type(tensor.dtype), (DLPACK_CPU, 0), shape, [0] * len(shape)
     )
-
-
-def _context(device: torch.device) -> _native.Context:
-    if device.type == "cuda":
-        return cuda_context(device.index, torch.cuda.current_stream(device).cuda_stream)
-    return context_for("cpu", False, torch.get_num_threads())
 
 
 def _schema(op: Op, order: Sequence[str]) -> str:
@@ -103,10 +80,10 @@ def register(
         for name, tensor in zip(op.inputs, inputs, strict=False):
             if tensor is not None and tensor.device != device:
                 raise RuntimeError(f"{op.name}: {name} is on {tensor.device}; expected {device}")
-        sources = [None if tensor is None else _memory(tensor) for tensor in inputs]
+        sources = [None if tensor is None else memory_of(tensor) for tensor in inputs]
         outputs = new_outputs(first, sources, attributes)
-        targets = [_memory(output) for output in outputs]
-        op._run(_context(device), sources, targets, attributes, outputs_are_new=True)
+        targets = [memory_of(output) for output in outputs]
+        op._run(context_of(device), sources, targets, attributes, outputs_are_new=True)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def inferred_shapes(*arguments: Any) -> Any:

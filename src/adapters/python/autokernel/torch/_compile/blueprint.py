@@ -1,0 +1,105 @@
+"""A region's finished draft, with what goes in and what comes out. It holds nothing of Dynamo's."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx import Node
+
+from . import draft
+from .examples import axis_order, fixed, has_fixed_layout
+from .fusions import fuse
+from .region import Region
+from .values import Slot
+
+# Their results may be the memory of their first inputs.
+_VIEWS = ("reshape", "squeeze", "unsqueeze", "transpose", "broadcast", "slice", "unfold")
+_MAY_ALIAS = (*_VIEWS, "cast", "gather")
+
+
+class Input(NamedTuple):
+    name: str
+    position: int  # Among the region's arguments.
+    dtype: torch.dtype
+    shape: list[int]  # With -1 where calls differ.
+    is_weight: bool
+    has_one_layout: bool  # Dynamo's guards see to that.
+
+
+class Output(NamedTuple):
+    value: str
+    dtype: torch.dtype
+    order: list[int]  # Its axes in memory, which are those of `value`.
+    strides: list[int] | None  # If they never change.
+
+
+@dataclasses.dataclass
+class Blueprint:
+    device: torch.device
+    nodes: dict[str, draft.Node]
+    literals: dict[str, draft.Literal]
+    inputs: list[Input]
+    sizes: dict[str, int]  # Each symbol's position among the arguments.
+    outputs: list[Output]
+    states: dict[str, str]  # The values that `write` nodes put in inputs.
+    rewritten: dict[str, str]  # The same, for values that are further outputs.
+
+
+def _is_weight(node: Node, given: Any) -> bool:
+    # A tensor that was made in inference mode does not count its changes.
+    is_held = isinstance(given, torch.nn.Parameter) or "_buffers_" in node.name
+    return torch.is_tensor(given) and is_held and not given.is_inference()
+
+
+def _output(region: Region, slot: Slot) -> Output:
+    order, value = axis_order(slot.example), slot.read()
+    if order != sorted(order):
+        value = region.draft.node("transpose", value, order)
+    strides = [*map(int, slot.example.stride())] if has_fixed_layout(slot.example) else None
+    return Output(value, slot.example.dtype, order, strides)
+
+
+def _source_of(nodes: Mapping[str, draft.Node], value: str) -> str:
+    while value in nodes and nodes[value].op in _MAY_ALIAS:
+        value = nodes[value].inputs[0]
+    return value
+
+
+def blueprint_of(
+    region: Region, arguments: Sequence[Node], results: Sequence[Node], given: Mapping[Node, Any]
+) -> Blueprint:
+    outputs = [_output(region, region.computed[node]) for node in results]
+    changed = {name: s.value for name, s in region.values.inputs.items() if s.value != name}
+    ends = [*(output.value for output in outputs), *changed.values()]
+    fuse(region.draft)
+    needed = region.draft.needed_for(ends) | changed.keys()
+    nodes = {name: node for name, node in region.draft.nodes.items() if name in needed}
+    # The graph refuses to write over what an output is a view of. And it updates a cache in place
+    # only if that is both an input and an output.
+    viewed = {_source_of(nodes, value) for value in ends}
+    rewritten = {
+        name: value
+        for name, value in changed.items()
+        if name in viewed or (value in nodes and nodes[value].op == "scatter_rows")
+    }
+    positions = {node: index for index, node in enumerate(arguments)}
+    inputs = []
+    for name, slot in region.values.inputs.items():
+        if name in needed:
+            node = region.owners[slot]
+            shape = [-1 if (n := fixed(size)) is None else n for size in slot.example.shape]
+            has_one_layout = node in given and has_fixed_layout(slot.example)
+            is_weight = has_one_layout and name not in changed and _is_weight(node, given[node])
+            dtype = slot.example.dtype
+            inputs.append(Input(name, positions[node], dtype, shape, is_weight, has_one_layout))
+    return Blueprint(
+        region.device,
+        nodes,
+        {name: each for name, each in region.draft.literals.items() if name in needed},
+        inputs,
+        {str(s): positions[node] for s, node in region.symbols.items() if str(s) in needed},
+        outputs,
+        {name: value for name, value in changed.items() if name not in rewritten},
+        rewritten,
+    )

@@ -1,0 +1,55 @@
+"""PyTorch's fused transformer ops, which it cannot take apart itself, in simpler ops."""
+
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from .rules.site import require
+
+_PADDING_MASK = 1
+
+
+def _self_attention(
+    x: Any, heads: int, projections: tuple[Any, Any, Any, Any], mask: Any, mask_type: int | None
+) -> Any:
+    in_weights, in_bias, out_weights, out_bias = projections
+    projected = functional.linear(x, in_weights, in_bias).unflatten(-1, (3, heads, -1))
+    query, key, value = projected.permute(2, 0, 3, 1, 4).unbind()
+    if mask is not None:  # Anything but 0 leaves a key out.
+        mask = (mask[:, None, None] if mask_type == _PADDING_MASK else mask) == 0
+    mixed = functional.scaled_dot_product_attention(query, key, value, mask)
+    return functional.linear(mixed.transpose(1, 2).flatten(2), out_weights, out_bias)
+
+
+def _multi_head_attention(query: Any, key: Any, value: Any, _: int, heads: int, *rest: Any) -> Any:
+    defaults: list[Any] = [None, True, True, None]
+    mask, needs_weights, _, mask_type = [*rest[4:], *defaults[len(rest) - 4 :]]
+    require(query is key is value, "its query, key and value differ")
+    require(not needs_weights, "it gives the attention weights; pass need_weights=False")
+    return _self_attention(query, heads, rest[:4], mask, mask_type), query.new_empty(0)
+
+
+def _encoder_layer(x: Any, features: int, heads: int, *rest: Any) -> Any:
+    uses_gelu, norms_first, epsilon = rest[4:7]
+    mask, mask_type = (*rest[15:], None, None)[:2]
+
+    def attend(y: Any) -> Any:
+        return _self_attention(y, heads, rest[:4], mask, mask_type)
+
+    def feed_forward(y: Any) -> Any:
+        activation = functional.gelu if uses_gelu else functional.relu
+        return functional.linear(activation(functional.linear(y, *rest[11:13])), *rest[13:15])
+
+    for block, norm in [(attend, rest[7:9]), (feed_forward, rest[9:11])]:
+        if norms_first:
+            x = x + block(functional.layer_norm(x, [features], *norm, epsilon))
+        else:
+            x = functional.layer_norm(x + block(x), [features], *norm, epsilon)
+    return x
+
+
+DECOMPOSITIONS: dict[Any, Any] = {
+    torch.ops.aten._native_multi_head_attention.default: _multi_head_attention,
+    torch.ops.aten._transformer_encoder_layer_fwd.default: _encoder_layer,
+}

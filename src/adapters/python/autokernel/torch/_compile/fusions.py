@@ -1,0 +1,98 @@
+"""Layers that models spell out, and that the graph cannot recognise without PyTorch's shapes."""
+
+from typing import Any
+
+import torch
+
+from .draft import Draft, Node
+from .examples import always_equal, fixed, same_shape
+
+_NOTHING = Node("", (), {})
+
+
+class _Matcher:
+    def __init__(self, draft: Draft):
+        self._draft = draft
+
+    def rotary(self, node: Node) -> Node | None:
+        """x * cos + cat(-upper half, lower half) * sin, with the same angles for both halves."""
+        x, cosines = self._inputs(node.inputs[0], "multiply", 2)
+        turned, sines = self._inputs(node.inputs[1], "multiply", 2)
+        negated, lower = self._inputs(turned, "concat", 2)
+        (upper,) = self._inputs(negated, "negate", 1)
+        shapes, dtypes = self._draft.shapes, self._draft.dtypes
+        if not upper or not all(each in shapes for each in (x, cosines, sines, turned)):
+            return None
+        last, half = len(shapes[x]) - 1, (fixed(shapes[x][-1]) or 0) // 2
+        is_rotary = (
+            half > 0
+            and dtypes[x].is_floating_point
+            and self._is_slice(lower, x, last, 0, half)
+            and self._is_slice(upper, x, last, half, half)
+            and self._draft.nodes[turned].attributes["axis"] == last
+            and all(same_shape(shapes.get(each, ()), shapes[x]) for each in node.inputs)
+            and all(self._repeats(each, half) for each in (cosines, sines))
+        )
+        if not is_rotary:
+            return None
+        angles = (self._draft.node("slice", each, [0], [half], [-1]) for each in (cosines, sines))
+        return Node("rotary", (x, *angles), {"pairing": "halves"})
+
+    def rms_norm(self, node: Node) -> Node | None:
+        """Of f16 or bf16, widened for the norm and narrowed before the scale."""
+        scale, narrowed = node.inputs
+        (normal,) = self._inputs(narrowed, "cast", 1)
+        wide, factor = self._inputs(normal, "multiply", 2)
+        (x,) = self._inputs(wide, "cast", 1)
+        one, root = self._inputs(factor, "divide", 2)
+        mean, epsilon = self._inputs(self._inputs(root, "sqrt", 1)[0], "add", 2)
+        squares, axes = self._inputs(mean, "reduce", 2)
+        base, two = self._inputs(squares, "power", 2)
+        shapes, dtypes = self._draft.shapes, self._draft.dtypes
+        is_norm = (
+            base == wide
+            and all(each in shapes for each in (x, wide, scale, narrowed))
+            and dtypes[x] == dtypes[narrowed] == dtypes[scale]
+            and dtypes[wide] == torch.float32
+            and same_shape(shapes[scale], shapes[x][-1:])
+            and [*map(self._data, (one, two, axes))] == [1, 2, [len(shapes[x]) - 1]]
+            and self._draft.nodes[mean].attributes["function"] == "mean"
+            and isinstance(self._data(epsilon), float)
+        )
+        return Node("rms_norm", (x, scale), {"epsilon": self._data(epsilon)}) if is_norm else None
+
+    def _inputs(self, value: str, op: str, count: int) -> tuple[str, ...]:
+        """Empty names, if another op gave the value."""
+        node = self._draft.nodes.get(value, _NOTHING)
+        return node.inputs if node.op == op and len(node.inputs) == count else ("",) * count
+
+    def _data(self, value: str) -> Any:
+        return self._draft.literals[value].data if value in self._draft.literals else None
+
+    def _is_slice(self, value: str, x: str, axis: int, start: int, count: int) -> bool:
+        source, starts, _, axes, steps = self._inputs(value, "slice", 5)
+        return (
+            source == x
+            and [*map(self._data, (starts, axes, steps))] == [[start], [axis], [1]]
+            and always_equal(self._draft.shapes.get(value, [0])[-1], count)
+        )
+
+    def _repeats(self, value: str, half: int) -> bool:
+        """Whether the second half of its last axis is sure to equal the first."""
+        shape = self._draft.shapes.get(value, ())
+        if len(shape) == 0 or not always_equal(shape[-1], 2 * half):
+            return False
+        op, inputs, attributes = self._draft.nodes.get(value, _NOTHING)
+        if op == "concat":
+            return inputs == (inputs[0], inputs[0]) and attributes["axis"] == len(shape) - 1
+        scales = op == "multiply" and isinstance(self._data(inputs[1]), float)
+        keeps_places = scales or op in ("sin", "cos", "cast", "reshape")
+        return keeps_places and self._repeats(inputs[0], half)
+
+
+def fuse(draft: Draft) -> None:
+    matcher = _Matcher(draft)
+    recognisers = {"add": matcher.rotary, "multiply": matcher.rms_norm}
+    for name, node in list(draft.nodes.items()):
+        if node.op in recognisers:
+            draft.nodes[name] = recognisers[node.op](node) or node

@@ -1,0 +1,160 @@
+"""Runs a region: as a network for the weights that the call brings, or else in PyTorch."""
+
+import dataclasses
+import functools
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.fx import Graph, GraphModule, Node
+
+from ... import _native
+from .._tensors import context_of
+from . import report
+from .blueprint import Blueprint, blueprint_of
+from .network import Network
+from .options import Options
+from .region import Region
+from .report import Declined, Left
+from .weights import Snapshot, batch_counters
+
+# Weights that keep changing within so few runs are not worth packing, and become inputs.
+_FEW_RUNS, _MOST_SHORT_LIVES = 4, 3
+
+
+@dataclasses.dataclass
+class _Build:
+    network: Network | str  # Or why there is none.
+    constants: dict[str, int]  # Their positions among the arguments.
+    snapshot: Snapshot
+    watchers: list[Any]  # They drop the build when one of its weights is freed.
+    short_lives: int  # Of the builds before it, in a row.
+    runs: int = 0
+
+
+def _function_of(
+    arguments: Sequence[Node],
+    nodes: Sequence[Node],
+    results: Sequence[Node],
+    same_as: Mapping[Node, Node],
+) -> Any:
+    graph = Graph()
+    copies = {node: graph.placeholder(f"input_{index}") for index, node in enumerate(arguments)}
+    for node in nodes:
+        is_same = node in same_as
+        copies[node] = copies[same_as[node]] if is_same else graph.node_copy(node, copies.get)
+    graph.output([copies[node] for node in results])
+    return GraphModule({}, graph).forward
+
+
+class Runner:
+    @classmethod
+    def of(cls, region: Region, given: Mapping[Node, Any], options: Options) -> "Runner | None":
+        """None if PyTorch would have to do all of the region anyway, as when it has only views."""
+        needed = region.needed_by_pytorch()
+        computed = [node for node in needed if node in region.computed]
+        made = [node for node in needed if node in region.replayed or node in region.same_as]
+        writes = any(slot.value != name for name, slot in region.values.inputs.items())
+        if len(computed) + len(made) < len(needed) or not (computed or writes):
+            return None
+        return cls(region, computed, made, given, options)
+
+    def __init__(
+        self,
+        region: Region,
+        computed: list[Node],
+        made: list[Node],
+        given: Mapping[Node, Any],
+        options: Options,
+    ):
+        self.arguments, self.results = region.arguments(), region.results()
+        self._blueprint: Blueprint = blueprint_of(region, self.arguments, computed, given)
+        self._options = options
+        self._nodes, self._op_count = list(region.nodes), region.op_count
+        self._on_cuda = self._blueprint.device.type == "cuda"
+        self._weights = {
+            each.name: each.position
+            for each in self._blueprint.inputs
+            if each.is_weight and options.constant_weights
+        }
+        # Modules of one class share compiled code, so there is a build for each.
+        self._builds: dict[object, _Build] = {}
+        self._finish: Callable[..., Any] | None = None
+        if made or computed != self.results:
+            self._finish = _function_of(
+                [*self.arguments, *computed], made, self.results, region.same_as
+            )
+
+    def run(self, arguments: Sequence[Any]) -> Any:
+        kernels: set[str] | None = set() if report.listeners else None
+        try:
+            network = self._network_for(arguments)
+            outputs = network.run(arguments, kernels)
+        except Declined as refusal:
+            what = f"a network of {self._op_count} ops"
+            if self._options.strict:
+                raise RuntimeError(f"AutoKernel cannot run {what}: {refusal}") from None
+            report.note_left(self, [Left(what, str(refusal))])
+        else:
+            if kernels is not None:
+                report.note_taken(network, self._op_count, kernels)
+            return outputs if self._finish is None else self._finish(*arguments, *outputs)
+        return self._in_pytorch(*arguments)
+
+    @functools.cached_property
+    def _in_pytorch(self) -> Any:
+        return _function_of(self.arguments, self._nodes, self.results, {})
+
+    def _network_for(self, arguments: Sequence[Any]) -> Network:
+        if self._on_cuda and torch.cuda.is_current_stream_capturing():
+            raise Declined("a CUDA graph is being captured, and a run waits for its stream")
+        context = context_of(self._blueprint.device)
+        weights = [arguments[position] for position in self._weights.values()]
+        key = (context, *map(id, weights))
+        build = self._builds.get(key)
+        if build is None:
+            build = self._build(key, arguments, context, self._weights, 0)
+        else:
+            if len(build.constants) < len(weights):
+                weights = [arguments[position] for position in build.constants.values()]
+            if not build.snapshot.matches(weights):
+                constants = build.constants
+                short_lives = build.short_lives + 1 if build.runs < _FEW_RUNS else 0
+                if short_lives >= _MOST_SHORT_LIVES:
+                    changed = build.snapshot.changed(weights)
+                    constants = dict(c for i, c in enumerate(constants.items()) if i not in changed)
+                del build  # Its packed weights go before the new ones come.
+                self._builds.pop(key, None)
+                build = self._build(key, arguments, context, constants, short_lives)
+        build.runs += 1
+        if isinstance(build.network, str):
+            raise Declined(build.network)
+        return build.network
+
+    def _build(
+        self,
+        key: object,
+        arguments: Sequence[Any],
+        context: _native.Context,
+        constants: dict[str, int],
+        short_lives: int,
+    ) -> _Build:
+        weights = {name: arguments[position] for name, position in self._weights.items()}
+        # A buffer may have been replaced by a tensor with no version.
+        constants = {name: at for name, at in constants.items() if not weights[name].is_inference()}
+        means = [
+            weights[node.inputs[3]]
+            for node in self._blueprint.nodes.values()
+            if self._on_cuda and node.op == "batch_norm" and node.inputs[3] in constants
+        ]
+        snapshot = Snapshot([weights[name] for name in constants], batch_counters(means))
+        network: Network | str
+        try:
+            network = Network(self._blueprint, arguments, constants, context, self._options)
+        except (ValueError, RuntimeError, MemoryError) as error:
+            network = str(error)
+        builds = self._builds
+        watchers = [weakref.ref(w, lambda _: builds.pop(key, None)) for w in weights.values()]
+        build = builds[key] = _Build(network, constants, snapshot, watchers, short_lives)
+        return build

@@ -1,0 +1,383 @@
+import copy
+import gc
+import math
+import weakref
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def inference(torch):
+    torch.manual_seed(0)
+    torch._dynamo.reset()
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
+
+
+@pytest.fixture
+def explain(torch):
+    from autokernel.torch import explain
+
+    return explain
+
+
+@pytest.fixture
+def check(torch, explain):
+    """Calls a function and its compiled form on copies of the inputs, and compares everything."""
+
+    def compare(compiled, function, *inputs, left=(), tolerance=1e-4):
+        ours, theirs = copy.deepcopy(inputs), copy.deepcopy(inputs)
+        with explain() as report:
+            result = compiled(*ours)
+        assert [each.op for each in report.left] == list(left), report
+        assert report.kernels
+        close = {"rtol": tolerance, "atol": tolerance, "equal_nan": True}
+        torch.testing.assert_close(result, function(*theirs), **close)
+        torch.testing.assert_close(ours, theirs, **close)
+        return report
+
+    return compare
+
+
+def compiled(torch, function, dynamic=None, **options):
+    return torch.compile(
+        function, backend="autokernel", fullgraph=True, dynamic=dynamic, options=options or None
+    )
+
+
+def convnet(torch):
+    nn = torch.nn
+    model = nn.Sequential(
+        nn.Conv2d(3, 8, 3, padding=1),
+        nn.BatchNorm2d(8),
+        nn.ReLU(inplace=True),
+        nn.MaxPool2d(3, 2, 1, ceil_mode=True),
+        nn.Conv2d(8, 8, 3, padding="same", groups=8, bias=False),
+        nn.GroupNorm(2, 8),
+        nn.SiLU(),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+        nn.Dropout(),
+        nn.Linear(8, 5),
+    )
+    model[1].running_mean.normal_()
+    model[1].running_var.uniform_(0.5, 2)
+    return model.eval()
+
+
+def decoder(torch):
+    """A layer as Transformers writes Llama's, with a static cache."""
+    nn = torch.nn
+
+    class Decoder(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embedding = nn.Embedding(20, 32)
+            self.scale = nn.Parameter(torch.rand(32))
+            self.projection = nn.Linear(32, 64)
+            self.head = nn.Linear(32, 20, bias=False)
+
+        def forward(self, tokens, keys, values, length):
+            x, count = self.embedding(tokens), tokens.shape[1]
+            positions = torch.arange(count, device=x.device) + length
+            angles = positions[:, None].float() * 0.5 ** torch.arange(4, device=x.device)
+            angles = torch.cat((angles, angles), -1)
+            cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
+            wide = x.float()
+            normal = wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)
+            heads = self.projection(self.scale * normal.to(x.dtype)).view(1, count, 8, 8)
+            q, k, v = heads.transpose(1, 2).split([4, 2, 2], 1)
+            q, k = (y * cos + torch.cat((-y[..., 4:], y[..., :4]), -1) * sin for y in (q, k))
+            keys.index_copy_(2, positions, k)
+            values.index_copy_(2, positions, v)
+            length.add_(count)
+            mask = torch.arange(keys.shape[2], device=x.device) <= positions[:, None]
+            mixed = nn.functional.scaled_dot_product_attention(
+                q, keys, values, mask, enable_gqa=True
+            )
+            return self.head(x + mixed.transpose(1, 2).reshape(1, count, 32))
+
+    return Decoder().eval()
+
+
+TOLERANCES = {"float32": 1e-4, "float16": 1e-2, "bfloat16": 6e-2}
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_a_convolutional_network_is_taken_whole(torch, device, check, dtype):
+    model = convnet(torch).to(device, getattr(torch, dtype))
+    x = torch.randn(2, 3, 12, 10).to(device, getattr(torch, dtype))
+    report = check(compiled(torch, model), model, x, tolerance=TOLERANCES[dtype])
+    assert (report.networks, report.taken) == (1, 11)
+    assert any(kernel.startswith("conv") for kernel in report.kernels)
+    assert not any(kernel.startswith("batch_norm") for kernel in report.kernels)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_a_decoder_updates_its_cache_in_place(torch, device, explain, dtype):
+    model = decoder(torch).to(device, getattr(torch, dtype))
+    step = compiled(torch, model, strict=True)
+    ours = [*(model.scale.new_zeros(1, 2, 16, 8) for _ in "kv"), torch.tensor(0, device=device)]
+    theirs = copy.deepcopy(ours)
+    tokens = torch.randint(20, (8, 1, 2), device=device)
+    with explain() as report:
+        results = [step(tokens[0], *ours)]
+    results += [step(each, *ours) for each in tokens[1:]]  # A GPU records and replays these.
+    close = {"rtol": TOLERANCES[dtype], "atol": TOLERANCES[dtype]}
+    torch.testing.assert_close(results, [model(each, *theirs) for each in tokens], **close)
+    torch.testing.assert_close(ours, theirs, **close)
+    ops = {kernel.partition(".")[0] for kernel in report.kernels}
+    assert ops >= {"attention", "rms_norm", "rotary", "scatter_rows"}
+
+
+def test_one_network_serves_every_length(torch, device, check):
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).to(device).eval()
+
+    def function(x, padding):
+        y = layer(x + torch.arange(x.shape[1], device=device)[:, None], None, padding)
+        return y[:, : x.shape[1] // 2].flatten(1) / x.shape[1], y.shape[1] + 1
+
+    run = compiled(torch, function, dynamic=True)
+    networks = set()
+    for batch, length in [(3, 7), (2, 12), (5, 33), (3, 7)]:
+        padding = torch.arange(length, device=device).expand(batch, -1) > 4
+        report = check(run, function, torch.randn(batch, length, 16, device=device), padding)
+        networks |= report._taken.keys()
+    assert len(networks) == 1
+
+
+def op_cases(torch):
+    """Functions of floats of shape (2, 4, 6, 6), and of integers below 4 of shape (2, 6)."""
+    f = torch.nn.functional
+    attend = f.scaled_dot_product_attention
+    return {
+        "arithmetic": lambda x, i: [
+            *(2 - x, 1 / x, x**3, x.add(x, alpha=2), i / 3, (i - 2) // 3, (i - 2) % 3, ~i),
+            *(x.clamp(1, -1), x.sign(), (i > 1) & (i != 3), torch.where(x > 0, x, -math.inf)),
+            *(f.gelu(x), f.hardswish(x), f.softplus(x), f.elu(x), (x * 9).int(), i.bool()),
+        ],
+        "reductions": lambda x, i: [
+            *(x.sum((1, -1)), x.mean(), x.var(1), x.amin(2, True), *x.max(-1), x.argmin(), i.sum()),
+            *((i > 2).any(1), i.cumsum(1), *x.topk(2), x.softmax(1), x.log_softmax(-1)),
+            *(f.normalize(x), f.layer_norm(x, [6, 6]), f.rms_norm(x, [6]), f.instance_norm(x)),
+        ],
+        "indexing": lambda x, i: [
+            *(x[:, i - 4], x[:, i, :, i[0]], x[0, 0].gather(0, i), x[0, 0].scatter(0, i, 5.0)),
+            *(x[:, -1, 1::2] * 2, x.flip(1), x.roll(2, 3), x.tril(1), i.repeat(2, 1, 3)),
+            *(torch.stack(x.chunk(2, 1)), f.pad(x, (1, 2, 0, 1), "reflect"), f.pad(x, (-1, 2))),
+        ],
+        "layers": lambda x, i: [
+            *(torch.einsum("abij,abkj->aik", x, x), f.conv1d(x[0], x[1, :, :, :3], stride=2)),
+            *(attend(x[:, :, :3], x, x, is_causal=True), attend(x, x, x, x[..., :1] > 0)),
+            *(f.avg_pool2d(x, 3, 2, 1, True), f.max_pool1d(x[0], 2), f.adaptive_avg_pool2d(x, 3)),
+            *(f.interpolate(x, scale_factor=2), f.interpolate(x, (5, 9), mode="bilinear")),
+        ],
+    }
+
+
+@pytest.mark.parametrize("group", ["arithmetic", "reductions", "indexing", "layers"])
+def test_ops_agree_with_pytorchs(torch, device, check, group):
+    function = op_cases(torch)[group]
+    inputs = torch.randn(2, 4, 6, 6, device=device), torch.randint(4, (2, 6), device=device)
+    check(compiled(torch, function), function, *inputs)
+
+
+def test_rotary_pieces_with_other_angles_for_each_half_stay_pieces(torch, device, check):
+    def function(x, angles):
+        return x * angles.cos() + torch.cat((-x[..., 4:], x[..., :4]), -1) * angles.sin()
+
+    check(compiled(torch, function), function, *torch.randn(2, 3, 8, device=device))
+
+
+def test_results_follow_the_weights(torch, device, check):
+    model, x = convnet(torch).to(device), torch.randn(2, 3, 8, 8, device=device)
+    run = compiled(torch, model)
+
+    def replace_data():
+        for _ in range(2):  # The second may come to lie where the weights first were.
+            model[0].weight.data = model[0].weight.data + 1
+
+    changes = [
+        lambda: model[-1].weight.mul_(2),
+        lambda: model.load_state_dict(convnet(torch).state_dict()),
+        replace_data,
+        lambda: setattr(model[0], "bias", torch.nn.Parameter(model[0].bias * 3)),
+        lambda: (model.train()(x * 5), model.eval()),
+    ]
+    if device == "cpu":
+        changes.append(lambda: model[0].weight.data.neg_())
+    for change in [lambda: None, *changes]:
+        change()
+        for _ in range(5):
+            check(run, model, x)
+
+
+def test_weights_that_change_at_every_call_become_inputs(torch, device, check):
+    model, x = torch.nn.Linear(8, 8).to(device), torch.randn(2, 8, device=device)
+    run = compiled(torch, model)
+    networks = []
+    for _ in range(8):
+        model.weight.add_(1)
+        networks += check(run, model, x)._taken
+    assert networks[0] is not networks[1]
+    assert networks[-2] is networks[-1]
+
+
+@pytest.mark.parametrize("cause", ["the option", "inference mode"])
+def test_weights_that_are_not_constants_may_change_unseen(torch, device, check, cause):
+    with torch.inference_mode(cause == "inference mode"), torch.no_grad():
+        model, x = torch.nn.Conv1d(8, 8, 3).to(device), torch.randn(2, 8, 5, device=device)
+        run = compiled(torch, model, constant_weights=cause != "the option")
+        for _ in range(2):
+            model.weight.data[1, 2, 0] += 1
+            check(run, model, x)
+
+
+def test_modules_that_share_code_keep_their_own_weights_and_can_be_freed(torch, device, check):
+    models, x = [torch.nn.Linear(8, 8).to(device) for _ in "ab"], torch.randn(2, 8, device=device)
+    run = compiled(torch, lambda model, x: model(x))
+    first, second, again = (
+        weakref.ref(*check(lambda x, i=i: run(models[i], x), models[i], x)._taken)
+        for i in (0, 1, 0)
+    )
+    assert first() is again() is not second()
+    del models[1]
+    gc.collect()
+    assert second() is None
+
+
+def test_outputs_have_pytorchs_strides_and_their_own_memory(torch, device, explain):
+    def function(x):
+        y = x.exp()
+        return y, y.clone(), x.clone(), x.transpose(1, 3) + 1, y.contiguous(), y[:, 1], x[0]
+
+    x = torch.randn(2, 3, 4, 5, device=device).to(memory_format=torch.channels_last)
+    run = compiled(torch, function)
+    with explain() as report:
+        results = run(x)
+    for _ in range(8):
+        run(torch.randn_like(x))
+    assert report.kernels
+    torch.testing.assert_close(results, function(x), check_stride=True)
+    storages = [each.untyped_storage().data_ptr() for each in (*results, x)]
+    assert [storages.index(each) for each in storages] == [0, 1, 2, 3, 4, 0, 6, 6]
+
+
+def test_writes_reach_inputs_and_every_view(torch, device, check):
+    def function(x, y, z):
+        row, old = x[1], y.clone()
+        x.t()[1:3].mul_(2)
+        y[:, 0] = row[:3]
+        y[y < 0] = 7
+        z[:, torch.arange(-2, 0, device=device)] = x[:, :2]
+        doubled = x * 2
+        corner = doubled[0, :2]
+        doubled += 1
+        return row + 1, old, corner, y.add_(1)
+
+    run = compiled(torch, function)
+    inputs = torch.randn(3, 3, 4, device=device)
+    check(run, function, *(each.clone() for each in inputs))
+    x, y, z = (each.clone() for each in inputs)
+    assert run(x, y, z)[-1] is y
+    assert x._version > 0
+
+
+def test_inputs_that_overlap_see_each_others_writes(torch, device, explain):
+    def function(x, y):
+        x.add_(1)
+        return y * 2
+
+    def call(run, overlap):
+        whole = torch.arange(8.0, device=device)
+        return run(whole[:5], whole[3:] if overlap else whole[3:].clone()), whole
+
+    for order in [(False, True), (True, False)]:
+        torch._dynamo.reset()
+        run = compiled(torch, function)
+        with explain() as report:
+            for overlap in order:
+                torch.testing.assert_close(call(run, overlap), call(function, overlap))
+        assert report.kernels
+
+
+def test_what_it_cannot_take_is_left_to_pytorch_and_listed(torch, device, check):
+    def function(x):
+        y = x.sin()
+        y[::2].add_(1)
+        return y.double().cos().float() + torch.special.bessel_j0(y)
+
+    x = torch.randn(4, 5, device=device)
+    left = ["add_", "double", "cos", "float", "special_bessel_j0"]
+    report = check(compiled(torch, function), function, x, left=left)
+    assert "1 x cos: a tensor is of torch.float64 (" in str(report)
+    assert all("test_torch_compile.py:" in each.source for each in report.left)
+    torch._dynamo.reset()
+    with pytest.raises(RuntimeError, match="cannot take add_: it writes to a slice with a step"):
+        compiled(torch, function, strict=True)(x)
+
+
+def test_a_run_that_the_graph_refuses_is_left_to_pytorch(torch, explain):
+    run = compiled(torch, lambda x, n: x + n, dynamic=True)
+    with explain() as report:
+        assert [run(torch.zeros(1), n).item() for n in (5, 1 << 40)] == [5, 1 << 40]
+    assert report.networks == len(report.left) == 1
+    with pytest.raises(IndexError):
+        compiled(torch, torch.nn.Embedding(4, 2))(torch.tensor([4]))
+
+
+def test_a_graph_that_changes_a_shape_in_place_is_left_to_pytorch(torch, explain):
+    x = torch.randn(2, 3)
+    with explain() as report:
+        result = compiled(torch, lambda x: (x + 1).t_().sum(0))(x)
+    torch.testing.assert_close(result, (x + 1).sum(1))
+    assert [each.op for each in report.left] == ["the whole graph"]
+
+
+def test_gradients_are_left_to_pytorch(torch, device, explain):
+    model, x = torch.nn.Linear(3, 2).to(device), torch.ones(4, 3, device=device)
+    run = compiled(torch, model)
+    with torch.enable_grad(), explain() as report, pytest.warns(match="torch.no_grad"):
+        run(x).sum().backward()
+    assert (model.bias.grad == 4).all()
+    assert not report.networks
+    with explain() as report:
+        run(x)
+    assert report.kernels
+
+
+def test_autocast_is_followed(torch, device, check):
+    model = torch.nn.Linear(8, 8).to(device)
+
+    def function(x):
+        with torch.autocast(device, enabled=False):
+            wide = model(x)
+        return wide, model(wide)
+
+    with torch.autocast(device, torch.bfloat16):
+        check(compiled(torch, function), function, torch.randn(2, 8).to(device), tolerance=3e-2)
+
+
+def test_a_wrong_option_is_named(torch):
+    with pytest.raises(RuntimeError, match="there is no option 'fast'"):
+        compiled(torch, lambda x: x + 1, fast=True)(torch.ones(1))
+
+
+def test_a_run_follows_the_work_on_the_current_stream(torch, cuda):
+    run = compiled(torch, lambda x: x * 2, strict=True)
+    for stream in [torch.cuda.current_stream(), torch.cuda.Stream()]:
+        with torch.cuda.stream(stream):
+            for _ in range(3):
+                x = torch.zeros(1 << 20, device=cuda)
+                torch.cuda._sleep(1 << 26)
+                assert (run(x.fill_(1)) == 2).all()
+
+
+def test_pytorch_does_the_work_while_a_cuda_graph_is_captured(torch, cuda):
+    run, x = compiled(torch, lambda x: x * 2), torch.zeros(8, device=cuda)
+    run(x)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        result = run(x)
+    x.fill_(1)
+    graph.replay()
+    assert (result == 2).all()
