@@ -82,7 +82,7 @@ def main() -> None:
     model.forward = torch.compile(model.forward, backend="autokernel")
     with autokernel.torch.explain() as explanation:
         _, first_seconds = generate()
-    generate()  # Transformers keeps a static cache, and so this prompt's graph is a new one.
+    generate()  # Whatever only a second answer compiles is not to be timed.
     answer, seconds = generate()
 
     print(decode(answer))

@@ -119,7 +119,7 @@ def test_a_decoder_updates_its_cache_in_place(torch, device, explain, dtype):
     step = compiled(torch, model, strict=True)
     ours = [*(model.scale.new_zeros(1, 2, 16, 8) for _ in "kv"), torch.tensor(0, device=device)]
     theirs = copy.deepcopy(ours)
-    tokens = torch.randint(20, (8, 1, 2), device=device)
+    tokens = torch.randint(20, (1, 11), device=device).split([3] + [1] * 8, 1)
     with explain() as report:
         results = [step(tokens[0], *ours)]
     results += [step(each, *ours) for each in tokens[1:]]  # A GPU records and replays these.
@@ -131,10 +131,10 @@ def test_a_decoder_updates_its_cache_in_place(torch, device, explain, dtype):
 
 
 def test_one_network_serves_every_length(torch, device, check):
-    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).to(device).eval()
+    layer = torch.nn.MultiheadAttention(16, 2, batch_first=True).to(device).eval()
 
     def function(x, padding):
-        y = layer(x + torch.arange(x.shape[1], device=device)[:, None], None, padding)
+        y, _ = layer(x + torch.arange(x.shape[1], device=device)[:, None], x, x, padding)
         return y[:, : x.shape[1] // 2].flatten(1) / x.shape[1], y.shape[1] + 1
 
     run = compiled(torch, function, dynamic=True)
@@ -144,6 +144,23 @@ def test_one_network_serves_every_length(torch, device, check):
         report = check(run, function, torch.randn(batch, length, 16, device=device), padding)
         networks |= report._taken.keys()
     assert len(networks) == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"norm_first": True, "activation": "gelu"}])
+def test_pytorchs_fused_transformer_layers_are_taken_apart(torch, device, check, settings):
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, **settings)
+    layer.to(device).eval()
+
+    def function(x, padding, future):
+        attended, _ = layer.self_attn(x, x, x, padding, need_weights=False)
+        return layer(x), layer(x, future), layer(x, None, padding), attended
+
+    future = torch.ones(5, 5, dtype=torch.bool, device=device).triu(1)
+    inputs = torch.randn(2, 5, 16, device=device), future[2:4], future
+    try:
+        check(compiled(torch, function), function, *inputs)
+    except torch._dynamo.exc.Unsupported:
+        pytest.skip("this PyTorch's Dynamo cannot trace its own fused layers")
 
 
 def op_cases(torch):
@@ -189,6 +206,15 @@ def test_rotary_pieces_with_other_angles_for_each_half_stay_pieces(torch, device
     check(compiled(torch, function), function, *torch.randn(2, 3, 8, device=device))
 
 
+def test_a_matrix_of_weights_may_be_read_in_several_ways(torch, device, check):
+    class Tied(torch.nn.Embedding):
+        def forward(self, tokens):
+            return super().forward(tokens) @ self.weight.T + self.weight[tokens, 3 - tokens]
+
+    model = Tied(4, 4).to(device)
+    check(compiled(torch, model), model, torch.arange(4, device=device))
+
+
 def test_results_follow_the_weights(torch, device, check):
     model, x = convnet(torch).to(device), torch.randn(2, 3, 8, 8, device=device)
     run = compiled(torch, model)
@@ -205,7 +231,7 @@ def test_results_follow_the_weights(torch, device, check):
         lambda: (model.train()(x * 5), model.eval()),
     ]
     if device == "cpu":
-        changes.append(lambda: model[0].weight.data.neg_())
+        changes += [lambda: model[0].weight.data.neg_(), model.share_memory]
     for change in [lambda: None, *changes]:
         change()
         for _ in range(5):

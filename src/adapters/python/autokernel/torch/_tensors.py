@@ -30,5 +30,5 @@ def memory_of(tensor: torch.Tensor) -> _native.Array:
 def context_of(device: torch.device) -> _native.Context:
     """On PyTorch's current stream, or with as many threads as it has."""
     if device.type == "cuda":
-        return cuda_context(device.index, torch.cuda.current_stream(device).cuda_stream)
+        return cuda_context(device.index, torch._C._cuda_getCurrentRawStream(device.index))
     return context_for("cpu", False, torch.get_num_threads())

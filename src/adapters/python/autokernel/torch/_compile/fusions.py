@@ -61,6 +61,14 @@ class _Matcher:
         )
         return Node("rms_norm", (x, scale), {"epsilon": self._data(epsilon)}) if is_norm else None
 
+    def position(self, node: Node) -> Node | None:
+        """arange(1) + a cache's length, which each layer of a decoder works out for a token."""
+        counts, length = node.inputs
+        bounds = [*map(self._data, self._inputs(counts, "range", 3))]
+        if bounds != [0, 1, 1] or not same_shape(self._draft.shapes.get(length, [1]), []):
+            return None
+        return Node("reshape", (length, self._draft.sizes([1])), {})
+
     def _inputs(self, value: str, op: str, count: int) -> tuple[str, ...]:
         """Empty names, if another op gave the value."""
         node = self._draft.nodes.get(value, _NOTHING)
@@ -92,7 +100,8 @@ class _Matcher:
 
 def fuse(draft: Draft) -> None:
     matcher = _Matcher(draft)
-    recognisers = {"add": matcher.rotary, "multiply": matcher.rms_norm}
     for name, node in list(draft.nodes.items()):
-        if node.op in recognisers:
-            draft.nodes[name] = recognisers[node.op](node) or node
+        if node.op == "add":
+            draft.nodes[name] = matcher.rotary(node) or matcher.position(node) or node
+        elif node.op == "multiply":
+            draft.nodes[name] = matcher.rms_norm(node) or node

@@ -147,7 +147,8 @@ def _add_weights(
         transposes = [
             name
             for name in readers[weight.name]
-            if tensor.dim() == 2 and blueprint.nodes[name].op == "transpose"
+            if blueprint.nodes[name].op == "transpose"
+            if blueprint.literals[blueprint.nodes[name].inputs[1]].data == [1, 0]
         ]
         uses = {
             blueprint.nodes[name].op

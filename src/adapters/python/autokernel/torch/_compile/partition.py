@@ -92,6 +92,11 @@ class Partition:
             raise Declined("it communicates between ranks")
         if node.op == "call_module" or isinstance(node.target, torch._ops.HigherOrderOperator):
             raise Declined("it runs code of its own, such as a branch or a Triton kernel")
+        if nodes.name_of(node) in ("requires_grad_", "detach_", "share_memory_"):
+            raise Declined("it changes what PyTorch knows of a tensor")
+        results = example_of(node)
+        if isinstance(results, tuple | list) and not all(map(nodes.is_unpacking, node.users)):
+            raise Declined("its results are passed on as one")
         if not self._subclassed.isdisjoint(node.all_input_nodes):
             raise Declined("a tensor is of a subclass")
 

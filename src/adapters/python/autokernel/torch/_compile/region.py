@@ -31,7 +31,7 @@ class Region:
         self.op_count = 0
         self.computed: dict[Node, Slot] = {}
         self.replayed: set[Node] = set()
-        self.same_as: dict[Node, Node] = {}  # As the result of an op in place is.
+        self.same_as: dict[Node, Node | None] = {}  # As the result of an op in place is.
         self.owners: dict[Slot, Node] = {}  # The first node that gave each.
         self._tracer = Tracer(self.draft, self.values)
 
@@ -40,10 +40,12 @@ class Region:
         self.replayed.add(node)
 
     def add_unpacking(self, node: Node) -> None:
-        if node.args[0] in self.replayed or not isinstance(example_of(node), torch.Tensor):
-            self.add_replayed(node)
+        self.nodes[node] = None
+        if node.args[0] in self.replayed:
+            self.replayed.add(node)
+        elif example_of(node) is None:
+            self.same_as[node] = None
         else:
-            self.nodes[node] = None
             self.computed[node] = self.values[example_of(node)]
         for tensor in tensors_in(example_of(node)):
             self.owners.setdefault(self.values[tensor], node)
@@ -102,7 +104,8 @@ class Region:
         expected = example_of(node)
         results = tensors_in(expected)
         is_single = isinstance(expected, torch.Tensor)
-        if not results and not (writes and expected is None):
+        parts = expected if isinstance(expected, tuple | list) else [expected]
+        if not (results or writes) or not all(x is None or torch.is_tensor(x) for x in parts):
             raise Declined("it gives something other than tensors")
         if len(traced) != len(results) or not all(
             a is b or (a.dtype == b.dtype and same_shape(a.shape, b.shape))
@@ -123,6 +126,8 @@ class Region:
             slots = [Slot(each, slot.read()) for each, slot in zip(results, slots, strict=True)]
             if is_single:
                 self.computed[node] = slots[0]
+            elif expected is None:
+                self.same_as[node] = None
         for tensor, slot in zip(results, slots, strict=True):
             self.values[tensor] = slot
             if is_single:

@@ -37,13 +37,15 @@ def _function_of(
     arguments: Sequence[Node],
     nodes: Sequence[Node],
     results: Sequence[Node],
-    same_as: Mapping[Node, Node],
+    same_as: Mapping[Node, Node | None],
 ) -> Any:
     graph = Graph()
     copies = {node: graph.placeholder(f"input_{index}") for index, node in enumerate(arguments)}
     for node in nodes:
-        is_same = node in same_as
-        copies[node] = copies[same_as[node]] if is_same else graph.node_copy(node, copies.get)
+        if node not in same_as:
+            copies[node] = graph.node_copy(node, copies.__getitem__)
+        else:
+            copies[node] = copies.get(same_as[node])
     graph.output([copies[node] for node in results])
     return GraphModule({}, graph).forward
 
@@ -51,14 +53,12 @@ def _function_of(
 class Runner:
     @classmethod
     def of(cls, region: Region, given: Mapping[Node, Any], options: Options) -> "Runner | None":
-        """None if PyTorch would have to do all of the region anyway, as when it has only views."""
+        """None if the region has no work for a network, as when it has only views."""
         needed = region.needed_by_pytorch()
         computed = [node for node in needed if node in region.computed]
-        made = [node for node in needed if node in region.replayed or node in region.same_as]
+        made = [node for node in needed if node not in region.computed]
         writes = any(slot.value != name for name, slot in region.values.inputs.items())
-        if len(computed) + len(made) < len(needed) or not (computed or writes):
-            return None
-        return cls(region, computed, made, given, options)
+        return cls(region, computed, made, given, options) if computed or writes else None
 
     def __init__(
         self,
@@ -122,10 +122,12 @@ class Runner:
                 constants = build.constants
                 short_lives = build.short_lives + 1 if build.runs < _FEW_RUNS else 0
                 if short_lives >= _MOST_SHORT_LIVES:
-                    changed = build.snapshot.changed(weights)
-                    constants = dict(c for i, c in enumerate(constants.items()) if i not in changed)
-                del build  # Its packed weights go before the new ones come.
-                self._builds.pop(key, None)
+                    constants = {
+                        name: position
+                        for index, (name, position) in enumerate(constants.items())
+                        if not build.snapshot.has_changed(index, arguments[position])
+                    }
+                build.network = "its weights have changed"  # Frees them before more are packed.
                 build = self._build(key, arguments, context, constants, short_lives)
         build.runs += 1
         if isinstance(build.network, str):

@@ -36,23 +36,22 @@ class Snapshot:
         self._held = [weight.detach() for weight in weights]
         self._sampled = [memory_of(weight) for weight in weights if not weight.is_cuda]
         self._counters = counters
-        self._marks = self._marks_of(weights)
+        self._addresses = [*map(torch.Tensor.data_ptr, weights)]
+        self._versions = [*map(_version_of, (*weights, *counters))]
+        self._fingerprints = _native.fingerprints(self._sampled)
 
     def matches(self, weights: Sequence[torch.Tensor]) -> bool:
-        return self._marks_of(weights) == self._marks
-
-    def changed(self, weights: Sequence[torch.Tensor]) -> set[int]:
-        return {
-            index
-            for old, new in zip(self._marks[:3], self._marks_of(weights), strict=False)
-            for index in range(len(old))
-            if old[index] != new[index]
-        }
-
-    def _marks_of(self, weights: Sequence[torch.Tensor]) -> tuple[list[int], ...]:
+        # The addresses come first: after a storage has been resized, the old ones cannot be read.
         return (
-            [*map(torch.Tensor.data_ptr, weights)],
-            [*map(_version_of, weights)],
-            _native.fingerprints(self._sampled),
-            [*map(_version_of, self._counters)],
+            [*map(torch.Tensor.data_ptr, weights)] == self._addresses
+            and [*map(_version_of, (*weights, *self._counters))] == self._versions
+            and _native.fingerprints(self._sampled) == self._fingerprints
+        )
+
+    def has_changed(self, index: int, weight: torch.Tensor) -> bool:
+        return bool(
+            weight.data_ptr() != self._addresses[index]
+            or weight._version != self._versions[index]
+            or _native.fingerprints(self._sampled[index : index + 1])
+            != self._fingerprints[index : index + 1]
         )

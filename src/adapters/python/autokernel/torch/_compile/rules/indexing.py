@@ -9,6 +9,7 @@ import torch
 from ..examples import always_equal, fixed
 from .elementwise import where
 from .site import END, Site, axis_in, require, rule
+from .views import transposed
 
 _PADDINGS = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -137,7 +138,7 @@ def index(site: Site, x: Any, indices: Sequence[Any]) -> str:
     place = axes[0] if axes[-1] - axes[0] < len(axes) else 0
     shape = [x.shape[axis] for axis in others]
     shape.insert(place, math.prod(x.shape[axis] for axis in axes))
-    gathered = site.node("transpose", site.read(x), others[:place] + axes + others[place:])
+    gathered = transposed(site, site.read(x), others[:place] + axes + others[place:])
     flat = _from_the_start(site, indices[axes[0]], x.shape[axes[0]])
     for axis in axes[1:]:
         flat = site.node("multiply", flat, site.draft.size(x.shape[axis]))
