@@ -1,7 +1,8 @@
 """Seeded models under torch.compile: our back end beside Inductor, or beside eager PyTorch.
 
 Inductor has channels last and CUDA graphs, and its caches start empty. For the time to the first
-result, ours compiles first, so it is ours that pays for whatever Dynamo loads on first use.
+result, ours compiles first, so it is ours that pays for whatever Dynamo loads on first use. Only
+the first model finds Inductor quite cold; to time another so, run it alone with --filter.
 """
 
 import argparse

@@ -157,10 +157,18 @@ def test_pytorchs_fused_transformer_layers_are_taken_apart(torch, device, check,
 
     future = torch.ones(5, 5, dtype=torch.bool, device=device).triu(1)
     inputs = torch.randn(2, 5, 16, device=device), future[2:4], future
-    try:
-        check(compiled(torch, function), function, *inputs)
-    except torch._dynamo.exc.Unsupported:
-        pytest.skip("this PyTorch's Dynamo cannot trace its own fused layers")
+    check(compiled(torch, function), function, *inputs)
+
+
+def test_self_attention_needs_no_copies_and_fuses_its_residual(torch, device, check):
+    layer = torch.nn.MultiheadAttention(16, 2).to(device).eval()
+
+    def function(x):
+        y = x.transpose(0, 1)
+        return x + layer(y, y, y, need_weights=False)[0].transpose(0, 1)
+
+    report = check(compiled(torch, function), function, torch.randn(3, 5, 16, device=device))
+    assert {kernel.partition(".")[0] for kernel in report.kernels} == {"gemm", "attention"}
 
 
 def op_cases(torch):

@@ -1,5 +1,7 @@
-"""PyTorch's fused transformer ops, which it cannot take apart itself, in simpler ops."""
+"""PyTorch's transformer layers in simpler ops, where it has no pieces for them, or slow ones."""
 
+import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,7 +13,7 @@ _PADDING_MASK = 1
 
 
 def _self_attention(
-    x: Any, heads: int, projections: tuple[Any, Any, Any, Any], mask: Any, mask_type: int | None
+    x: Any, heads: int, projections: Sequence[Any], mask: Any, mask_type: int | None
 ) -> Any:
     in_weights, in_bias, out_weights, out_bias = projections
     projected = functional.linear(x, in_weights, in_bias).unflatten(-1, (3, heads, -1))
@@ -28,6 +30,25 @@ def _multi_head_attention(query: Any, key: Any, value: Any, _: int, heads: int, 
     require(query is key is value, "its query, key and value differ")
     require(not needs_weights, "it gives the attention weights; pass need_weights=False")
     return _self_attention(query, heads, rest[:4], mask, mask_type), query.new_empty(0)
+
+
+def _attention_forward(*args: Any, **kwargs: Any) -> Any:
+    """PyTorch's own puts the batch second, which costs copies and keeps a residual from fusing."""
+    call = inspect.signature(functional.multi_head_attention_forward).bind(*args, **kwargs)
+    call.apply_defaults()
+    given = call.arguments
+    x = given["query"]
+    extras = ("bias_k", "bias_v", "static_k", "static_v", "key_padding_mask", "attn_mask")
+    flags = ("add_zero_attn", "training", "need_weights", "use_separate_proj_weight", "is_causal")
+    if (
+        not (x is given["key"] is given["value"] and x.dim() == 3)
+        or any(given[name] is not None for name in extras)
+        or any(given[name] for name in flags)
+    ):
+        return functional.multi_head_attention_forward(*args, **kwargs)
+    projections = [given[f"{a}_proj_{b}"] for a in ("in", "out") for b in ("weight", "bias")]
+    result = _self_attention(x.transpose(0, 1), given["num_heads"], projections, None, None)
+    return result.transpose(0, 1), None
 
 
 def _encoder_layer(x: Any, features: int, heads: int, *rest: Any) -> Any:
@@ -50,6 +71,7 @@ def _encoder_layer(x: Any, features: int, heads: int, *rest: Any) -> Any:
 
 
 DECOMPOSITIONS: dict[Any, Any] = {
+    functional.multi_head_attention_forward: _attention_forward,
     torch.ops.aten._native_multi_head_attention.default: _multi_head_attention,
     torch.ops.aten._transformer_encoder_layer_fwd.default: _encoder_layer,
 }

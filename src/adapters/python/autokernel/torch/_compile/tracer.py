@@ -45,7 +45,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     def trace(self, node: torch.fx.Node, args: Any, kwargs: Any, expected: Any) -> Any:
         """Returns what the node does, with a slot for each tensor in that."""
-        function = node.target
+        function = DECOMPOSITIONS.get(node.target, node.target)
         if node.op == "call_method":
             function, args, kwargs = (
                 operator.methodcaller(function, *args[1:], **kwargs),

@@ -34,6 +34,10 @@ def _order(x: Any, *axes: Any) -> list[int]:
 
 
 def transposed(site: Site, value: str, order: list[int]) -> str:
+    earlier = site.draft.nodes.get(value)
+    if earlier is not None and earlier.op == "transpose":
+        value, first = earlier.inputs[0], site.draft.literals[earlier.inputs[1]].data
+        order = [first[axis] for axis in order]
     return value if order == sorted(order) else site.node("transpose", value, order)
 
 
