@@ -3,6 +3,7 @@
 #include "schedules/contract.h"
 #include "schedules/elements.h"
 #include "schedules/functions.h"
+#include "schedules/passes/ptx_math.h"
 
 namespace autokernel::generators {
 
@@ -10,11 +11,15 @@ using namespace schedules;
 
 // The last step of an epilogue. These are some of its generator's inputs.
 struct Activation {
-  Expr activate(const Expr& value, const Expr& leak) const {
+  // With `is_quick`, for CUDA and a result of 16 bits, the smooth ones take single instructions.
+  Expr activate(const Expr& value, const Expr& leak, bool is_quick = false,
+                const Expr& known = {}) const {
     // Named, so that strict_float() applies to the comparisons and not to the sum that they
     // compare.
     const Expr x = Halide::Internal::Variable::make(value.type(), "activation_input");
-    return Halide::Internal::Let::make("activation_input", value, activated(x, leak));
+    return Halide::Internal::Let::make(
+        "activation_input", value,
+        activated(x, leak, is_quick, known.defined() ? known : activation));
   }
 
   Halide::GeneratorInput<int> activation{"activation"};
@@ -29,20 +34,22 @@ struct Activation {
     return strict_float(select(high < x, high, x));
   }
 
-  Expr activated(const Expr& x, const Expr& leak) const {
+  Expr activated(const Expr& x, const Expr& leak, bool is_quick, const Expr& which) const {
     // The normal distribution is the sigmoid of this, to within 3e-8.
     const Expr near = clamp(x, -8.0F, 8.0F);
     const Expr logit =
         near * polynomial(near * near, {1.59576988F, 0.0726661691F, -6.51899252e-5F, -1.106124e-4F,
                                         7.92949134e-6F, -2.64526897e-7F, 3.51234805e-9F});
     // Far below zero it divides by infinity, so minus infinity gives NaN, as in the unary op.
-    const Expr smooth = ieee::div(
-        x, one_plus_falling(clamp(branch(activation == contract::kGelu, logit, x), -89.0F, 80.0F)));
+    const Expr gated = branch(which == contract::kGelu, logit, x);
+    const Expr smooth =
+        is_quick ? ieee::mul(x, quick_reciprocal(ieee::add(quick_exp2(gated * -1.44269504F), 1.0F)))
+                 : ieee::div(x, one_plus_falling(clamp(gated, -89.0F, 80.0F)));
     const Expr gate =
-        branch(activation == contract::kHardSwish, clamp(x * (1 / 6.0F) + 0.5F, 0.0F, 1.0F),
+        branch(which == contract::kHardSwish, clamp(x * (1 / 6.0F) + 0.5F, 0.0F, 1.0F),
                choose(bits_of(x) < 0, leak, 1.0F));
-    return branch(activation == contract::kClamp, at_most(at_least(x, clamp_min), clamp_max),
-                  branch(activation <= contract::kSilu, smooth, ieee::mul(x, gate)));
+    return branch(which == contract::kClamp, at_most(at_least(x, clamp_min), clamp_max),
+                  branch(which <= contract::kSilu, smooth, ieee::mul(x, gate)));
   }
 
   // 1 + exp(-t), for t from -89, where it overflows, to 80. The power of two is halved and the

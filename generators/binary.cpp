@@ -10,11 +10,16 @@ using namespace schedules;
 // z = function(x, y). Broadcasting is a stride of 0.
 class Binary : public Pointwise<Binary> {
  public:
-  Input<Buffer<float, kPointwiseRank>> x{"x"}, y{"y"};
+  Input<Buffer<>> x{"x"}, y{"y"};
   Input<int> function{"function"};
-  Output<Buffer<float, kPointwiseRank>> z{"z"};
+  Output<Buffer<>> z{"z"};
 
-  void generate() { z(at) = one_of(function, contract::kBinary, formulas_of(x(at), y(at), y(at))); }
+  void configure() { declare(Element::named(types), kPointwiseRank, x, y, z); }
+
+  void generate() {
+    const Expr a = floats().read(x(at)), b = floats().read(y(at));
+    z(at) = floats().written(one_of(function, contract::kBinary, formulas_of(a, b, b)));
+  }
 
   void schedule() { schedule_points(z, {x, y}); }
 };

@@ -13,11 +13,12 @@ using namespace schedules;
 class Conv : public Generator<Conv>, public GemmParameters {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
-  GeneratorParam<std::string> factors{"factors", "f32"};  // What tensor cores multiply.
+  GeneratorParam<std::string> factors{
+      "factors", "f32"};  // What tensor cores make of f32; or "padded", for halves in any layout.
 
-  Input<Buffer<float, 5>> input{"input"};  // (channel, x, y, image, group)
-  Input<Buffer<>> weights{"weights"};      // (channel, x, y, filter, group), or in panels
-  Input<Buffer<float, 4>> residual{"residual"};
+  Input<Buffer<>> input{"input"};      // (channel, x, y, image, group)
+  Input<Buffer<>> weights{"weights"};  // (channel, x, y, filter, group), or in panels
+  Input<Buffer<>> residual{"residual"};
   Slide across{"x"}, down{"y"};
   Epilogue epilogue;                                            // Its vectors are (filter, group).
   Input<int> channels{"channels"};                              // In a group.
@@ -25,18 +26,22 @@ class Conv : public Generator<Conv>, public GemmParameters {
   Input<int> pixel_step{"pixel_step"}, task_rows{"task_rows"};  // For the CPU.
   Input<int> slices{"slices"};                                  // For a GPU.
   // (filter, row, batch, group). Rows and then batches run through the pixels of all images.
-  Output<Buffer<float, 4>> output{"output"};
+  Output<Buffer<>> output{"output"};
 
   void configure() {
+    declare(Element::named(types), 5, input);
     declare(Element::named(types, 1), 5, weights);
+    declare(Element::named(types), 4, residual, output);
     epilogue.declare(Element::named(types), 2);
   }
 
   void generate() {
+    const std::string stored = Internal::split_string(types, "_")[0],
+                      multiplied = stored == "f32" ? factors.value() : stored;
     plan_ = (get_target().has_gpu_feature() ? conv_on_gpu : conv_on_cpu)(
         {input, weights, channels, across.axis(width), down.axis(height), pixel_step, task_rows,
-         slices, MatmulTypes(factors.value() + "_" + factors.value() + "_f32"),
-         Element::named(types, 1)},
+         slices, MatmulTypes(multiplied + "_" + multiplied + "_" + stored),
+         Element::named(types, 1), factors.value() == "padded"},
         tuning(), get_target());
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");
@@ -51,8 +56,8 @@ class Conv : public Generator<Conv>, public GemmParameters {
     product_ = plan_->product(place, patches, {filter, row, batch, group}, output.dim(0).extent(),
                               output.dim(1).extent());
     output(filter, row, batch, group) =
-        epilogue(product_(filter, row, batch, group), {filter, group},
-                 residual(filter, row, batch, group), get_target());
+        plan_->narrowed(epilogue(product_(filter, row, batch, group), {filter, group},
+                                 residual(filter, row, batch, group), get_target()));
   }
 
   void schedule() {

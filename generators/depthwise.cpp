@@ -1,4 +1,5 @@
 #include "generators/epilogue.h"
+#include "generators/stored.h"
 #include "generators/window.h"
 #include "schedules/ops/reduction.h"
 
@@ -13,20 +14,28 @@ class Depthwise : public Generator<Depthwise> {
   GeneratorParam<std::string> types{"types", "f32"};
   GeneratorParam<bool> dense{"dense", false};
 
-  Input<Buffer<float, 4>> input{"input"};
-  Input<Buffer<float, 3>> weights{"weights"};  // (channel, x, y)
-  Input<Buffer<float, 4>> residual{"residual"};
+  Input<Buffer<>> input{"input"};
+  Input<Buffer<>> weights{"weights"};  // (channel, x, y)
+  Input<Buffer<>> residual{"residual"};
   Slide across{"x"}, down{"y"};
   Epilogue epilogue;
-  Output<Buffer<float, 4>> output{"output"};
+  Output<Buffer<>> output{"output"};
 
-  void configure() { epilogue.declare(Element::named(types), 1); }
+  void configure() {
+    epilogue.declare(Element::named(types), 1);
+    declare(Element::named(types), 4, input, residual, output);
+    declare(Element::named(types), 3, weights);
+  }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
+
     const Var c("c"), x("x"), y("y"), n("n");
     const Taps taps(input, across, down, x, y);
-    sum_(c, x, y, n) += input(c, taps.column, taps.row, n) * weights(c, taps.tap.x, taps.tap.y);
-    output(c, x, y, n) = epilogue(sum_(c, x, y, n), {c}, residual(c, x, y, n), get_target());
+    sum_(c, x, y, n) += floats.read(input(c, taps.column, taps.row, n)) *
+                        floats.read(weights(c, taps.tap.x, taps.tap.y));
+    output(c, x, y, n) =
+        floats.written(epilogue(sum_(c, x, y, n), {c}, residual(c, x, y, n), get_target()));
   }
 
   void schedule() {

@@ -1,4 +1,5 @@
 #include "generators/formulas.h"
+#include "generators/stored.h"
 #include "schedules/contract.h"
 #include "schedules/elements.h"
 #include "schedules/ops/interpreter.h"
@@ -14,7 +15,7 @@ class Elementwise : public Generator<Elementwise> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 4>[kFloatInputs]> floats { "floats" };
+  Input<Buffer<void, 4>[kFloatInputs]> floats { "floats" };
   Input<Buffer<uint8_t, 4>[kBoolInputs]> bools { "bools" };
   Input<int> present{"present"};  // A bit for each input.
   Input<int> step_count{"step_count"};
@@ -22,11 +23,15 @@ class Elementwise : public Generator<Elementwise> {
   Input<float[kMostNumbers]> numbers{"numbers"};
   Output<Buffer<void, 4>> output{"output"};
 
-  void configure() { output.set_type(Element::named(types, 1).stored()); }
+  void configure() {
+    floats.set_type(Element::named(types).stored());
+    output.set_type(Element::named(types, 1).stored());
+  }
 
   void generate() {
     const std::vector<Var> at = coordinates(4);
     const Var index("index");
+    const StoredFloats stored(types, get_target());
     const auto slot = [&](const Expr& which) {
       return stages_.slots(at[0], at[1], which, at[2], at[3]);
     };
@@ -34,7 +39,7 @@ class Elementwise : public Generator<Elementwise> {
     for (int i = 0; i < kFloatInputs + kBoolInputs; ++i) {
       const RDom once(0, (present >> i) & 1, "load_" + std::to_string(i));
       slot(clamp(once, 0, 0) + i) = i < kFloatInputs
-                                        ? Expr(floats[i](at))
+                                        ? stored.read(floats[i](at))
                                         : select(bools[i - kFloatInputs](at) != 0, 1.0F, 0.0F);
     }
 
@@ -53,7 +58,7 @@ class Elementwise : public Generator<Elementwise> {
       results.push_back(formulas.at(std::string(function.name)));
     slot(field(0)) = pick(word(step) >> (4 * kFieldBits), results);
 
-    output(at) = cast(output.type(), slot(0));
+    output(at) = output.type().bits() == 8 ? cast(output.type(), slot(0)) : stored.written(slot(0));
   }
 
   void schedule() {

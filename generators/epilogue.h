@@ -2,8 +2,7 @@
 #pragma once
 
 #include "generators/activation.h"
-#include "schedules/layouts.h"
-#include "schedules/passes/tile_versions.h"
+#include "schedules/ops/gemm.h"
 
 namespace autokernel::generators {
 
@@ -27,7 +26,38 @@ struct Epilogue : Activation {
     const Expr value = sum * optional(has_scales, scales(channel), 1.0F) + others +
                        optional(has_bias, bias(channel), 0.0F) +
                        optional(has_residual, residual, 0.0F);
-    return activate(value, optional(has_slopes, slopes(channel), slope));
+    return activate(value, optional(has_slopes, slopes(channel), slope),
+                    element.type.bits() == 16 && has_quick_math(target));
+  }
+
+  // The same as steps, for CUDA.
+  std::vector<EpilogueStep> steps(const std::vector<Expr>& channel, const Expr& residual,
+                                  const Halide::Target& target,
+                                  const std::vector<EpilogueStep>& others) const {
+    const auto plus = [&](const Expr& stored) {
+      return [term = element.widened(stored, target)](const Expr& sum) { return sum + term; };
+    };
+    std::vector<EpilogueStep> all{
+        {has_scales != 0, [scale = element.widened(scales(channel), target)](const Expr& sum) {
+           return sum * scale;
+         }}};
+    all.insert(all.end(), others.begin(), others.end());
+    all.insert(all.end(),
+               {{has_bias != 0, plus(bias(channel))}, {has_residual != 0, plus(residual)}});
+    const auto add = [&](contract::Activation which, const Expr& also, const Expr& leak) {
+      all.push_back(
+          {activation == which && also, [=, is_quick = element.type.bits() == 16](const Expr& sum) {
+             return activate(sum, leak, is_quick, Expr(int{which}));
+           }});
+    };
+    const Expr yes = Halide::Internal::const_true();
+    add(contract::kClamp,
+        bits_of(clamp_min) != kMinusInfinityBits || bits_of(clamp_max) != kInfinityBits, 0.0F);
+    for (const auto which : {contract::kGelu, contract::kSilu, contract::kHardSwish})
+      add(which, yes, 0.0F);
+    add(contract::kLeakyRelu, has_slopes == 0, slope);
+    add(contract::kLeakyRelu, has_slopes != 0, element.widened(slopes(channel), target));
+    return all;
   }
 
   // A clamp: alone, after a bias, and, given a `residual`, after both. `also` holds in each. A

@@ -9,16 +9,18 @@ using namespace schedules;
 // output = function(gate) up.
 class Gated : public Pointwise<Gated> {
  public:
-  Input<Buffer<float, kPointwiseRank>> gate{"gate"}, up{"up"};
+  Input<Buffer<>> gate{"gate"}, up{"up"};
   Input<int> function{"function"};
-  Output<Buffer<float, kPointwiseRank>> output{"output"};
+  Output<Buffer<>> output{"output"};
+
+  void configure() { declare(Element::named(types), kPointwiseRank, gate, up, output); }
 
   void generate() {
-    std::map<std::string, Expr> formulas = formulas_of(gate(at), 1.0F, 1.0F);
+    std::map<std::string, Expr> formulas = formulas_of(floats().read(gate(at)), 1.0F, 1.0F);
     formulas["silu"] = formulas["swish"];
-    formulas["relu"] = maximum(gate(at), 0.0F);
-    for (auto& [name, formula] : formulas) formula = ieee::mul(formula, up(at));
-    output(at) = one_of(function, contract::kGates, formulas);
+    formulas["relu"] = maximum(floats().read(gate(at)), 0.0F);
+    for (auto& [name, formula] : formulas) formula = ieee::mul(formula, floats().read(up(at)));
+    output(at) = floats().written(one_of(function, contract::kGates, formulas));
   }
 
   void schedule() { schedule_points(output, {gate, up}, false); }

@@ -22,7 +22,7 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
   Input<int> depth{"depth"};
   Input<float> alpha{"alpha"}, beta{"beta"};
   Input<int> has_row_bias{"has_row_bias"};
-  Input<int> row_tasks{"row_tasks"}, column_tasks{"column_tasks"}, slices{"slices"};
+  Input<int> row_tasks{"row_tasks"}, column_tasks{"column_tasks"}, slices{"slices"}, units{"units"};
   Output<Buffer<>> c{"c"};  // (column, row, batch, batch)
 
   void configure() {
@@ -36,20 +36,33 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
 
   void generate() {
     const MatmulTypes of(types);
-    plan_ = GemmSchedule::make({a, b, depth, slices, of}, tuning(), get_target());
+    plan_ = GemmSchedule::make({a, b, depth, slices, of, {}, units}, tuning(), get_target());
     const Var x("x"), y("y"), i("i"), j("j");
     const Expr k = plan_->k();
     product_ = plan_->sum(
         cast(of.sum, plan_->a()(k, y, i, j)) * cast(of.sum, plan_->b()(x, k, i, j)), {x, y, i, j});
 
+    const auto steps = [&](const std::vector<Expr>& at, const Expr& added) {
+      const auto plus = [&](const Expr& stored, const Expr& scale) {
+        return [=, term = scale * of.c.widened(stored, get_target())](const Expr& sum) {
+          return sum + term;
+        };
+      };
+      return epilogue.steps({at[0]}, added, get_target(),
+                            {{beta != 0, plus(c_before(at), beta)},
+                             {has_row_bias != 0, plus(row_bias(at[1]), 1.0F)}});
+    };
+    const Expr in_steps = plan_->finished_in_steps(
+        {product_, alpha, steps, residual, epilogue.has_residual != 0, epilogue.has_bias != 0});
     const auto addend = [&](const Expr& present, const Expr& stored, const Expr& scale) {
       return branch(present, scale * of.c.widened(stored, get_target()), 0.0F);
     };
     const Expr others = addend(beta != 0, c_before(x, y, i, j), beta) +
                         addend(has_row_bias != 0, row_bias(y), 1.0F);
-    c(x, y, i, j) = of.c.narrowed(
-        epilogue(alpha * product_(x, y, i, j), {x}, residual(x, y, i, j), get_target(), others),
-        get_target());
+    c(x, y, i, j) = in_steps.defined()
+                        ? in_steps
+                        : plan_->narrowed(epilogue(alpha * product_(x, y, i, j), {x},
+                                                   residual(x, y, i, j), get_target(), others));
   }
 
   void schedule() {

@@ -1,3 +1,4 @@
+#include "generators/stored.h"
 #include "schedules/elements.h"
 #include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
@@ -12,16 +13,22 @@ class LayerNorm : public Generator<LayerNorm> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 4>> input{"input"}, scale{"scale"}, bias{"bias"};
+  Input<Buffer<>> input{"input"}, scale{"scale"}, bias{"bias"};
   Input<int> has_bias{"has_bias"};
   Input<float> epsilon{"epsilon"};
-  Output<Buffer<float, 4>> output{"output"};
+  Output<Buffer<>> output{"output"};
+
+  void configure() { declare(Element::named(types), 4, input, scale, bias, output); }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
+
     const Var x("x"), i("i"), j("j"), k("k");
     rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
                                             std::vector<Expr>{}, get_target(), true);
-    const auto value = [&](const std::vector<Expr>& place) { return input(place[0], i, j, k); };
+    const auto value = [&](const std::vector<Expr>& place) {
+      return floats.read(input(place[0], i, j, k));
+    };
     const Expr count = cast<float>(input.width());
     const Func sum = rows_->reduce("sum", summing(), value);
     // Squares of the values themselves would cancel where the mean is large.
@@ -33,8 +40,9 @@ class LayerNorm : public Generator<LayerNorm> {
     });
     const Expr gain =
         ieee::div(1.0F, square_root(ieee::add(ieee::div(squares(i, j, k), count), epsilon)));
-    output(x, i, j, k) = ieee::add(ieee::mul(ieee::mul(centred({x}), gain), scale(x, i, j, k)),
-                                   choose(has_bias != 0, bias(x, i, j, k), 0.0F));
+    output(x, i, j, k) = floats.written(
+        ieee::add(ieee::mul(ieee::mul(centred({x}), gain), floats.read(scale(x, i, j, k))),
+                  choose(has_bias != 0, floats.read(bias(x, i, j, k)), 0.0F)));
   }
 
   void schedule() {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "generators/stored.h"
 #include "schedules/contract.h"
 #include "schedules/elements.h"
 #include "schedules/elementwise.h"
@@ -31,6 +32,8 @@ class Pointwise : public Halide::Generator<Derived> {
   Halide::GeneratorParam<bool> wide{"wide", true};
 
  protected:
+  StoredFloats floats() const { return {types, this->get_target()}; }
+
   void schedule_points(const Halide::Func& output, const schedules::Buffers& inputs,
                        bool broadcasts = true) {
     schedules::schedule_elementwise(this->get_pipeline(), {output, inputs, {}, wide, broadcasts},

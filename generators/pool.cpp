@@ -1,4 +1,5 @@
 #include <cfloat>
+#include "generators/stored.h"
 
 #include "generators/rounding.h"
 #include "generators/window.h"
@@ -29,10 +30,12 @@ class Pool : public Generator<Pool> {
   void configure() { declare(Element::named(types), 4, input, output); }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
+
     const Var c("c"), x("x"), y("y"), n("n");
     const Taps taps(input, across, down, x, y);
-    const bool has_bytes = !input.type().is_float();
-    Expr value = input(c, taps.column, taps.row, n);
+    const bool has_bytes = !floats.element.type.is_float();
+    Expr value = floats.read(input(c, taps.column, taps.row, n));
     if (has_bytes) value = from_input.steps(value);
     total_(c, x, y, n) =
         float_of(select(takes_maximum != 0, has_bytes ? bits_of(-FLT_MAX) : kMinusInfinityBits, 0));
@@ -42,7 +45,8 @@ class Pool : public Generator<Pool> {
                ieee::add(so_far, value));
     const Expr count = cast<float>(counted(across, x, left, right)) * counted(down, y, top, bottom);
     const Expr result = branch(takes_maximum != 0, so_far, ieee::div(so_far, max(count, 1)));
-    output(c, x, y, n) = has_bytes ? to_output(ieee::mul(result, from_input.scale)) : result;
+    output(c, x, y, n) =
+        has_bytes ? to_output(ieee::mul(result, from_input.scale)) : floats.written(result);
   }
 
   void schedule() {

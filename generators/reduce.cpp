@@ -1,3 +1,4 @@
+#include "generators/stored.h"
 #include "schedules/elements.h"
 #include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
@@ -13,15 +14,22 @@ class Reduce : public Generator<Reduce> {
   GeneratorParam<std::string> types{"types", "f32"};
   GeneratorParam<bool> across{"across", false};  // Neighbours in memory have different outputs.
 
-  Input<Buffer<float, 7>> input{"input"};
-  Input<Buffer<float, 3>> earlier{"earlier"};  // What other launches have reduced, if `goes_on`.
+  Input<Buffer<>> input{"input"};
+  Input<Buffer<>> earlier{"earlier"};  // What other launches have reduced, if `goes_on`.
   Input<int> length{"length"}, rows{"rows"}, planes{"planes"}, blocks{"blocks"};
   Input<int> takes_maximum{"takes_maximum"}, goes_on{"goes_on"};
   Input<int> sign{"sign"};  // The sign bit for a minimum, which is the maximum of the negated.
   Input<float> start{"start"}, divisor{"divisor"};
-  Output<Buffer<float, 3>> output{"output"};
+  Output<Buffer<>> output{"output"};
+
+  void configure() {
+    declare(Element::named(types), 7, input);
+    declare(Element::named(types), 3, earlier, output);
+  }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
+
     const std::vector<Var> at = coordinates(3);
     const auto combine = [&](const Expr& a, const Expr& b) {
       return choose(takes_maximum != 0, maximum(a, b), ieee::add(a, b));
@@ -30,7 +38,7 @@ class Reduce : public Generator<Reduce> {
     const Reduction reduction{start, combine, takes_maximum == 0};
     const auto term = [&](std::vector<Expr> place) {
       place.insert(place.end(), at.begin(), at.end());
-      return with_sign(input(place));
+      return with_sign(floats.read(input(place)));
     };
     rows_ = std::make_unique<RowReductions>(at, length, std::vector<Expr>{rows, planes, blocks},
                                             get_target());
@@ -41,9 +49,9 @@ class Reduce : public Generator<Reduce> {
     } else {
       total_ = rows_->reduce("total", reduction, term);
     }
-    const Expr all =
-        with_sign(choose(goes_on != 0, combine(with_sign(earlier(at)), total_(at)), total_(at)));
-    output(at) = choose(ieee::equal(divisor, 1.0F), all, ieee::div(all, divisor));
+    const Expr all = with_sign(
+        choose(goes_on != 0, combine(with_sign(floats.read(earlier(at))), total_(at)), total_(at)));
+    output(at) = floats.written(choose(ieee::equal(divisor, 1.0F), all, ieee::div(all, divisor)));
   }
 
   void schedule() {

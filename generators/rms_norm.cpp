@@ -1,3 +1,4 @@
+#include "generators/stored.h"
 #include "schedules/elements.h"
 #include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
@@ -12,26 +13,31 @@ class RmsNorm : public Generator<RmsNorm> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 4>> input{"input"}, scale{"scale"}, residual{"residual"};
+  Input<Buffer<>> input{"input"}, scale{"scale"}, residual{"residual"};
   Input<int> has_scale{"has_scale"}, has_residual{"has_residual"};
   Input<float> epsilon{"epsilon"};
-  Output<Buffer<float, 4>> output{"output"};
+  Output<Buffer<>> output{"output"};
+
+  void configure() { declare(Element::named(types), 4, input, scale, residual, output); }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
+
     const Var x("x"), i("i"), j("j"), k("k");
     rows_ = std::make_unique<RowReductions>(std::vector{i, j, k}, input.width(),
                                             std::vector<Expr>{}, get_target(), true);
     const auto value = [&](const Expr& at) {
-      return choose(has_residual != 0, ieee::add(input(at, i, j, k), residual(at, i, j, k)),
-                    input(at, i, j, k));
+      return choose(has_residual != 0,
+                    ieee::add(floats.read(input(at, i, j, k)), floats.read(residual(at, i, j, k))),
+                    floats.read(input(at, i, j, k)));
     };
     const Func squares = rows_->reduce("squares", summing(), [&](const std::vector<Expr>& place) {
       return ieee::mul(value(place[0]), value(place[0]));
     });
     const Expr mean = ieee::div(squares(i, j, k), cast<float>(input.width()));
     const Expr gain = ieee::div(1.0F, square_root(ieee::add(mean, epsilon)));
-    output(x, i, j, k) =
-        ieee::mul(ieee::mul(value(x), gain), choose(has_scale != 0, scale(x, i, j, k), 1.0F));
+    output(x, i, j, k) = floats.written(ieee::mul(
+        ieee::mul(value(x), gain), choose(has_scale != 0, floats.read(scale(x, i, j, k)), 1.0F)));
   }
 
   void schedule() {

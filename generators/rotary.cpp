@@ -1,4 +1,5 @@
 #include "schedules/ops/rotary.h"
+#include "generators/stored.h"
 #include "schedules/ieee.h"
 
 namespace autokernel::generators {
@@ -11,19 +12,27 @@ class Rotary : public Generator<Rotary> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 5>> input{"input"};  // (member, pair, ...)
-  Input<Buffer<float, 4>> cosines{"cosines"}, sines{"sines"};
+  Input<Buffer<>> input{"input"};  // (member, pair, ...)
+  Input<Buffer<>> cosines{"cosines"}, sines{"sines"};
   Input<int> only_copies{"only_copies"};
-  Output<Buffer<float, 5>> output{"output"};
+  Output<Buffer<>> output{"output"};
+
+  void configure() {
+    declare(Element::named(types), 5, input, output);
+    declare(Element::named(types), 4, cosines, sines);
+  }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
+
     const Var member("member"), pair("pair"), i("i"), j("j"), k("k");
-    const Expr a = input(0, pair, i, j, k), b = input(1, pair, i, j, k),
-               cosine = cosines(pair, i, j, k), sine = sines(pair, i, j, k);
+    const Expr a = floats.read(input(0, pair, i, j, k)), b = floats.read(input(1, pair, i, j, k)),
+               cosine = floats.read(cosines(pair, i, j, k)),
+               sine = floats.read(sines(pair, i, j, k));
     turned_(member, pair, i, j, k) = mux(
         member, {choose(only_copies != 0, a, ieee::sub(ieee::mul(a, cosine), ieee::mul(b, sine))),
                  choose(only_copies != 0, b, ieee::add(ieee::mul(a, sine), ieee::mul(b, cosine)))});
-    output(member, pair, i, j, k) = turned_(member, pair, i, j, k);
+    output(member, pair, i, j, k) = floats.written(turned_(member, pair, i, j, k));
   }
 
   void schedule() {

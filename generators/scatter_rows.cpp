@@ -11,11 +11,14 @@ class ScatterRows : public Generator<ScatterRows> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 4>> rows{"rows"};
+  Input<Buffer<void, 4>> rows{"rows"};
   Input<Buffer<int32_t, 3>> positions{"positions"};
   Output<Buffer<void, 4>> cache{"cache"};
 
-  void configure() { cache.set_type(Element::named(types, 1).stored()); }
+  void configure() {
+    rows.set_type(Element::named(types).stored());
+    cache.set_type(Element::named(types, 1).stored());
+  }
 
   void generate() {
     const Var x("x"), place("place"), j("j"), k("k");

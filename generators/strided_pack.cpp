@@ -13,13 +13,19 @@ class StridedPack : public Generator<StridedPack> {
   GeneratorParam<std::string> types{"types", "f32"};
   GeneratorParam<std::string> op{"op", ""};  // Keeps two ops' kernels' names apart.
 
-  Input<Buffer<float, kPointwiseRank>> weights{"weights"};
+  Input<Buffer<>> weights{"weights"};
   Input<int> rounds{"rounds"};
-  Output<Buffer<float, kPointwiseRank>> packed{"packed"};
+  Output<Buffer<>> packed{"packed"};
+
+  void configure() { declare(Element::named(types), kPointwiseRank, weights, packed); }
 
   void generate() {
     std::vector<Var> at = coordinates(kPointwiseRank);
-    at[0] = Var("element_of_" + op.value());
+    at[0] = Var("element_of_" + op.value() + types.value());
+    if (!weights.type().is_float()) {
+      packed(at) = weights(at);
+      return;
+    }
     Func rounded("rounded_for_" + op.value());
     const Expr bits = reinterpret<uint32_t>(weights(at));
     const Expr could_overflow = magnitude_bits(bits) >= 0x7f7ff000;

@@ -12,12 +12,17 @@ using namespace schedules;
 // output = function(input). Some functions take the numbers p and q.
 class Unary : public Pointwise<Unary> {
  public:
-  Input<Buffer<float, kPointwiseRank>> input{"input"};
+  Input<Buffer<>> input{"input"};
   Input<int> function{"function"};
   Input<float> p{"p"}, q{"q"};
-  Output<Buffer<float, kPointwiseRank>> output{"output"};
+  Output<Buffer<>> output{"output"};
 
-  void generate() { output(at) = one_of(function, contract::kUnary, formulas_of(input(at), p, q)); }
+  void configure() { declare(Element::named(types), kPointwiseRank, input, output); }
+
+  void generate() {
+    output(at) = floats().written(
+        one_of(function, contract::kUnary, formulas_of(floats().read(input(at)), p, q)));
+  }
 
   void schedule() {
     // Each function is one long chain, so a CPU needs several vectors side by side to keep busy.

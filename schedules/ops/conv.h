@@ -38,6 +38,7 @@ struct ConvOperands {
   Expr slices;
   MatmulTypes types;
   Element stored_weights;
+  bool pads_channels;  // On a GPU: to whole vectors, in copies of both operands.
 };
 
 class ConvSchedule {
@@ -51,6 +52,9 @@ class ConvSchedule {
   // `patches`, which is over those three and (row, batch, group). `place` is each row's pixel.
   virtual Halide::Func product(Halide::Func place, Halide::Func patches,
                                std::vector<Halide::Var> at, Expr filters, Expr rows) = 0;
+
+  // As the output holds it.
+  virtual Expr narrowed(const Expr& value) const { return value; }
 
   virtual void apply(const Halide::Pipeline& pipeline, const GemmStages& stages) = 0;
 };

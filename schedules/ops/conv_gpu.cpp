@@ -30,7 +30,7 @@ class GpuConv final : public ConvSchedule {
 
   Func product(Func /*place*/, Func patches, std::vector<Var> at, Expr filters,
                Expr rows) override {
-    const Expr channels = operands_.input.width();
+    const Expr channels = padded_channels();
     const Expr depth = channels * operands_.across.size * operands_.down.size;
     const auto read = [&](int k_axis, const std::vector<Var>& point, int lanes) -> Expr {
       const Expr k = point[k_axis];
@@ -40,7 +40,8 @@ class GpuConv final : public ConvSchedule {
       const Expr c = within((vector - tap * vectors) * lanes + k % lanes, channels);
       const Expr u = within(tap - down * operands_.across.size, operands_.across.size);
       const Expr v = within(down, operands_.down.size);
-      if (lanes > 1) whole_vectors(k_axis == 0 ? operands_.input : operands_.weights, 0, lanes);
+      if (lanes > 1 && !operands_.pads_channels)
+        whole_vectors(k_axis == 0 ? operands_.input : operands_.weights, 0, lanes);
       if (k_axis == 0) return patches(c, u, v, clamp(point[1], 0, rows - 1), point[2], point[3]);
       return weights_(c, u, v, clamp(point[0], 0, filters - 1), point[3]);
     };
@@ -52,19 +53,32 @@ class GpuConv final : public ConvSchedule {
                        at);
   }
 
+  Expr narrowed(const Expr& value) const override { return tiles_->narrowed(value); }
+
   void apply(const Halide::Pipeline& pipeline, const GemmStages& stages) override {
     tiles_->apply(pipeline, stages);
   }
 
  private:
-  // An asynchronous copy cannot convert, so a kernel of its own does.
+  Expr padded_channels() const {
+    const int lanes = operands_.pads_channels ? wide_lanes(target_, 2) : 1;
+    return (operands_.input.width() + (lanes - 1)) / lanes * lanes;
+  }
+
+  // An asynchronous copy cannot convert or gather single elements, so a kernel of its own does.
   Func as_factors(const Halide::ImageParam& operand) const {
-    if (operands_.types.a.type.bits() == 32) return operand;
+    if (operands_.types.a.stored() == operand.type() && !operands_.pads_channels) return operand;
     const std::vector<Var> at = coordinates(5);
     const int lanes = wide_lanes(target_, 2);
     Func narrowed(operand.name() + "_narrowed");
-    narrowed(at) = operands_.types.a.narrowed(operand(at), target_);
-    for (int axis = 0; axis < 5; ++axis) narrowed.bound(at[axis], 0, operand.dim(axis).extent());
+    const Expr own = operand(min(at[0], operand.width() - 1), at[1], at[2], at[3], at[4]);
+    narrowed(at) = operands_.pads_channels
+                       ? select(at[0] < operand.width(), own, cast(own.type(), 0))
+                       : operands_.types.a.narrowed(operand(at), target_);
+    for (int axis = 0; axis < 5; ++axis)
+      narrowed.bound(
+          at[axis], 0,
+          axis == 0 && operands_.pads_channels ? padded_channels() : operand.dim(axis).extent());
     narrowed.compute_root()
         .align_storage(at[0], lanes)
         .vectorize(at[0], lanes, Halide::TailStrategy::RoundUp);

@@ -118,6 +118,8 @@ struct GemmBuffers {
   // For operands that are no plain matrices, on a GPU: the element of A (`k_axis` 0) or of B at a
   // point, which may be past the ends. Groups of `lanes` along K must be aligned vectors.
   std::function<Halide::Expr(int k_axis, const std::vector<Halide::Var>& at, int lanes)> read{};
+
+  Halide::Expr units = 1;  // A GPU's multiprocessors.
 };
 
 struct GemmStages {
@@ -129,6 +131,24 @@ struct GemmStages {
   std::vector<Case> usual;  // The epilogues that are worth code of their own.
   std::vector<Case>
       frequent{};  // Those that are worth a loop of their own on a CPU, also in ragged tiles.
+};
+
+// An epilogue, as changes that are each made only if a condition holds.
+struct EpilogueStep {
+  Halide::Expr when;
+  std::function<Halide::Expr(const Halide::Expr&)> change;
+};
+
+// Of C's point, which is inside C, and of the residual there.
+using EpilogueSteps =
+    std::function<std::vector<EpilogueStep>(const std::vector<Halide::Expr>&, const Halide::Expr&)>;
+
+struct Finishing {
+  Halide::Func product;
+  Halide::Expr alpha;
+  EpilogueSteps steps;
+  Halide::ImageParam residual;
+  Halide::Expr has_residual, has_bias;
 };
 
 // A schedule decides how the operands are read: in f32, padded to its tiles, in its layout.
@@ -144,6 +164,14 @@ class GemmSchedule {
   // The sum of `term` over k(), at each point `at` of C. Halide's rfactor would do for slices, but
   // leaves clamps that hide the size of a step.
   virtual Halide::Func sum(const Halide::Expr& term, std::vector<Halide::Var> at);
+
+  // C at the product's point, if this schedule takes its epilogue in steps. Otherwise undefined.
+  virtual Halide::Expr finished_in_steps(const Finishing& /*how*/) { return {}; }
+
+  // As C holds it.
+  virtual Halide::Expr narrowed(const Halide::Expr& value) const {
+    return buffers_.types.c.narrowed(value, target_);
+  }
 
   Halide::Func a() const { return a_; }
   Halide::Func b() const { return b_; }

@@ -1,10 +1,16 @@
 // Tensor cores. A block owns a tile of C, and a ring of steps in shared memory. Its sums leave
 // their registers through shared memory too, so that C is written in wide rows by a short loop.
-#include "schedules/ops/gemm.h"
+// Where the copy engine fills the ring, a block takes one tile after another, and the next one's
+// steps arrive while this one is written.
+#include "schedules/ops/gemm_writer.h"
 #include "schedules/passes/async_staging.h"
 #include "schedules/passes/block_order.h"
+
+#include "schedules/passes/branches.h"
 #include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/matrix_instructions.h"
+#include "schedules/passes/persistent_blocks.h"
+#include "schedules/passes/ptx_math.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -16,6 +22,9 @@ using Halide::TailStrategy;
 using Halide::Var;
 
 constexpr int kPanel = 64;
+
+// Of a Hopper multiprocessor, and what the driver and the barriers take for each block.
+constexpr int kSharedBytes = 228 << 10, kReservedBytes = 1024 + 512;
 
 MatrixTile tile_for(const GemmTuning& tuning) {
   if (tuning.kind == GemmKind::kWgmma)
@@ -49,17 +58,22 @@ class MatrixTiles final : public GemmSchedule {
     if (output_lanes > 1) require_whole_vectors(stages, output_lanes);
     Func product = tuning_.sliced ? sum_slices_apart(pipeline, stages, std::min(output_lanes, 4))
                                   : stages.product;
-    Func sums = product.in();
+    Func sums = writer_ ? product : product.in();
+    const Var columns("columns"), rows("rows");
     if (tuning_.sliced) {
       write_slices(sums);
+    } else if (writer_) {
+      tile_blocks(stages.output, columns, rows, 1, TailStrategy::GuardWithIf);
+      writer_->schedule(stages.output, columns, rows, block_, thread_);
     } else {
       write_through_shared_memory(sums, stages.output, output_lanes);
     }
     block_product(product, tuning_.sliced ? sums : stages.output);
-    copy_in_vectors(left_, product, tile_.rows);
-    copy_in_vectors(right_, product, tile_.columns);
+    stage_tile(left_, product, tile_.rows);
+    stage_tile(right_, product, tile_.columns);
 
     const std::string step = k_[1].name();
+    if (writer_) writer_->prepare(pipeline, step);
     use_matrix_instructions(
         pipeline, {tile_, buffers_.types.a, product.name(), left_.operand, right_.operand}, step,
         target_);
@@ -69,11 +83,33 @@ class MatrixTiles final : public GemmSchedule {
       staging.box_rows = {left_.operand.dense_along_k ? tile_.rows : depth_,
                           right_.operand.dense_along_k ? tile_.columns : depth_};
     }
-    stage_asynchronously(pipeline, staging);
+    staging.resident_blocks = tuning_.resident_blocks;
     // Smaller or slower tiles do not wait for memory.
     if (tile_.by_warp_groups && tile_.rows >= 128) order_blocks_in_bands(pipeline, step, 16);
-    keep_blocks_resident(pipeline, step, tuning_.resident_blocks, target_);
-    if (output_lanes > 1) version_stores_for_cases(pipeline, stages.output.name(), stages.usual);
+    if (writer_) {
+      keep_blocks_running(pipeline, step, {buffers_.units * tuning_.resident_blocks});
+      staging.output = writer_->output();
+      // As many as fit beside the tile of C.
+      const int room = kSharedBytes / tuning_.resident_blocks - kReservedBytes -
+                       tile_.rows * tile_.columns * buffers_.types.c.type.bytes();
+      staging.slots = std::clamp(room / ((tile_.rows + tile_.columns) * 128), 2, staging.slots);
+    }
+    stage_asynchronously(pipeline, staging);
+    if (!bulk_) keep_blocks_resident(pipeline, step, tuning_.resident_blocks, target_);
+    if (output_lanes > 1 && !writer_)
+      version_stores_for_cases(pipeline, stages.output.name(),
+                               lanes_ == 8 ? stages.frequent : stages.usual);
+    take_branches(pipeline);
+    round_in_pairs(pipeline);
+  }
+
+  Expr finished_in_steps(const Finishing& how) override {
+    if (!bulk_ || tuning_.sliced || tuning_.wide == "xx") return {};
+    return writer_.emplace(how, tile_, buffers_.types.c).element();
+  }
+
+  Expr narrowed(const Expr& value) const override {
+    return narrowed_in_pairs(buffers_.types.c, value);
   }
 
  private:
@@ -199,24 +235,17 @@ class MatrixTiles final : public GemmSchedule {
   // Any order will do here, as the instructions replace these loops.
   void block_product(Func product, const Func& owner) const {
     const std::vector<Var> at = product.args();
-    const Var point("point");
     single_point(product, 2);
     product.compute_at(owner, block_)
         .store_in(MemoryType::Register)
         .bound_extent(at[0], tile_.columns)
         .bound_extent(at[1], tile_.rows);
-    for (Halide::Stage stage : {Halide::Stage(product), product.update()}) {
-      stage.fuse(at[0], at[1], point)
-          .split(point, point, thread_, tile_.threads(), TailStrategy::RoundUp)
-          .reorder(point, thread_)
-          .gpu_threads(thread_);
-    }
-    product.update().reorder(k_[0], point, thread_, k_[1]).never_partition_all();
+    leave_to_matrix_instructions(product, at[0], at[1], thread_, tile_);
+    leave_to_matrix_instructions(product.update(), at[0], at[1], thread_, tile_, {k_[0], k_[1]});
   }
 
-  void copy_in_vectors(Staged staged, const Func& product, int extent) const {
+  void stage_tile(Staged staged, const Func& product, int extent) const {
     const std::vector<Var> at = staged.func.args();
-    const Var lane("lane"), round("round");
     staged.func.compute_at(product, k_[1]).store_in(MemoryType::Register);
     std::vector<Var> loops{at[0], at[1]};
     if (staged.operand.dense_along_k) {
@@ -228,16 +257,8 @@ class MatrixTiles final : public GemmSchedule {
       loops.push_back(at[2]);
     }
     single_point(staged.func, static_cast<int>(loops.size()));
-    // A round takes whole rows, so each thread keeps its place in them.
-    const Var line("line");
-    staged.func.split(at[0], at[0], lane, lanes_, TailStrategy::RoundUp)
-        .vectorize(lane)
-        .split(at[1], round, line, tile_.threads() / 8, TailStrategy::RoundUp)
-        .fuse(at[0], line, thread_)
-        .reorder(round, thread_)
-        .unroll(round);
-    if (loops.size() == 3) staged.func.reorder(at[2], round, thread_).unroll(at[2]);
-    staged.func.gpu_threads(thread_).never_partition_all();
+    bulk_ ? copy_in_boxes(staged.func, thread_, loops.size() == 3)
+          : copy_in_vectors(staged.func, thread_, tile_.threads(), loops.size() == 3);
   }
 
   GemmTuning tuning_;
@@ -247,6 +268,7 @@ class MatrixTiles final : public GemmSchedule {
   int depth_;
   Staged left_;
   Staged right_;
+  std::optional<TileWriter> writer_;
   Var block_{"block"};
   Var thread_{"thread"};
 };

@@ -81,7 +81,7 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Halide::Func
                                   const std::vector<Halide::Expr>& usual,
                                   const Halide::Target& target);
 
-// How much of an image one task computes.
+// How much of an image one task, or a GPU's block, computes.
 struct WindowTask {
   Halide::Expr rows, channels;
 };
@@ -89,9 +89,12 @@ struct WindowTask {
 // The same for neighbouring pixels together, which share the loads of their windows. One of
 // `versions` must hold, and each fixes the window's width and stride. Dimension 0 is at least 8
 // long.
-void schedule_sliding_window(Halide::Pipeline pipeline, Halide::Func output, Halide::Func total,
-                             Buffers inputs, const std::vector<Halide::Expr>& versions, const WindowTask& task,
-                             const Halide::Target& target);
+void sliding_window_on_cpu(Halide::Pipeline pipeline, Halide::Func output, Halide::Func total,
+                           Buffers inputs, const std::vector<Halide::Expr>& versions,
+                           const WindowTask& task, const Halide::Target& target);
+void sliding_window_on_gpu(Halide::Pipeline pipeline, Halide::Func output, Halide::Func total,
+                           Buffers inputs, const std::vector<Halide::Expr>& versions,
+                           const WindowTask& task, const Halide::Target& target);
 
 // For an output whose rows are rows of `source`, at data-dependent indices.
 void schedule_row_copies(const Halide::Pipeline& pipeline, const Halide::Func& output,

@@ -113,8 +113,9 @@ void schedule_across_in_registers(const Halide::Pipeline& pipeline, Func output,
   take_branches(pipeline);
 }
 
-void schedule_sliding_window(Halide::Pipeline pipeline, Func output, Func total, Buffers inputs,
-                             const std::vector<Expr>& versions, const WindowTask& task, const Halide::Target& target) {
+void sliding_window_on_cpu(Halide::Pipeline pipeline, Func output, Func total, Buffers inputs,
+                           const std::vector<Expr>& versions, const WindowTask& task,
+                           const Halide::Target& target) {
   // Networks' images are often a multiple of 7 wide. The rows share the work on a strip's columns.
   constexpr int kPixels = 7, kFewestLanes = 8;
   inputs.push_back(output.output_buffer());

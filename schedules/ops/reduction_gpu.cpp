@@ -1,4 +1,6 @@
 #include "schedules/ops/reduction.h"
+#include "schedules/passes/branches.h"
+#include "schedules/passes/long_sums.h"
 #include "schedules/tiling.h"
 
 namespace autokernel::schedules {
@@ -31,6 +33,45 @@ void across_on_gpu(Func output, Func total, const Halide::Target& target) {
   single_point(total, 0);
   total.compute_at(output, across).store_in(Halide::MemoryType::Register);
   total.update().never_partition_all();
+}
+
+void sliding_window_on_gpu(Halide::Pipeline pipeline, Func output, Func total, Buffers inputs,
+                           const std::vector<Expr>& versions, const WindowTask& task,
+                           const Halide::Target& /*target*/) {
+  constexpr int kLanes = 4, kPixels = 4;
+  inputs.push_back(output.output_buffer());
+  any_strides(inputs);
+  for (const Halide::OutputImageParam& buffer : inputs) whole_vectors(buffer, 0, kLanes);
+  const std::vector<Var> at = output.args();
+  const Var lane("lane"), pixel("pixel"), across("thread_across"), down("thread_down");
+  output.split(at[0], at[0], lane, kLanes, TailStrategy::RoundUp)
+      .split(at[0], at[0], across, max(task.channels / kLanes, 1), TailStrategy::GuardWithIf)
+      .split(at[1], at[1], pixel, kPixels, TailStrategy::GuardWithIf)
+      .split(at[2], at[2], down, max(task.rows, 1), TailStrategy::GuardWithIf)
+      .reorder(lane, pixel, across, down, at[0], at[1], at[2], at[3])
+      .fuse(at[0], at[1], at[0])
+      .vectorize(lane)
+      .unroll(pixel)
+      .gpu_threads(across, down)
+      .gpu_blocks(at[0], at[2], at[3])
+      .never_partition_all();
+  Expr has_version = Halide::Internal::const_false();
+  for (const Expr& condition : versions) {
+    output.specialize(condition);
+    has_version = has_version || condition;
+  }
+  output.specialize_fail("no version suits the window");
+  pipeline.add_requirement(has_version && !long_sums_of(total).when, "no version suits the window");
+  single_point(total, 2);
+  total.compute_at(output, across)
+      .store_in(Halide::MemoryType::Register)
+      .bound_extent(at[0], kLanes)
+      .bound_extent(at[1], kPixels);
+  const std::vector<Halide::RVar> taps = total.rvars();
+  total.update().reorder(at[0], at[1], taps[0], taps[1]).unroll(taps[0]);
+  for (Halide::Stage stage : {Halide::Stage(total), total.update()})
+    stage.vectorize(at[0]).unroll(at[1]).never_partition_all();
+  take_branches(pipeline);
 }
 
 void row_copies_on_gpu(const Func& output, const Halide::Target& target) {

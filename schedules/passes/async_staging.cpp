@@ -139,6 +139,28 @@ class VectorRing final : public Ring {
 
 }  // namespace
 
+void copy_in_vectors(Halide::Func tile, const Halide::Var& thread, int threads, bool has_panels) {
+  const std::vector<Halide::Var> at = tile.args();
+  const Halide::Var lane("lane"), round("round"), line("line");
+  // A round takes whole rows, so each thread keeps its place in them.
+  tile.split(at[0], at[0], lane, 16 / tile.type().bytes(), Halide::TailStrategy::RoundUp)
+      .vectorize(lane)
+      .split(at[1], round, line, threads / 8, Halide::TailStrategy::RoundUp)
+      .fuse(at[0], line, thread)
+      .reorder(round, thread)
+      .unroll(round);
+  if (has_panels) tile.reorder(at[2], round, thread).unroll(at[2]);
+  tile.gpu_threads(thread).never_partition_all();
+}
+
+// Any order will do, as the engine replaces these loops.
+void copy_in_boxes(Halide::Func tile, const Halide::Var& thread, bool has_panels) {
+  const std::vector<Halide::Var> at = tile.args();
+  tile.rename(at[0], thread).reorder(at[1], thread);
+  if (has_panels) tile.reorder(at[2], thread);
+  tile.gpu_threads(thread).never_partition_all();
+}
+
 Expr slot_address(const std::string& func) { return variable_of(func + ".slot_address"); }
 
 void stage_asynchronously(const Halide::Pipeline& pipeline, const AsyncStaging& staging) {

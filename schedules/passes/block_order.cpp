@@ -17,14 +17,19 @@ Stmt in_bands(const ir::For* kernel, int rows) {
   const auto count = [](const Expr& value) { return Halide::cast<uint32_t>(value); };
   const Expr row = count(variable_of(down->name) - down->min);
   const Expr first_row = row / rows * rows;
-  const Expr height = max(min(count(down->extent) - first_row, rows), 1);
+  // Each height is the same for all blocks, which makes a division by it cheap.
+  const Expr is_whole = first_row + rows <= count(down->extent),
+             last = max(count(down->extent) % rows, 1);
   const Expr place =
       (row - first_row) * count(across->extent) + count(variable_of(across->name) - across->min);
   const std::string x = ir::unique_name("banded_column"), y = ir::unique_name("banded_row");
   Stmt body =
       ir::substitute({{across->name, variable_of(x)}, {down->name, variable_of(y)}}, across->body);
-  body = ir::LetStmt::make(x, across->min + Halide::cast<int>(place / height), body);
-  body = ir::LetStmt::make(y, down->min + Halide::cast<int>(first_row + place % height), body);
+  body = ir::LetStmt::make(
+      x, across->min + Halide::cast<int>(select(is_whole, place / rows, place / last)), body);
+  body = ir::LetStmt::make(
+      y, down->min + Halide::cast<int>(first_row + select(is_whole, place % rows, place % last)),
+      body);
   return replace_nodes<ir::For>(Stmt(kernel), [&](const ir::For* loop) {
     return loop->name == across->name ? with_bounds(loop, loop->min, loop->extent, body)
                                       : Stmt(loop);

@@ -1,7 +1,13 @@
-// One thread asks the copy engine for each step's boxes, and a barrier in shared memory counts
-// their bytes as they land.
+// Warps with roles. One more warp group runs the kernel's loops and does nothing in them but ask
+// the copy engine for boxes. Each slot has two barriers in shared memory: one counts its bytes as
+// they land, and the other the warps that have finished with it.
+#include <optional>
+
+#include "schedules/passes/boxes.h"
+
 #include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/ring.h"
+#include "schedules/passes/thread_indices.h"
 
 namespace autokernel::schedules {
 namespace {
@@ -9,158 +15,369 @@ namespace {
 using Halide::Int;
 using std::to_string;
 
-// Carries an element's coordinates through lowering.
-constexpr const char* kElementAt = "ak_element_at";
-constexpr int kRowBytes = 128;
-constexpr int kBarrierBytes = 8;
-constexpr size_t kMostSources = 4;  // As in runtime/kernel_host.h.
+constexpr const char* kBulkPass = "stage_asynchronously";
 
-class BulkRing final : public Ring {
+constexpr int kBarrierBytes = 8, kWarpGroup = 128, kWarpRows = 16;
+constexpr size_t kMostMaps = 4;  // As in runtime/core/kernel_host.h.
+
+Stmt nothing() { return ir::Evaluate::make(0); }
+
+// One staged Func's ring. Each role counts its own way round it.
+struct Channel : Boxes {
+  using Boxes::Boxes;
+
+  Expr slot() const { return load_registers(func + ".place", Int(32), 0); }
+  Expr round() const { return load_registers(func + ".place", Int(32), 1); }
+  Expr slot_before() const { return select(slot() == 0, slots, slot()) - 1; }
+  Expr landed(const Expr& at) const { return barriers + at * kBarrierBytes; }
+  Expr freed(const Expr& at) const { return landed(at + slots); }
+
+  Stmt advance() const {
+    const Expr wraps = slot() == slots - 1;
+    return ir::Block::make(store_registers(func + ".place", select(wraps, round() ^ 1, round()), 1),
+                           store_registers(func + ".place", select(wraps, 0, slot() + 1), 0));
+  }
+
+  Stmt counting(const Stmt& role) const {
+    return with_registers(func + ".place", Int(32, 2),
+                          ir::Block::make({store_registers(func + ".place", 0, 0),
+                                           store_registers(func + ".place", 0, 1), role}));
+  }
+
+  Stmt if_wanted(const Stmt& work) const {
+    return when.defined() ? ir::IfThenElse::make(when, work) : work;
+  }
+
+  int slots = 1, start = 0, barriers = 0;
+  Expr when;  // Defined for an addend alone.
+};
+
+std::string map_name(size_t index) { return "tile_map" + to_string(index); }
+
+// PTX takes no constant for an address in shared memory.
+Stmt at_barrier(const std::string& text, const std::vector<Expr>& arguments) {
+  return ptx("{ .reg .b32 at; .reg .pred yes; mov.b32 at, $0; " + text + " }", arguments);
+}
+
+Stmt wait_for(const Expr& barrier, const Expr& round) {
+  return at_barrier(
+      "again: mbarrier.try_wait.parity.shared::cta.b64 yes, [at], $1; @!yes bra again;",
+      {barrier, round});
+}
+
+// $0 is the box's address in shared memory, and $1 to $4 are its coordinates.
+Stmt move_box(size_t map, const std::string& instruction, const std::vector<Expr>& arguments) {
+  return ptx("{ .reg .b32 at, box; mov.b32 box, $0; .reg .b64 map; mov.b64 map, " + map_name(map) +
+                 "; cvta.param.u64 map, map; " + instruction + " }",
+             arguments);
+}
+
+std::vector<Expr> joined(const Expr& first, std::vector<Expr> rest) {
+  rest.insert(rest.begin(), first);
+  return rest;
+}
+
+// The kernel's loops, with nothing in them but the copies.
+class Producer : public ir::IRMutator {
  public:
-  BulkRing(const AsyncStaging& staging, const ir::For* kernel)
-      : Ring(staging, kernel), barriers_(shared_bytes_) {
-    if (!staging.swizzled || !staging.read_by_wgmma || staging.slots < 2 || threads_ == 0 ||
-        staging.box_rows.size() != staging.funcs.size() || staging.funcs.size() > kMostSources) {
-      stop(kPass, "the copy engine needs two swizzled slots or more, that wgmma reads");
+  explicit Producer(const std::vector<Channel>& channels) : channels_(channels) {}
+
+ private:
+  using IRMutator::visit;
+
+  Stmt visit(const ir::Store* /*op*/) override { return nothing(); }
+  Stmt visit(const ir::Evaluate* /*op*/) override { return nothing(); }
+  Stmt visit(const ir::Free* /*op*/) override { return nothing(); }
+  Stmt visit(const ir::Allocate* op) override { return mutate(op->body); }
+
+  Stmt visit(const ir::Block* op) override {
+    const Stmt first = mutate(op->first), rest = mutate(op->rest);
+    return ir::is_no_op(first) ? rest : ir::is_no_op(rest) ? first : ir::Block::make(first, rest);
+  }
+
+  Stmt visit(const ir::LetStmt* op) override {
+    const Stmt body = mutate(op->body);
+    return ir::stmt_uses_var(body, op->name) ? ir::LetStmt::make(op->name, op->value, body) : body;
+  }
+
+  Stmt visit(const ir::For* op) override {
+    const Stmt body = mutate(op->body);
+    return ir::is_no_op(body) ? body : with_bounds(op, op->min, op->extent, body);
+  }
+
+  Stmt visit(const ir::IfThenElse* op) override {
+    const Stmt taken = mutate(op->then_case), other = mutate(op->else_case);
+    if (ir::is_no_op(taken) && ir::is_no_op(other)) return nothing();
+    return ir::IfThenElse::make(op->condition, taken, other);
+  }
+
+  Stmt visit(const ir::ProducerConsumer* op) override {
+    for (size_t index = 0; index < channels_.size(); ++index) {
+      if (op->is_producer && op->name == channels_[index].func) return fill(index);
     }
-    shared_bytes_ += staging.slots * kBarrierBytes;
-    Survey(*this).mutate(Stmt(kernel));
+    return mutate(op->body);
+  }
+
+  Stmt fill(size_t index) const {
+    const Channel& each = channels_[index];
+    const Expr barrier = each.landed(each.slot());
+    // A new barrier passes a wait for the round before its first. An addend's slot is freed ahead
+    // of each use.
+    std::vector<Stmt> work{
+        wait_for(each.freed(each.slot()), each.when.defined() ? each.round() : each.round() ^ 1),
+        at_barrier(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [at], " + to_string(each.bytes) + ";",
+            {barrier})};
+    for (int box = 0; box < each.count(); ++box) {
+      std::vector<Expr> arguments =
+          joined(each.start + each.slot() * each.bytes + box * each.rows * kBoxRowBytes,
+                 each.coordinates(box));
+      arguments.push_back(barrier);
+      work.push_back(move_box(index,
+                              "mov.b32 at, $5; cp.async.bulk.tensor.4d.shared::cluster.global."
+                              "mbarrier::complete_tx::bytes [box], [map, {$1, $2, $3, $4}], [at];",
+                              arguments));
+    }
+    work.push_back(each.advance());
+    return each.if_wanted(ir::Block::make(work));
+  }
+
+  const std::vector<Channel>& channels_;
+};
+
+// Puts `extra` as near as it can to the first or the last statement that uses `variable`.
+Stmt beside_use(const Stmt& statement, const std::string& variable, bool is_last,
+                const Stmt& extra) {
+  const auto within = [&](const Stmt& part) { return beside_use(part, variable, is_last, extra); };
+  if (const auto* block = statement.as<ir::Block>()) {
+    const bool is_in_first = is_last ? !ir::stmt_uses_var(block->rest, variable)
+                                     : ir::stmt_uses_var(block->first, variable);
+    return is_in_first ? ir::Block::make(within(block->first), block->rest)
+                       : ir::Block::make(block->first, within(block->rest));
+  }
+  if (const auto* let = statement.as<ir::LetStmt>();
+      let && !ir::expr_uses_var(let->value, variable))
+    return ir::LetStmt::make(let->name, let->value, within(let->body));
+  if (const auto* part = statement.as<ir::ProducerConsumer>())
+    return ir::ProducerConsumer::make(part->name, part->is_producer, within(part->body));
+  if (const auto* loop = statement.as<ir::For>(); loop && is_last) {
+    const Stmt at_end =
+        ir::IfThenElse::make(variable_of(loop->name) == loop->min + loop->extent - 1, extra);
+    return ir::Block::make(
+        with_bounds(loop, loop->min, loop->extent, beside_use(loop->body, variable, true, at_end)),
+        ir::IfThenElse::make(loop->extent <= 0, extra));
+  }
+  return is_last ? ir::Block::make(statement, extra) : ir::Block::make(extra, statement);
+}
+
+class Roles {
+ public:
+  Roles(const AsyncStaging& staging, const ir::For* kernel)
+      : staging_(staging),
+        kernel_(kernel),
+        threads_(thread_loop_of(kernel, kBulkPass)),
+        consumers_(index_at(threads_->extent, {}, kBulkPass)),
+        shared_(shared_memory_of(kernel)) {
+    const BoxedOutput& output = staging.output;
+    if (!staging.swizzled || staging.slots < 2 || consumers_ % kWarpGroup != 0 ||
+        staging.box_rows.size() != staging.funcs.size())
+      stop(kBulkPass, "the copy engine needs two swizzled slots or more, that wgmma reads");
+    shared_.bytes = (shared_.bytes + kPatternBytes - 1) / kPatternBytes * kPatternBytes;
+    for (size_t i = 0; i < staging.funcs.size(); ++i)
+      add_channel(staging.funcs[i], staging.box_rows[i]);
+    if (!output.func.empty()) {
+      result_.emplace(kernel, output.func, consumers_ / 32 * kWarpRows);
+      result_start_ = shared_.bytes;
+      if (!output.addend.empty()) {
+        add_channel(output.addend, result_->rows).when = output.has_addend;
+        require_last_filled(channels_.back());
+      }
+      shared_.bytes = std::max(shared_.bytes, result_start_ + result_->bytes);
+    }
+    if (channels_.size() + (result_ ? 1 : 0) > kMostMaps)
+      stop(kBulkPass, "there are too many buffers");
+    for (Channel& each : channels_) {
+      each.barriers = shared_.bytes;
+      shared_.bytes += 2 * each.slots * kBarrierBytes;
+    }
+  }
+
+  Stmt rewrite() const {
+    const Stmt split = replace_nodes<ir::For>(Stmt(kernel_), [&](const ir::For* loop) -> Stmt {
+      if (loop->for_type != ir::ForType::GPUThread) return loop;
+      return with_bounds(loop, loop->min, consumers_ + kWarpGroup, by_role(loop->body));
+    });
+    return with_maps(with_shared_memory(split, shared_));
   }
 
  private:
-  struct Source {
-    std::string staged;  // The buffers' names.
-    std::string from;
-    std::vector<Expr> origin;
-    int dense_axis = 0;
-    int box_rows = 0;
-    int row_length = 0;
-  };
+  Expr thread() const { return variable_of(threads_->name); }
 
-  // Finds each Func's source and first element, and checks that the rest lie as boxes do.
-  class Survey : public ScopedMutator {
-   public:
-    explicit Survey(BulkRing& ring) : ring_(ring) {}
-
-   private:
-    using ScopedMutator::visit;
-
-    Expr for_thread(const Expr& value, int thread) const {
-      const Expr first = value.type().is_vector() ? ir::extract_lane(value, 0) : value;
-      return ir::simplify(ir::substitute(ring_.thread_, thread, first));
-    }
-
-    Stmt visit(const ir::Store* store) override {
-      if (ring_.places_.count(store->name) == 0) return store;
-      const Expr value = expanded(store->value);
-      const auto* element = value.as<ir::Call>();
-      if (element == nullptr || element->name != kElementAt)
-        stop(kPass, store->name + " is not an element_or_zero()", value);
-      const Source& source = source_for(store, element);
-      const Expr start = expanded(vector_start(store, value.type()));
-      for (const int thread : {0, 1, 7, 8, 9, 42, ring_.threads_ - 1}) {
-        const auto place =
-            static_cast<int>(ir::as_const_int(for_thread(start, thread)).value_or(-1));
-        const int row = place / source.row_length;
-        std::array<int, 4> offset{};
-        offset[source.dense_axis] =
-            row / source.box_rows * source.row_length + place % source.row_length;
-        offset[1 - source.dense_axis] = row % source.box_rows;
-        for (size_t axis = 0; axis < offset.size(); ++axis) {
-          const Expr found = for_thread(element->args[axis + 1], thread);
-          if (place < 0 || !ir::can_prove(found == source.origin[axis] + offset[axis]))
-            stop(kPass, store->name + " is not laid out as boxes are", found);
-        }
-      }
-      return store;
-    }
-
-    const Source& source_for(const ir::Store* store, const ir::Call* element) {
-      for (const Source& known : ring_.sources_) {
-        if (known.staged == store->name) return known;
-      }
-      const AsyncStaging& staging = ring_.staging_;
-      const auto func =
-          std::find(staging.funcs.begin(), staging.funcs.end(), ring_.places_.at(store->name).func);
-      Source& source = ring_.sources_.emplace_back();
-      source.staged = store->name;
-      source.dense_axis = element->args[2].as<ir::Ramp>() != nullptr ? 1 : 0;
-      source.box_rows = staging.box_rows[func - staging.funcs.begin()];
-      source.row_length = kRowBytes / element->type.bytes();
-      for_each_node<ir::Load>(element->args[0], [&](const ir::Load* load) {
-        if (load->param.defined() && load->param.host_alignment() % kVectorBytes != 0)
-          stop(kPass, load->name + " may not start on 16 bytes");
-        source.from = load->name;
+  Channel& add_channel(const std::string& func, int box_rows) {
+    Channel& channel = channels_.emplace_back(kernel_, func, box_rows);
+    for_each_node<ir::For>(Stmt(kernel_), [&](const ir::For* loop) {
+      if (!is_loop_over(loop, staging_.loop)) return;
+      for_each_node<ir::Store>(loop->body, [&](const ir::Store* store) {
+        if (store->name == channel.buffer) channel.slots = staging_.slots;
       });
-      if (source.box_rows < 1 || source.box_rows > 256) stop(kPass, "a box has 1 to 256 rows");
-      for (int axis = 1; axis <= 4; ++axis)
-        source.origin.push_back(for_thread(element->args[axis], 0));
-      return source;
-    }
-
-    BulkRing& ring_;
-  };
-
-  static std::string map_name(size_t index) { return "tile_map" + to_string(index); }
-  Expr barrier_of(const Expr& count) const { return barriers_ + slot_of(count) * kBarrierBytes; }
-
-  Stmt fill(const ir::For* loop, const Expr& count) const {
-    std::vector<Stmt> work;
-    int bytes = 0;
-    for (size_t index = 0; index < sources_.size(); ++index) {
-      const Source& source = sources_[index];
-      const Place& place = places_.at(source.staged);
-      const int box_bytes = source.box_rows * kRowBytes;
-      for (int box = 0; box * box_bytes < place.bytes; ++box, bytes += box_bytes) {
-        work.push_back(
-            ptx("{ .reg .b64 map; mov.b64 map, " + map_name(index) +
-                    "; cvta.param.u64 map, map; "
-                    "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                    "[$0], [map, {$1, $2, $3, $4}], [$5]; }",
-                {slot_address(place.func) + box * box_bytes,
-                 source.origin[source.dense_axis] + box * source.row_length,
-                 source.origin[1 - source.dense_axis], source.origin[2], source.origin[3],
-                 barrier_of(count)}));
-      }
-    }
-    work.insert(work.begin(),
-                ptx("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], " + to_string(bytes) + ";",
-                    {barrier_of(count)}));
-    return ir::IfThenElse::make(variable_of(thread_) == 0 && count < loop->extent,
-                                at_step(loop, count, ir::Block::make(work)));
+    });
+    channel.start = std::exchange(shared_.bytes, shared_.bytes + channel.slots * channel.bytes);
+    return channel;
   }
 
-  Stmt pipelined(const ir::For* loop) override {
-    std::vector<Stmt> work{ptx(".target sm_90a")};
-    for (size_t index = 0; index < sources_.size(); ++index)
-      work.push_back(ptx(".param .align 64 .b8 " + map_name(index) + "[128]"));
-    std::vector<Stmt> start(staging_.slots);
-    for (int slot = 0; slot < staging_.slots; ++slot)
-      start[slot] = ptx("{ .reg .b32 at; mov.b32 at, $0; mbarrier.init.shared::cta.b64 [at], 1; }",
-                        {barrier_of(slot)});
-    start.push_back(ptx("fence.proxy.async.shared::cta;"));
+  // The producer would otherwise wait for a step that it has yet to fill.
+  void require_last_filled(const Channel& addend) const {
+    std::string last;
+    for_each_node<ir::Store>(Stmt(kernel_), [&](const ir::Store* store) {
+      for (const Channel& each : channels_) last = store->name == each.buffer ? each.buffer : last;
+    });
+    if (last != addend.buffer) stop(kBulkPass, addend.func + " is computed before the loop");
+  }
 
-    const std::string first = ir::unique_name("first_steps");
-    const std::string name = "ring." + staging_.loop;
-    const Expr step = variable_of(name);
-    const Expr round = Halide::cast<int>(Halide::cast<uint32_t>(step) / staging_.slots & 1);
-    const Stmt wait =
-        ptx("{ .reg .pred landed; again: "
-            "mbarrier.try_wait.parity.shared::cta.b64 landed, [$0], $1; @!landed bra again; }",
-            {barrier_of(step), round});
-    // After a step, only its own products are in flight, so the slot before is free.
-    const int ahead = staging_.slots - 1;
-    work.insert(work.end(),
-                {ir::IfThenElse::make(variable_of(thread_) == 0, ir::Block::make(start)),
-                 steps(loop, first, ahead, fill(loop, variable_of(first))), barrier(),
-                 steps(loop, name, loop->extent,
-                       ir::Block::make({wait, at_step(loop, step, computing(loop->body)), barrier(),
-                                        fill(loop, step + ahead)})),
-                 ptx("wgmma.wait_group.sync.aligned 0;"), barrier()});
+  Stmt by_role(const Stmt& body) const {
+    std::vector<Stmt> work{ptx(".target sm_90a"),
+                           ptx(".minnctapersm " + to_string(staging_.resident_blocks))};
+    std::vector<Stmt> start;
+    for (size_t map = 0; map < channels_.size() + (result_ ? 1 : 0); ++map)
+      work.push_back(ptx(".param .align 64 .b8 " + map_name(map) + "[128]"));
+    for (const Channel& each : channels_) {
+      for (int slot = 0; slot < each.slots; ++slot) {
+        const char* const initialise = "mbarrier.init.shared::cta.b64 [at], $1;";
+        start.insert(start.end(), {at_barrier(initialise, {each.landed(slot), 1}),
+                                   at_barrier(initialise, {each.freed(slot), consumers_ / 32})});
+      }
+    }
+    start.push_back(ptx("fence.proxy.async.shared::cta;"));
+    Stmt producer = Producer(channels_).mutate(ir::substitute(threads_->name, 0, body)),
+         consumer = consuming(body);
+    for (const Channel& each : channels_)
+      producer = each.counting(producer), consumer = each.counting(consumer);
+
+    // The producer hands most of its registers to the others.
+    constexpr int kFileRegisters = 65536, kProducers = 32, kMost = 232;
+    const int threads = consumers_ + kWarpGroup;
+    const int at_entry =
+        std::min(kFileRegisters / staging_.resident_blocks / threads / 8 * 8, kMost);
+    const int own =
+        std::min((at_entry * threads - kProducers * kWarpGroup) / consumers_ / 8 * 8, kMost);
+    const auto resize = [&](const char* way, int count) {
+      return own > at_entry ? ptx(std::string("setmaxnreg.") + way + ".sync.aligned.u32 " +
+                                  to_string(count) + ";")
+                            : nothing();
+    };
+    const Expr leads = thread() == consumers_;
+    work.insert(
+        work.end(),
+        {ir::IfThenElse::make(leads, ir::Block::make(start)), barrier(),
+         ir::IfThenElse::make(
+             warp_uniform(thread() / kWarpGroup) == consumers_ / kWarpGroup,
+             ir::Block::make(resize("dec", kProducers), ir::IfThenElse::make(leads, producer)),
+             ir::Block::make(resize("inc", own), consumer))});
     return ir::Block::make(work);
   }
 
-  Stmt with_sources(Stmt kernel) const override {
+  Stmt release(const Channel& channel, const Expr& slot) const {
+    return at_barrier("setp.eq.s32 yes, $1, 0; @yes mbarrier.arrive.shared::cta.b64 _, [at];",
+                      {channel.freed(slot), thread() & 31});
+  }
+
+  Stmt consuming(Stmt body) const {
+    body = replace_nodes<ir::Call>(body, [&](const ir::Call* op) {
+      if (!op->is_intrinsic(ir::Call::gpu_thread_barrier)) return Expr(op);
+      // Unless the threads have shared memory of their own, nothing passes between warps.
+      return channels_[0].start == 0
+                 ? Expr(0)
+                 : ptx_value(op->type, "bar.sync 1, " + to_string(consumers_) + ";");
+    });
+    for (size_t i = 0; i < staging_.funcs.size(); ++i)
+      body = reading(without_buffer(body, channels_[i].buffer), channels_[i]);
+    if (result_) body = writing(body);
+    if (!staging_.read_by_wgmma) return body;
+    // A step's slot is free only once the next step has begun, or the last one has ended.
+    return replace_loops(body, kBulkPass, staging_.loop, [&](const ir::For* loop) {
+      std::vector<Stmt> earlier;
+      for (const Channel& each : channels_) {
+        if (each.slots > 1) earlier.push_back(release(each, each.slot_before()));
+      }
+      std::vector<Stmt> step{loop->body, ir::IfThenElse::make(variable_of(loop->name) != loop->min,
+                                                              ir::Block::make(earlier))};
+      for (const Channel& each : channels_) {
+        if (each.slots > 1) step.push_back(each.advance());
+      }
+      return ir::Block::make({with_bounds(loop, loop->min, loop->extent, ir::Block::make(step)),
+                              ptx("wgmma.wait_group.sync.aligned 0;"),
+                              ir::IfThenElse::make(loop->extent > 0, ir::Block::make(earlier))});
+    });
+  }
+
+  Stmt reading(const Stmt& body, const Channel& channel) const {
+    const std::string address = slot_address(channel.func).as<ir::Variable>()->name;
+    int readers = 0;
+    const Stmt result =
+        replace_nodes<ir::ProducerConsumer>(body, [&](const ir::ProducerConsumer* op) -> Stmt {
+          if (op->name != channel.func) return op;
+          if (op->is_producer) return nothing();
+          if (!ir::stmt_uses_var(op->body, address)) return op;
+          ++readers;
+          Stmt work = beside_use(op->body, address, false,
+                                 wait_for(channel.landed(channel.slot()), channel.round()));
+          if (!staging_.read_by_wgmma || channel.slots == 1) {
+            work =
+                ir::Block::make(beside_use(work, address, true, release(channel, channel.slot())),
+                                channel.advance());
+          }
+          return ir::LetStmt::make(address, channel.start + channel.slot() * channel.bytes, work);
+        });
+    for (const Access& access : accesses_in(result))
+      readers += access.buffer == channel.buffer ? 2 : 0;
+    if (readers != 1)
+      stop(kBulkPass, "one matrix product, and nothing else, may read " + channel.func);
+    return result;
+  }
+
+  // Each warp has the engine write its own rows, while it goes on to the next tile.
+  Stmt writing(Stmt body) const {
+    const Boxes& result = *result_;
+    const Channel* addend = staging_.output.addend.empty() ? nullptr : &channels_.back();
+    const Stmt drained = ptx("cp.async.bulk.wait_group.read 0; bar.warp.sync -1;");
+    std::vector<Stmt> before{drained}, copies;
+    const Expr row = warp_uniform(thread() / 32) * kWarpRows;
+    for (int box = 0; box < result.count(); ++box) {
+      copies.push_back(move_box(
+          channels_.size(),
+          "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [map, {$1, $2, $3, $4}], [box];",
+          joined(result_start_ + (box * result.rows + variable_of("first_row")) * kBoxRowBytes,
+                 result.coordinates(box, variable_of("first_row")))));
+    }
+    copies.push_back(ptx("cp.async.bulk.commit_group;"));
+    if (addend != nullptr) {
+      before.push_back(addend->if_wanted(
+          ir::Block::make(wait_for(addend->landed(0), addend->round()), addend->advance())));
+      body = in_swizzled_memory(without_buffer(body, addend->buffer), *addend, result_start_,
+                                threads_->name);
+      // By then the last tile has left, and there is time for this one's addend to arrive.
+      body = replace_loops(body, kBulkPass, staging_.loop, [&](const ir::For* loop) {
+        const Stmt make_room =
+            ir::IfThenElse::make(variable_of(loop->name) == loop->min + loop->extent / 2,
+                                 ir::Block::make(drained, release(*addend, 0)));
+        return with_bounds(loop, loop->min, loop->extent,
+                           ir::Block::make(loop->body, addend->if_wanted(make_room)));
+      });
+    }
+    body = replace_nodes<ir::ProducerConsumer>(body, [&](const ir::ProducerConsumer* op) -> Stmt {
+      if (op->name != result.func) return op;
+      if (!op->is_producer) return nothing();
+      return ir::Block::make(
+          {ir::Block::make(before), op->body,
+           ptx("fence.proxy.async.shared::cta; bar.warp.sync -1;"),
+           ir::LetStmt::make("first_row", row,
+                             ir::IfThenElse::make((thread() & 31) == 0, ir::Block::make(copies)))});
+    });
+    body = in_swizzled_memory(body, result, result_start_, threads_->name, kWarpRows);
+    return ir::Block::make(without_buffer(body, result.buffer), drained);
+  }
+
+  Stmt with_maps(const Stmt& kernel) const {
     const auto describe = [](size_t index, const Expr& buffer, int dense_axis, int rows) {
       const Expr host =
           ir::Call::make(Halide::Handle(), ir::Call::get_user_context, {}, ir::Call::PureIntrinsic);
@@ -171,17 +388,25 @@ class BulkRing final : public Ring {
     };
     const Halide::Type descriptor = Halide::type_of<halide_buffer_t*>();
     std::vector<Stmt> work;
-    work.reserve(sources_.size() + 2);
-    for (const Source& source : sources_) {
-      work.push_back(describe(work.size(), ir::Variable::make(descriptor, source.from + ".buffer"),
-                              source.dense_axis, source.box_rows));
-    }
+
+    const auto add = [&](const Boxes& each, int rows) {
+      work.push_back(describe(work.size(), ir::Variable::make(descriptor, each.global + ".buffer"),
+                              each.dense_axis, rows));
+    };
+    for (const Channel& each : channels_) add(each, each.rows);
+    if (result_) add(*result_, kWarpRows);
     work.insert(work.end(), {kernel, describe(0, ir::make_zero(descriptor), 0, 0)});
     return ir::Block::make(work);
   }
 
-  int barriers_;
-  std::vector<Source> sources_;
+  const AsyncStaging& staging_;
+  const ir::For* kernel_;
+  const ir::For* threads_;
+  int consumers_;
+  SharedMemory shared_;
+  std::vector<Channel> channels_;
+  std::optional<Boxes> result_;
+  int result_start_ = 0;
 };
 
 }  // namespace
@@ -195,8 +420,12 @@ Expr element_or_zero(const Halide::Func& source, const std::vector<Expr>& at, co
   return ir::Call::make(source.type(), kElementAt, arguments, ir::Call::PureExtern);
 }
 
+Expr element_for(const Expr& value, const std::vector<Expr>& at) {
+  return ir::Call::make(value.type(), kElementFor, joined(value, at), ir::Call::PureExtern);
+}
+
 Stmt with_bulk_copies(const AsyncStaging& staging, const ir::For* kernel) {
-  return BulkRing(staging, kernel).rewrite(kernel);
+  return Roles(staging, kernel).rewrite();
 }
 
 }  // namespace autokernel::schedules

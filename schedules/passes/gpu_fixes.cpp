@@ -1,5 +1,7 @@
 #include "schedules/passes/gpu_fixes.h"
 
+#include "schedules/passes/reciprocals.h"
+
 namespace autokernel::schedules {
 namespace {
 
@@ -41,13 +43,23 @@ Stmt half_helpers_by_width(const Stmt& statement) {
   });
 }
 
+// (min(a, b) + c) / d as a minimum of quotients, in which form a guarded tile's index is plain.
+Expr with_minima_divided(const Expr& value) {
+  return replace_nodes<ir::Div>(value, [](const ir::Div* op) -> Expr {
+    const auto* sum = op->a.as<ir::Add>();
+    const auto* least = sum != nullptr ? sum->a.as<ir::Min>() : nullptr;
+    if (least == nullptr || !ir::is_positive_const(op->b)) return op;
+    return min(ir::simplify((least->a + sum->b) / op->b), (least->b + sum->b) / op->b);
+  });
+}
+
 // OpenCL and Metal ignore a kernel's assertions, and yet Halide's simplifier has relied on them:
 // one that can fail means wrong code. So each must be proved here.
 class CheckProver : public ScopedMutator {
   using ScopedMutator::visit;
   Stmt visit(const ir::AssertStmt* op) override {
     const Expr condition = expanded(op->condition);
-    if (!ir::can_prove(condition))
+    if (!ir::can_prove(condition) && !ir::can_prove(with_minima_divided(condition)))
       stop("a GPU kernel", "cannot prove its check", ir::simplify(condition));
     return ir::Evaluate::make(0);
   }
@@ -66,6 +78,8 @@ Stmt fence_barriers(const Stmt& statement) {
     return ir::Call::make(op->type, op->name, {fence}, op->call_type);
   });
 }
+
+Stmt without_proven_checks(const ir::For* kernel) { return CheckProver().mutate(Stmt(kernel)); }
 
 Stmt access_as_words(const Stmt& statement) {
   const Stmt loads_done = replace_nodes<ir::Load>(statement, [](const ir::Load* op) -> Expr {
@@ -117,12 +131,12 @@ void add_gpu_fixes(const Halide::Pipeline& pipeline, const Halide::Target& targe
   add_pass(pipeline, fence_barriers);
   add_pass(pipeline, plain_comparisons);
   add_pass(pipeline, half_helpers_by_width);
-  add_pass(pipeline, [](const Stmt& whole) {
-    return replace_gpu_kernels(
-        whole, [](const ir::For* kernel) { return CheckProver().mutate(Stmt(kernel)); });
-  });
+  add_pass(pipeline,
+           [](const Stmt& whole) { return replace_gpu_kernels(whole, without_proven_checks); });
   if (!target.has_feature(Halide::Target::CUDA)) return;
-  add_pass(pipeline, [](const Stmt& whole) { return split_large_grids(access_as_words(whole)); });
+  add_pass(pipeline, [](const Stmt& whole) {
+    return divide_by_reciprocals(split_large_grids(access_as_words(whole)));
+  });
 }
 
 }  // namespace autokernel::schedules

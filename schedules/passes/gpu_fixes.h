@@ -8,6 +8,9 @@ namespace autokernel::schedules {
 // Halide leaves some barriers without a memory fence, which is a race in OpenCL and Metal.
 Stmt fence_barriers(const Stmt& statement);
 
+// Stops the build unless each of the kernel's assertions can be proved.
+Stmt without_proven_checks(const ir::For* kernel);
+
 // Halide emits PTX's wide accesses only for 32-bit lanes, so this views aligned vectors of smaller
 // elements as words.
 Stmt access_as_words(const Stmt& statement);

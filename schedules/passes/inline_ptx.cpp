@@ -45,12 +45,24 @@ std::string instruction_for(const std::vector<std::string>& block) {
   return text;
 }
 
+std::string encoded(const std::string& text) {
+  std::string name(kPrefix);
+  for (const unsigned char byte : text) name += {kDigits[byte / 16], kDigits[byte % 16]};
+  return name;
+}
+
 }  // namespace
 
 Expr ptx_value(Halide::Type type, const std::string& text, const std::vector<Expr>& arguments) {
-  std::string name(kPrefix);
-  for (const unsigned char byte : text) name += {kDigits[byte / 16], kDigits[byte % 16]};
-  return ir::Call::make(type, name, arguments, ir::Call::Extern);
+  return ir::Call::make(type, encoded(text), arguments, ir::Call::Extern);
+}
+
+Expr ptx_function(Halide::Type type, const std::string& text, const std::vector<Expr>& arguments) {
+  return ir::Call::make(type, encoded(text), arguments, ir::Call::PureExtern);
+}
+
+Expr warp_uniform(const Expr& value) {
+  return ptx_function(value.type(), "shfl.sync.idx.b32 $r, $0, 0, 31, -1;", {value});
 }
 
 Stmt ptx(const std::string& text, const std::vector<Expr>& arguments) {
@@ -101,7 +113,9 @@ std::string with_inline_ptx_expanded(const std::string& source) {
       result.insert(result.rfind("\n)", kernel_brace), ",\n\t" + text);
       kernel_brace += text.size() + 3;
     } else if (ir::starts_with(text, ".reg")) {
-      result.insert(kernel_brace + 2, '\t' + text + '\n');
+      // LLVM may have copied the call.
+      if (result.find(text, kernel_brace) == std::string::npos)
+        result.insert(kernel_brace + 2, '\t' + text + '\n');
     } else {
       result += '\t' + text + '\n';
     }

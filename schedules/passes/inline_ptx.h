@@ -12,6 +12,12 @@ namespace autokernel::schedules {
 Expr ptx_value(Halide::Type type, const std::string& text, const std::vector<Expr>& arguments = {});
 Stmt ptx(const std::string& text, const std::vector<Expr>& arguments = {});
 
+// The same for an instruction whose result follows from its arguments. It may be used in a Func.
+Expr ptx_function(Halide::Type type, const std::string& text, const std::vector<Expr>& arguments);
+
+// A value that a whole warp shares. Saying so keeps it in uniform registers.
+Expr warp_uniform(const Expr& value);
+
 // The text of such a call; empty for any other.
 std::string ptx_in(const ir::Call* call);
 

@@ -3,41 +3,41 @@
 #include <random>
 
 #include "schedules/passes/matrix_ptx.h"
-#include "schedules/tiling.h"
+#include "schedules/passes/thread_indices.h"
 
 namespace autokernel::schedules {
 namespace {
 
 constexpr const char* kMatrixPass = "use_matrix_instructions";
 
-int evaluated(const Expr& index, const std::map<std::string, Expr>& point) {
-  const auto value = ir::as_const_int(ir::simplify(ir::substitute(point, index)));
-  if (!value)
-    stop(kMatrixPass, "an index depends on more than the thread and the tile's loops", index);
-  return static_cast<int>(*value);
-}
-
 void check_tile(const MatrixProduct& product) {
   const MatrixTile& tile = product.tile;
   const bool whole = tile.warp_rows > 0 && tile.warp_columns > 0 &&
                      tile.rows % tile.warp_rows == 0 && tile.columns % tile.warp_columns == 0 &&
-                     tile.warp_rows % 16 == 0 && tile.warp_columns % 16 == 0;
+                     tile.warp_rows % 16 == 0 &&
+                     tile.warp_columns % (tile.by_warp_groups ? 8 : 16) == 0;
   const bool suits_groups = tile.warp_rows == 16 && tile.warp_columns == tile.columns &&
                             tile.rows % 64 == 0 && tile.columns <= 256;
   if (!whole || (tile.by_warp_groups && !suits_groups))
     stop(kMatrixPass, "the instructions have no such tile");
-  if (product.element.type.bits() == 32 && !(product.a.dense_along_k && product.b.dense_along_k)) {
+  if (product.element.type.bits() == 32 && !(product.a.dense_along_k && product.b.dense_along_k))
     stop(kMatrixPass, "TF32 operands must be dense along K");
-  }
+  if (product.b.in_fragments || (product.a.in_fragments && (product.element.type.bits() != 16 ||
+                                                            tile.warp_columns != tile.columns)))
+    stop(kMatrixPass, "only A can be in fragments, of 16 bits and whole rows");
 }
 
 class Tensorizer : public ScopedMutator {
  public:
-  Tensorizer(const MatrixProduct& product, const std::string& step, const Halide::Target& target)
+  Tensorizer(const Stmt& kernel, const MatrixProduct& product, const std::string& step,
+             const Halide::Target& target)
       : product_(product),
         step_(step),
         target_(target),
-        depth_(kMatrixRowBytes / product.element.type.bytes()) {}
+        threads_(thread_loop_of(kernel, kMatrixPass)) {
+    if (!ir::is_const(threads_->extent, product.tile.threads()))
+      stop(kMatrixPass, "expected one loop over the tile's threads", threads_->extent);
+  }
 
   int products = 0;
 
@@ -46,67 +46,52 @@ class Tensorizer : public ScopedMutator {
 
   bool is_sums(const std::string& buffer) const { return is_buffer_of(buffer, product_.sums); }
 
-  Stmt visit(const ir::Allocate* op) override {
-    return is_sums(op->name) ? mutate(op->body) : IRMutator::visit(op);
-  }
-  Stmt visit(const ir::Free* op) override {
-    return is_sums(op->name) ? ir::Evaluate::make(0) : Stmt(op);
-  }
-
   Stmt visit(const ir::For* loop) override {
-    if (loop->for_type == ir::ForType::GPUThread) {
-      if (!thread_.empty() || !ir::is_const(loop->extent, product_.tile.threads())) {
-        stop(kMatrixPass, "expected one loop over the tile's threads", loop->extent);
-      }
-      thread_ = loop->name;
+    std::vector<const ir::Store*> stores;
+    for_each_node<ir::Store>(loop->body, [&](const ir::Store* op) { stores.push_back(op); });
+    if (stores.size() != 1 || !is_sums(stores[0]->name)) {
+      const ir::ScopedValue<bool> inside(in_step_, in_step_ || is_loop_over(loop, step_));
+      return IRMutator::visit(loop);
     }
-    if (is_loop_over(loop, step_)) {
-      return ir::Block::make(zero_sums(product_.tile),
-                             with_bounds(loop, loop->min, loop->extent, within_step(loop->body)));
+    if (ir::is_const_zero(stores[0]->value)) {
+      starts_in_step_ = in_step_;
+      overwrites_ = in_step_;
+      return in_step_ ? ir::Evaluate::make(0) : zero_sums(product_);
     }
-    bool updates = false;
-    for_each_node<ir::Store>(loop->body,
-                             [&](const ir::Store* op) { updates |= is_sums(op->name); });
-    if (!in_step_ || !updates) return IRMutator::visit(loop);
+    if (!in_step_ || products > 0)
+      stop(kMatrixPass, "the sums must start at zero, or in fragments", stores[0]->value);
     const auto extent = ir::as_const_int(loop->extent);
     if (!extent || !ir::is_const_zero(loop->min))
       stop(kMatrixPass, loop->name + " has no constant bounds");
-    nest_[loop->name] = static_cast<int>(*extent);
+    nest_.emplace_back(loop->name, static_cast<int>(*extent));
     const Stmt body = mutate(loop->body);
-    nest_.erase(loop->name);
+    nest_.pop_back();
     // The loops go, and with them the lets that only they could use.
-    return nest_.empty() ? multiply_step(product_, ir::Variable::make(Halide::Int(32), thread_))
-                         : body;
-  }
-
-  Stmt within_step(const Stmt& body) {
-    const ir::ScopedValue<bool> inside(in_step_, true);
-    return mutate(body);
+    if (!nest_.empty()) return body;
+    return multiply_step(product_, {variable_of(threads_->name), overwrites_, starts_in_step_});
   }
 
   Stmt visit(const ir::IfThenElse* op) override {
-    const ir::ScopedValue<bool> inside(conditional_, conditional_ || in_step_);
+    if (!nest_.empty()) stop(kMatrixPass, "the product's loops have a condition", op->condition);
     return IRMutator::visit(op);
   }
 
   Stmt visit(const ir::Store* op) override {
-    if (!nest_.empty() && !is_sums(op->name))
-      stop(kMatrixPass, "the product's loops also write " + op->name);
-    if (!is_sums(op->name)) return IRMutator::visit(op);
-    if (!nest_.empty() && !conditional_) {
-      check_product(op);
-      ++products;
-    } else if (in_step_ || products > 0 || !ir::is_const_zero(op->value)) {
-      stop(kMatrixPass, "the sums must start at zero, and change only in a plain nest of loops",
-           op->value);
+    if (nest_.empty()) {
+      starts_in_step_ |= is_sums(op->name) && in_step_ && products == 0;
+      return IRMutator::visit(op);
     }
-    return ir::Evaluate::make(0);
+    check_product(op);
+    ++products;
+    return op;
   }
 
-  // Where an operand's tile has K index `k` of row or column `across`.
-  int index_in(const MatrixOperand& operand, int across, int k) const {
-    return operand.dense_along_k ? across * depth_ + k
-                                 : (across / 64 * depth_ + k) * 64 + across % 64;
+  // Where an operand's tile has K index `k` of row or column `across`, of `extent`.
+  int index_in(const MatrixOperand& operand, int extent, int across, int k) const {
+    const int row = kMatrixRowBytes / product_.element.type.bytes();
+    if (operand.in_fragments) return across * product_.depth + k;
+    return operand.dense_along_k ? (k / row * extent + across) * row + k % row
+                                 : (across / row * product_.depth + k) * row + across % row;
   }
 
   void check_product(const ir::Store* store) const {
@@ -128,103 +113,78 @@ class Tensorizer : public ScopedMutator {
       return ir::simplify(ir::lower_intrinsics(ir::find_intrinsics(term)));
     };
     const Expr sum = ir::Variable::make(Halide::Float(32), product_.sums);
-    if (!ir::equal(plain(formula), plain(sum + factor(product_.a) * factor(product_.b)))) {
+    if (!ir::equal(plain(formula), plain(sum + factor(product_.a) * factor(product_.b))))
       stop(kMatrixPass, "the update is not sum + a * b", formula);
-    }
 
-    std::map<std::string, int> loops = nest_;
-    loops[thread_] = product_.tile.threads();
-    int64_t points = 1;
-    for (const auto& [name, extent] : loops) points *= extent;
-    if (points != int64_t{product_.tile.rows} * product_.tile.columns * depth_)
+    const MatrixTile& tile = product_.tile;
+    int64_t points = tile.threads();
+    for (const auto& [name, extent] : nest_) points *= extent;
+    if (points != int64_t{tile.rows} * tile.columns * product_.depth ||
+        nest_.back().second != product_.depth)
       stop(kMatrixPass, "the loops do not cover the tile");
     std::mt19937 random(1);
+    const Expr place = expanded(store->index);
     for (int sample = 0; sample < 100; ++sample) {
-      std::map<std::string, Expr> point;
-      for (const auto& [name, extent] : loops) point[name] = static_cast<int>(random() % extent);
-      const int at = evaluated(expanded(store->index), point);
-      const int left = evaluated(indices.at(product_.a.func), point);
-      const int k = (product_.a.dense_along_k ? left : left / 64) % depth_;
-      if (evaluated(indices.at(product_.sums), point) != at ||
-          left != index_in(product_.a, at / product_.tile.columns, k) ||
-          evaluated(indices.at(product_.b.func), point) !=
-              index_in(product_.b, at % product_.tile.columns, k)) {
+      LoopPoint point{{threads_->name, static_cast<int>(random() % tile.threads())}};
+      int k = 0;
+      for (const auto& [name, extent] : nest_)
+        point[name] = k = static_cast<int>(random() % extent);
+      const auto found = [&](const std::string& func) {
+        return index_at(indices.at(func), point, kMatrixPass);
+      };
+      const int at = index_at(place, point, kMatrixPass);
+      if (found(product_.sums) != at ||
+          found(product_.a.func) != index_in(product_.a, tile.rows, at / tile.columns, k) ||
+          found(product_.b.func) != index_in(product_.b, tile.columns, at % tile.columns, k))
         stop(kMatrixPass, "a tile is not laid out as the instructions need", value);
-      }
     }
   }
 
   Expr visit(const ir::Load* op) override {
-    if (!is_sums(op->name)) return IRMutator::visit(op);
-    if (in_step_ || products == 0) stop(kMatrixPass, "the sums are read before they are complete");
-    std::vector<Expr> lanes;
-    lanes.reserve(op->type.lanes());
-    const Expr index = ir::simplify(expanded(op->index));
-    for (int lane = 0; lane < op->type.lanes(); ++lane) {
-      lanes.push_back(
-          read_sum(own_register(op->type.is_vector() ? ir::extract_lane(index, lane) : index)));
-    }
-    return ir::Shuffle::make_concat(lanes);
-  }
-
-  // The register that `index` means, which must be the same in every thread.
-  int own_register(const Expr& index) {
-    const MatrixTile& tile = product_.tile;
-    const int first = evaluated(index, {{thread_, 0}});
-    const Expr shift = ir::simplify(index - first);
-    std::vector<int>& shifts = shifts_[shift];
-    for (int thread = static_cast<int>(shifts.size()); thread < tile.threads(); ++thread) {
-      shifts.push_back(evaluated(shift, {{thread_, thread}}));
-    }
-    const int number = register_of(tile, 0, first / tile.columns, first % tile.columns);
-    for (int thread = 0; thread < tile.threads(); ++thread) {
-      const int at = first + shifts[thread];
-      if (number < 0 || register_of(tile, thread, at / tile.columns, at % tile.columns) != number) {
-        stop(kMatrixPass, "a thread reads a sum that it does not hold", index);
-      }
-    }
-    return number;
+    if (is_sums(op->name) && !starts_in_step_ && (in_step_ || products == 0))
+      stop(kMatrixPass, "the sums are read before they are complete");
+    return IRMutator::visit(op);
   }
 
   const MatrixProduct& product_;
   const std::string& step_;
   const Halide::Target& target_;
-  const int depth_;
-  std::string thread_;
-  bool in_step_ = false;
-  bool conditional_ = false;
-  std::map<std::string, int> nest_;  // The product's loops around the node being visited.
-  std::map<Expr, std::vector<int>, ir::IRDeepCompare> shifts_;  // Each thread's value of an index.
+  const ir::For* threads_;
+  bool in_step_ = false, starts_in_step_ = false, overwrites_ = false;
+  std::vector<std::pair<std::string, int>> nest_;  // The product's loops, outermost first.
 };
 
 }  // namespace
 
-void hold_as_fragments(Halide::Stage stage, const Halide::Var& column, const Halide::Var& row,
-                       const Halide::Var& thread, const MatrixTile& tile) {
-  const auto whole = Halide::TailStrategy::RoundUp;
-  const Halide::Var pair("pair"), quad("quad"), square("square"), line("line"), half("half");
-  stage.split(column, column, square, tile.warp_columns, whole)
-      .split(square, square, quad, 8)
-      .split(quad, quad, pair, 2)
-      .split(row, row, half, tile.warp_rows, whole)
-      .split(half, half, line, 8)
-      .reorder(pair, square, half, quad, line, column, row)
-      .vectorize(pair)
-      .unroll(square)
-      .unroll(half);
-  fuse_all(stage, {quad, line, column, row}, thread);
-  stage.gpu_threads(thread).never_partition_all();
+void leave_to_matrix_instructions(Halide::Stage stage, const Halide::Var& column,
+                                  const Halide::Var& row, const Halide::Var& thread,
+                                  const MatrixTile& tile,
+                                  const std::vector<Halide::RVar>& k_and_step) {
+  const Halide::Var point("point");
+  std::vector<Halide::VarOrRVar> loops{point, thread};
+  if (!k_and_step.empty()) loops.insert(loops.begin(), k_and_step[0]);
+  if (k_and_step.size() > 1) loops.emplace_back(k_and_step[1]);
+  stage.fuse(column, row, point)
+      .split(point, point, thread, tile.threads(), Halide::TailStrategy::RoundUp)
+      .reorder(loops)
+      .gpu_threads(thread)
+      .never_partition_all();
 }
 
-void use_matrix_instructions(const Halide::Pipeline& pipeline, const MatrixProduct& product,
+void use_matrix_instructions(const Halide::Pipeline& pipeline, const MatrixProduct& given,
                              const std::string& loop, const Halide::Target& target) {
+  MatrixProduct product = given;
+  if (product.depth == 0) product.depth = kMatrixRowBytes / product.element.type.bytes();
   check_tile(product);
   add_pass(pipeline, [product, loop, target](const Stmt& statement) {
     return replace_kernel_with_loop(statement, kMatrixPass, loop, [&](const ir::For* kernel) {
-      Tensorizer tensorizer(product, loop, target);
-      const Stmt result = tensorizer.mutate(Stmt(kernel));
+      Tensorizer tensorizer(kernel, product, loop, target);
+      const Stmt multiplied = tensorizer.mutate(Stmt(kernel));
       if (tensorizer.products != 1) stop(kMatrixPass, "expected one update of " + product.sums);
-      return result;
+      const Stmt result = in_fragments(multiplied, product.sums, product.tile);
+      MatrixTile of_a = product.tile;
+      of_a.columns = of_a.warp_columns = product.depth;
+      return product.a.in_fragments ? in_fragments(result, product.a.func, of_a) : result;
     });
   });
 }

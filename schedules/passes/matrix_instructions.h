@@ -1,29 +1,21 @@
-// Tensor cores, for a block's product of two staged tiles.
+// Tensor cores, for a block's product of two tiles.
 #pragma once
 
 #include "schedules/elements.h"
-#include "schedules/passes/ir.h"
+#include "schedules/passes/fragments.h"
 
 namespace autokernel::schedules {
 
-// How a block shares its tile of sums out. Each warp has `warp_rows` by `warp_columns` of it.
-struct MatrixTile {
-  // wgmma, which needs sm_90a and warps of 16 whole rows; or else mma.sync, from sm_80.
-  bool by_warp_groups = false;
-  int rows = 0;
-  int columns = 0;
-  int warp_rows = 0;
-  int warp_columns = 0;
-
-  int threads() const { return rows / warp_rows * (columns / warp_columns) * 32; }
-};
-
-// A step's tile of one operand, in rows of 128 bytes.
+// A step's tile of one operand. In shared memory it lies in panels, whose rows have 128 bytes.
 struct MatrixOperand {
   std::string func;
 
-  // Dense along K: (k, row or column). Otherwise, for 16-bit elements, it is in_panels() of 64.
+  // Dense along K: (k, row or column, panel). Otherwise, for 16-bit elements, (row or column, k,
+  // panel).
   bool dense_along_k = true;
+
+  // For A, of 16 bits: it is (k, row), and held as fragments by warps that have whole rows.
+  bool in_fragments = false;
 };
 
 struct MatrixProduct {
@@ -32,17 +24,21 @@ struct MatrixProduct {
   std::string sums;  // (column, row), computed for the block in MemoryType::Register.
   MatrixOperand a;
   MatrixOperand b;
+  int depth = 0;  // Of a step, if that is not 128 bytes.
 };
 
-// Gives each thread the points of `stage`'s tile whose sums it holds, as unrolled pairs. Whatever
-// reads the sums must be scheduled so.
-void hold_as_fragments(Halide::Stage stage, const Halide::Var& column, const Halide::Var& row,
-                       const Halide::Var& thread, const MatrixTile& tile);
-
-// Replaces the loops that add a step's products to the sums, which start at zero. Follow it with
+// Replaces the loops that add a step's products to the sums, of which K's is the innermost. Sums
+// that start at zero may do so in any order, and all other accesses must be to fragments. If the
+// sums outlive a step of `loop`, wgmma's reads go on during the next step. Follow it with
 // stage_asynchronously(), swizzled. Stops the build unless the loops are that product, in those
-// layouts, and each thread reads only its own fragments.
+// layouts.
 void use_matrix_instructions(const Halide::Pipeline& pipeline, const MatrixProduct& product,
                              const std::string& loop, const Halide::Target& target);
+
+// Schedules a product's update, and its start if that is zero, as that pass takes them.
+void leave_to_matrix_instructions(Halide::Stage stage, const Halide::Var& column,
+                                  const Halide::Var& row, const Halide::Var& thread,
+                                  const MatrixTile& tile,
+                                  const std::vector<Halide::RVar>& k_and_step = {});
 
 }  // namespace autokernel::schedules

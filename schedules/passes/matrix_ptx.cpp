@@ -8,17 +8,12 @@ namespace {
 
 using std::to_string;
 
-// One instruction takes 32 bytes of K, so a step has four.
-constexpr int kSlices = kMatrixRowBytes / 32;
-constexpr int kPanelBytes = 64 * kMatrixRowBytes;
+// One instruction takes a slice of 32 bytes of K.
+constexpr int kSlicesInRow = kMatrixRowBytes / 32;
 
 int sum_count(const MatrixTile& tile) { return tile.warp_rows * tile.warp_columns / 32; }
-
-// "{%a4, %a5}".
-std::string registers(const std::string& name, int first, int count) {
-  std::string list;
-  for (int i = 0; i < count; ++i) list += (i == 0 ? "{%" : ",%") + name + to_string(first + i);
-  return list + "}";
+int slices_of(const MatrixProduct& product) {
+  return product.depth * product.element.type.bytes() / 32;
 }
 
 bool is_tf32(const MatrixProduct& product) { return product.element.type.bits() == 32; }
@@ -30,91 +25,110 @@ std::string shape_and_types(const MatrixProduct& product, const std::string& lay
   return (is_tf32(product) ? "k8" : "k16") + layouts + ".f32" + type + type;
 }
 
+// An operand's tile in shared memory.
+struct Panels : MatrixOperand {
+  Panels(const MatrixOperand& operand, int extent, int depth)
+      : MatrixOperand(operand), bytes((dense_along_k ? extent : depth) * kMatrixRowBytes) {}
+
+  int bytes;  // Of one.
+};
+
 // wgmma's descriptor of a swizzled tile: its address, the distance between panels, and that between
-// groups of eight rows, each in units of 16 bytes.
-Expr descriptor(const MatrixOperand& operand, const Expr& start, int slice) {
-  const Expr offset = start + slice * (operand.dense_along_k ? 32 : 16 * kMatrixRowBytes);
-  const uint64_t panels = operand.dense_along_k ? 1 : kPanelBytes / 16;
-  const uint64_t fields =
-      panels << 16 | uint64_t{8 * kMatrixRowBytes / 16} << 32 | uint64_t{1} << 62;
-  return Halide::cast<uint64_t>(Halide::cast<uint32_t>(slot_address(operand.func) + offset) >> 4) |
-         Expr(fields);
+// groups of eight rows, each in units of 16 bytes. As a register, for the instruction's text.
+std::string descriptor(const std::string& name, const std::string& address, const Panels& tile,
+                       int slice) {
+  const int offset = tile.dense_along_k
+                         ? slice / kSlicesInRow * tile.bytes + slice % kSlicesInRow * 32
+                         : slice * 16 * kMatrixRowBytes;
+  const int panels = tile.dense_along_k ? 1 : tile.bytes / 16;
+  constexpr int kGroupsAndSwizzle = 8 * kMatrixRowBytes / 16 | 1 << 30;
+  return "add.s32 low, " + address + ", " + to_string(panels << 16 | offset / 16) + "; mov.b64 " +
+         name + ", {low, " + to_string(kGroupsAndSwizzle) + "}; ";
 }
 
-Stmt multiply_by_warp_groups(const MatrixProduct& product, const Expr& thread) {
+Stmt multiply_by_warp_groups(const MatrixProduct& product, const MatrixStep& step) {
+  const MatrixTile& tile = product.tile;
+  const Panels a(product.a, tile.rows, product.depth), b(product.b, tile.columns, product.depth);
   std::string transposes;
-  if (!is_tf32(product)) {
-    for (const MatrixOperand* operand : {&product.a, &product.b})
+  for (const Panels* operand : {&a, &b}) {
+    if (!is_tf32(product) && !operand->in_fragments)
       transposes += operand->dense_along_k ? ", 0" : ", 1";
   }
-  const std::string multiply = "wgmma.mma_async.sync.aligned.m64n" +
-                               to_string(product.tile.columns) + shape_and_types(product, "") +
-                               " " + registers("sum", 0, sum_count(product.tile)) +
-                               ", $0, $1, 1, 1, 1" + transposes + ";";
-  // The same in a whole warp, and saying so keeps it in uniform registers.
-  const Expr group =
-      ptx_value(Halide::Int(32), "shfl.sync.idx.b32 $r, $0, 0, 31, -1;", {thread / 128});
-  const Expr known = ir::Variable::make(Halide::Int(32), "warp_group");
-  std::vector<Stmt> work{ptx(".target sm_90a"), ptx("wgmma.fence.sync.aligned;")};
-  for (int slice = 0; slice < kSlices; ++slice) {
-    // In either layout, a group's 64 rows of A are as large as a panel.
-    work.push_back(ptx(multiply, {descriptor(product.a, known * kPanelBytes, slice),
-                                  descriptor(product.b, 0, slice)}));
+  std::string text = "{ .reg .b32 low; .reg .b64 left, right; wgmma.fence.sync.aligned;\n\t";
+  for (int slice = 0; slice < slices_of(product); ++slice) {
+    text += descriptor("right", "$0", b, slice);
+    if (!a.in_fragments) text += descriptor("left", "$1", a, slice);
+    text += "wgmma.mma_async.sync.aligned.m64n" + to_string(tile.columns) +
+            shape_and_types(product, "") + " " + fragment_list(product.sums, 0, sum_count(tile)) +
+            ", " + (a.in_fragments ? fragment_list(a.func, 4 * slice, 4) : "left") + ", right, " +
+            (step.overwrites && slice == 0 ? "0" : "1") + ", 1, 1" + transposes + ";\n\t";
   }
-  work.push_back(ptx("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;"));
-  return ir::LetStmt::make("warp_group", group, ir::Block::make(work));
+  text += "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned " +
+          to_string(step.finishes ? 0 : 1) + "; }";
+  std::vector<Expr> addresses{slot_address(b.func) >> 4};
+  if (!a.in_fragments) {
+    const int group_bytes = a.dense_along_k ? 64 * kMatrixRowBytes : a.bytes;
+    addresses.push_back((slot_address(a.func) + warp_uniform(step.thread / 128) * group_bytes) >>
+                        4);
+  }
+  return ir::Block::make(ptx(".target sm_90a"), ptx(text, addresses));
 }
 
 // Loads 16 rows or columns by one slice of K, as four squares of 8 by 16 bytes. Each eighth of the
 // warp addresses one. mma.sync wants them down and then along K for A, and the other way for B.
-Stmt load_fragments(const MatrixOperand& operand, const std::string& into, const Expr& warp_start,
+Stmt load_fragments(const Panels& operand, const std::string& into, const Expr& warp_start,
                     int start, int slice, const Expr& lane, bool second_is_along_k) {
   const Expr low = (lane >> 3) & 1;
   const Expr high = lane >> 4;
   const Expr along_k = second_is_along_k ? low : high;
   const Expr across = second_is_along_k ? high : low;
   const Expr line = lane & 7;
-  const int rows = operand.dense_along_k ? start : 16 * slice;
+  int fixed = 16 * slice * kMatrixRowBytes;
   Expr offset;
   if (operand.dense_along_k) {
-    offset =
-        (warp_start + across * 8 + line) * kMatrixRowBytes + ((along_k + 2 * slice) ^ line) * 16;
+    fixed = slice / kSlicesInRow * operand.bytes + start * kMatrixRowBytes;
+    offset = (warp_start + across * 8 + line) * kMatrixRowBytes +
+             ((along_k + 2 * (slice % kSlicesInRow)) ^ line) * 16;
   } else {
-    const Expr square = (warp_start + start) / 8 + across;
-    offset = (square >> 3) * kPanelBytes + (along_k * 8 + line) * kMatrixRowBytes +
+    fixed += start / 64 * operand.bytes;
+    const Expr square = (warp_start + start % 64) / 8 + across;
+    offset = (square >> 3) * operand.bytes + (along_k * 8 + line) * kMatrixRowBytes +
              ((square & 7) ^ line) * 16;
   }
   return ptx(std::string("ldmatrix.sync.aligned.m8n8.x4") +
                  (operand.dense_along_k ? "" : ".trans") + ".shared.b16 " + into + ", [$0+" +
-                 to_string(rows * kMatrixRowBytes) + "];",
+                 to_string(fixed) + "];",
              {slot_address(operand.func) + offset});
 }
 
-Stmt multiply_by_warps(const MatrixProduct& product, const Expr& thread) {
+Stmt multiply_by_warps(const MatrixProduct& product, const MatrixStep& step) {
   const MatrixTile& tile = product.tile;
-  const int down = tile.warp_rows / 16;
-  const int across = tile.warp_columns / 8;
-  const Expr warp = thread / 32;
+  const Panels a(product.a, tile.rows, product.depth), b(product.b, tile.columns, product.depth);
+  const int down = tile.warp_rows / 16, across = tile.warp_columns / 8;
   const int warps_across = tile.columns / tile.warp_columns;
-  std::vector<Stmt> work{
-      ptx(".reg .b32 %left<" + to_string(4 * down) + ">, %right<" + to_string(2 * across) + ">;")};
-  for (int slice = 0; slice < kSlices; ++slice) {
-    for (int i = 0; i < down; ++i) {
-      work.push_back(load_fragments(product.a, registers("left", 4 * i, 4),
-                                    warp / warps_across * tile.warp_rows, 16 * i, slice,
-                                    thread & 31, false));
+  const Expr warp = step.thread / 32, lane = step.thread & 31;
+  const std::string left = product.sums + "_left", right = product.sums + "_right";
+  std::vector<Stmt> work{declare_fragments(left, 4 * down), declare_fragments(right, 2 * across)};
+  if (step.overwrites) work.push_back(zero_sums(product));
+  for (int slice = 0; slice < slices_of(product); ++slice) {
+    for (int i = 0; i < down && !a.in_fragments; ++i) {
+      work.push_back(load_fragments(a, fragment_list(left, 4 * i, 4),
+                                    warp / warps_across * tile.warp_rows, 16 * i, slice, lane,
+                                    false));
     }
     for (int j = 0; j < across / 2; ++j) {
-      work.push_back(load_fragments(product.b, registers("right", 4 * j, 4),
-                                    warp % warps_across * tile.warp_columns, 16 * j, slice,
-                                    thread & 31, true));
+      work.push_back(load_fragments(b, fragment_list(right, 4 * j, 4),
+                                    warp % warps_across * tile.warp_columns, 16 * j, slice, lane,
+                                    true));
     }
     std::string text;
     for (int i = 0; i < down * across; ++i) {
-      const std::string sums = registers("sum", 4 * i, 4);
-      text += "mma.sync.aligned.m16n8" + shape_and_types(product, ".row.col") + ".f32 " + sums +
-              ", " + registers("left", i / across * 4, 4) + ", " +
-              registers("right", i % across * 2, 2) + ", " + sums + ";\n\t";
+      const std::string sums = fragment_list(product.sums, 4 * i, 4);
+      text +=
+          "mma.sync.aligned.m16n8" + shape_and_types(product, ".row.col") + ".f32 " + sums + ", " +
+          (a.in_fragments ? fragment_list(a.func, (i / across * slices_of(product) + slice) * 4, 4)
+                          : fragment_list(left, i / across * 4, 4)) +
+          ", " + fragment_list(right, i % across * 2, 2) + ", " + sums + ";\n\t";
     }
     work.push_back(ptx(text));
   }
@@ -123,30 +137,15 @@ Stmt multiply_by_warps(const MatrixProduct& product, const Expr& thread) {
 
 }  // namespace
 
-// Both instructions give a warp squares of 16 by 8. Lane 4 g + q holds columns 2 q and 2 q + 1 of
-// rows g and g + 8.
-int register_of(const MatrixTile& tile, int thread, int row, int column) {
-  const int warp =
-      row / tile.warp_rows * (tile.columns / tile.warp_columns) + column / tile.warp_columns;
-  if (thread != warp * 32 + row % 8 * 4 + column % 8 / 2) return -1;
-  const int square =
-      row % tile.warp_rows / 16 * (tile.warp_columns / 8) + column % tile.warp_columns / 8;
-  return square * 4 + row % 16 / 8 * 2 + column % 2;
-}
-
-Stmt zero_sums(const MatrixTile& tile) {
+Stmt zero_sums(const MatrixProduct& product) {
   std::string text;
-  for (int i = 0; i < sum_count(tile); ++i) text += "mov.b32 %sum" + to_string(i) + ", 0; ";
-  return ir::Block::make(ptx(".reg .f32 %sum<" + to_string(sum_count(tile)) + ">;"), ptx(text));
+  for (int i = 0; i < sum_count(product.tile); ++i)
+    text += "mov.b32 " + fragment_name(product.sums, i) + ", 0; ";
+  return ptx(text);
 }
 
-Expr read_sum(int number) {
-  return ptx_value(Halide::Float(32), "mov.b32 $r, %sum" + to_string(number) + ";");
-}
-
-Stmt multiply_step(const MatrixProduct& product, const Expr& thread) {
-  return (product.tile.by_warp_groups ? multiply_by_warp_groups : multiply_by_warps)(product,
-                                                                                     thread);
+Stmt multiply_step(const MatrixProduct& product, const MatrixStep& step) {
+  return (product.tile.by_warp_groups ? multiply_by_warp_groups : multiply_by_warps)(product, step);
 }
 
 }  // namespace autokernel::schedules

@@ -7,13 +7,15 @@ namespace autokernel::schedules {
 
 constexpr int kMatrixRowBytes = 128;
 
-// Which of its registers holds a sum, or -1 if this thread does not hold it.
-int register_of(const MatrixTile& tile, int thread, int row, int column);
+Stmt zero_sums(const MatrixProduct& product);
 
-Stmt zero_sums(const MatrixTile& tile);
-Expr read_sum(int number);
+struct MatrixStep {
+  Expr thread;
+  bool overwrites;  // The sums hold nothing yet.
+  bool finishes;    // They are read before the next step.
+};
 
 // Adds the product of the current slot's tiles.
-Stmt multiply_step(const MatrixProduct& product, const Expr& thread);
+Stmt multiply_step(const MatrixProduct& product, const MatrixStep& step);
 
 }  // namespace autokernel::schedules

@@ -4,14 +4,46 @@ namespace autokernel::schedules {
 
 using Halide::MemoryType;
 
-Ring::Ring(const AsyncStaging& staging, const ir::For* kernel) : staging_(staging) {
+SharedMemory shared_memory_of(const Stmt& kernel) {
+  SharedMemory memory;
+  for_each_node<ir::Allocate>(kernel, [&](const ir::Allocate* op) {
+    if (op->memory_type != MemoryType::GPUShared) return;
+    memory = {op->name, op->constant_allocation_size() * op->type.bytes()};
+    if (memory.bytes == 0) stop("stage_asynchronously", "shared memory has no constant size");
+  });
+  return memory;
+}
+
+Stmt with_shared_memory(const Stmt& kernel, const SharedMemory& memory) {
+  bool resized = false;
+  const Stmt result = replace_nodes<ir::Allocate>(kernel, [&](const ir::Allocate* op) -> Stmt {
+    if (op->name != memory.name) return op;
+    resized = true;
+    return ir::Allocate::make(op->name, op->type, op->memory_type,
+                              {memory.bytes / op->type.bytes()}, op->condition, op->body);
+  });
+  return replace_nodes<ir::For>(result, [&](const ir::For* loop) -> Stmt {
+    if (resized || !ir::ends_with(loop->name, ir::gpu_block_name(0))) return loop;
+    return with_bounds(loop, loop->min, loop->extent,
+                       ir::Allocate::make(memory.name, Halide::UInt(8), MemoryType::GPUShared,
+                                          {memory.bytes}, ir::const_true(), loop->body));
+  });
+}
+
+Stmt without_buffer(const Stmt& statement, const std::string& buffer) {
+  const auto unless_named = [&](const auto* op) {
+    return op->name == buffer ? ir::Evaluate::make(0) : Stmt(op);
+  };
+  const Stmt unused =
+      replace_nodes<ir::Free>(replace_nodes<ir::Store>(statement, unless_named), unless_named);
+  return replace_nodes<ir::Allocate>(
+      unused, [&](const ir::Allocate* op) { return op->name == buffer ? op->body : Stmt(op); });
+}
+
+Ring::Ring(const AsyncStaging& staging, const ir::For* kernel)
+    : staging_(staging), shared_(shared_memory_of(kernel)) {
   for_each_node<ir::Allocate>(Stmt(kernel), [&](const ir::Allocate* op) {
     const int bytes = op->constant_allocation_size() * op->type.bytes();
-    if (op->memory_type == MemoryType::GPUShared) {
-      if (bytes == 0) stop(kPass, "shared memory has no constant size");
-      shared_ = op->name;
-      shared_bytes_ = bytes;
-    }
     for (const std::string& func : staging.funcs) {
       if (!is_buffer_of(op->name, func)) continue;
       if (bytes == 0) stop(kPass, func + " has no constant size");
@@ -19,44 +51,22 @@ Ring::Ring(const AsyncStaging& staging, const ir::For* kernel) : staging_(stagin
       slot_bytes_ += (bytes + kSwizzleBytes - 1) / kSwizzleBytes * kSwizzleBytes;
     }
   });
-  shared_bytes_ = std::max(shared_bytes_, staging.slots * slot_bytes_);
-  for_each_node<ir::For>(Stmt(kernel), [&](const ir::For* loop) {
-    if (loop->for_type != ir::ForType::GPUThread) return;
-    thread_ = loop->name;
-    threads_ = static_cast<int>(ir::as_const_int(loop->extent).value_or(0));
-  });
+  shared_.bytes = std::max(shared_.bytes, staging.slots * slot_bytes_);
   if (places_.size() != staging.funcs.size())
     stop(kPass, "a staged Func is not stored in registers");
   bool shared_in_use = false;
   for (const Access& access : accesses_in(kernel)) {
-    if (shared_in_use && places_.count(access.buffer) > 0) {
+    if (shared_in_use && places_.count(access.buffer) > 0)
       stop(kPass, "other shared memory is in use before the loop ends");
-    }
-    shared_in_use |= access.buffer == shared_;
+    shared_in_use |= access.buffer == shared_.name;
   }
 }
 
 Stmt Ring::rewrite(const ir::For* kernel) {
   Stmt result = replace_loops(kernel, kPass, staging_.loop,
                               [&](const ir::For* loop) { return pipelined(loop); });
-  bool resized = false;
-  result = replace_nodes<ir::Allocate>(result, [&](const ir::Allocate* op) -> Stmt {
-    if (places_.count(op->name) > 0) return op->body;
-    if (op->name != shared_) return op;
-    resized = true;
-    return ir::Allocate::make(shared_, op->type, op->memory_type,
-                              {shared_bytes_ / op->type.bytes()}, op->condition, op->body);
-  });
-  result = replace_nodes<ir::Free>(result, [&](const ir::Free* op) {
-    return places_.count(op->name) > 0 ? ir::Evaluate::make(0) : Stmt(op);
-  });
-  result = replace_nodes<ir::For>(result, [&](const ir::For* loop) -> Stmt {
-    if (resized || !ir::ends_with(loop->name, ir::gpu_block_name(0))) return loop;
-    return with_bounds(loop, loop->min, loop->extent,
-                       ir::Allocate::make(shared_, Halide::UInt(8), MemoryType::GPUShared,
-                                          {shared_bytes_}, ir::const_true(), loop->body));
-  });
-  return with_sources(result);
+  for (const auto& [buffer, place] : places_) result = without_buffer(result, buffer);
+  return with_sources(with_shared_memory(result, shared_));
 }
 
 Expr Ring::address_of(const std::string& buffer, const Expr& index, Halide::Type type) const {
@@ -82,8 +92,9 @@ Stmt Ring::computing(const Stmt& step) const {
     const Expr start =
         address_of(op->name, lanes > 1 ? vector_start(op, op->type) : op->index, op->type) /
         op->type.bytes();
-    return ir::Load::make(op->type, shared_, lanes > 1 ? ir::Ramp::make(start, 1, lanes) : start,
-                          {}, {}, op->predicate, {lanes, 0});
+    return ir::Load::make(op->type, shared_.name,
+                          lanes > 1 ? ir::Ramp::make(start, 1, lanes) : start, {}, {},
+                          op->predicate, {lanes, 0});
   });
 }
 

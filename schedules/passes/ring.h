@@ -1,4 +1,4 @@
-// What the two kinds of asynchronous staging share: a ring of slots in shared memory.
+// A ring of slots in shared memory, and what the two kinds of asynchronous staging share.
 #pragma once
 
 #include <map>
@@ -6,6 +6,18 @@
 #include "schedules/passes/async_staging.h"
 
 namespace autokernel::schedules {
+
+// Lowering puts all of a kernel's in one buffer.
+struct SharedMemory {
+  std::string name = "ring";
+  int bytes = 0;
+};
+
+SharedMemory shared_memory_of(const Stmt& kernel);
+Stmt with_shared_memory(const Stmt& kernel, const SharedMemory& memory);
+
+// With no allocation of the buffer, and no store to it.
+Stmt without_buffer(const Stmt& statement, const std::string& buffer);
 
 class Ring {
  public:
@@ -59,13 +71,10 @@ class Ring {
 
   const AsyncStaging& staging_;
   std::map<std::string, Place> places_;  // By buffer.
-  std::string thread_;
-  int threads_ = 0;
   int slot_bytes_ = 0;
-  int shared_bytes_ = 0;  // All that the kernel has. A subclass may add to it.
 
  private:
-  std::string shared_ = "ring";
+  SharedMemory shared_;
 };
 
 // The ring that the copy engine fills.

@@ -47,6 +47,46 @@ class Attention : public LayerTest {
                                            kUnit};
         });
   }
+
+  // All in f16 or bf16, as tensor cores take it. Past its length, a cache holds NaN.
+  void check_in_halves() {
+    layout_ = Layout::kDense;
+    const bool has_tiles = GetParam().backend == AK_BACKEND_CUDA;
+    for (int round = 0; round < (has_tiles ? 48 : 4) && !HasFailure(); ++round) {
+      const DLDataType type = round % 2 == 0 ? AK_F16 : AK_BF16;
+      const int64_t heads = random_.between(1, 2), group = random_.pick({1, 3}),
+                    queries = has_tiles ? random_.pick({1, 1, 5, 70, 200}) : 3,
+                    keys = random_.pick({1, 40, 129, 300}), length = random_.between(0, keys),
+                    features = round % 4 < 2 ? random_.pick({8, 40, 64}) : random_.pick({72, 128});
+      const auto dense = [&](const Shape& shape) {
+        return Operand(type, shape, Layout::kDense, random_);
+      };
+      const bool has_length = random_.one_in(2);
+      const auto cache = [&] {
+        int64_t next = 0;
+        return dense({2, heads, keys, features}).fill([&] {
+          return next++ / features % keys >= length && has_length ? NAN : random_.real();
+        });
+      };
+      std::optional<Operand> mask, lengths, starts;
+      if (random_.one_in(3)) {
+        mask = dense({2, 1, random_.one_in(2) ? queries : 1, keys}).fill([&] {
+          return random_.one_in(4) ? random_.pick({-HUGE_VAL, -6e4}) : random_.real();
+        });
+      }
+      if (has_length) lengths = listed({static_cast<double>(length)}, {}, AK_I32);
+      if (random_.one_in(3)) starts = listed({-3, static_cast<double>(length)}, {2, 1}, AK_I32);
+      const Shape shape{2, heads * group, queries, features};
+      check_by_reference({ak_attention_op(),
+                          {dense(shape).fill(random_), cache(), cache(), mask, lengths, starts},
+                          dense(shape),
+                          {float_attribute("scale", random_.pick({0.125, 3.0, 1e7})),
+                           int_attribute("causal", random_.between(0, 1)),
+                           int_attribute("window", random_.pick({0, 0, 1, 150})),
+                           float_attribute("soft_cap", random_.pick({0.0, 0.0, 1.5})),
+                           int_attribute("zero_empty_rows", random_.between(0, 1))}});
+    }
+  }
 };
 
 TEST_P(Attention, MatchesTheReferenceForAnyShapeLayoutAndMask) {
@@ -55,6 +95,7 @@ TEST_P(Attention, MatchesTheReferenceForAnyShapeLayoutAndMask) {
           random_.pick({1, 7, 16, 33, 70}), random_.pick({1, 3, 16, 20}),
           random_.pick({1, 8, 17, 32, 35}));
   });
+  check_in_halves();
   expect_every_kernel_ran(ak_attention_op());
 }
 

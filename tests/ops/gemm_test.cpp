@@ -100,6 +100,17 @@ TEST_P(Gemm, IsRightAcrossSeveralTasksAndDepthBlocks) {
   check_product(product);
 }
 
+TEST_P(Gemm, IsRightWhenEachBlockTakesSeveralTiles) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "only CUDA's blocks do";
+  for (const int64_t k : {8, 136}) {
+    Product product = plain_product(AK_F16, 192 * 300 + 5, 8, k, random_);
+    check_product(product);
+    product.residual =
+        Operand(AK_F16, shape_of(product.c.view), Layout::kDense, random_).fill(random_);
+    check_product(product);
+  }
+}
+
 TEST_P(Gemm, IsRightForEveryHeightOfTileAndAcrossBlocksOfC) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU has such tiles";
   std::vector<std::array<int64_t, 3>> shapes{{3400, 16, 270}, {7, 3312, 270}};

@@ -52,6 +52,73 @@ TEST_P(Halves, LayersSumInF32AndRoundOnce) {
   });
 }
 
+TEST_P(Halves, HaveKernelsOfTheirOwnOnCuda) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "the other targets widen copies";
+  repeat(8, [&, turn = 0]() mutable {
+    const DLDataType type = ++turn % 2 == 0 ? AK_F16 : AK_BF16;
+    if (turn <= 4) layout_ = Layout::kDense;
+    const auto any = [&](const Shape& shape) { return filled(shape, type); };
+    const int64_t rows = random_.between(1, 9), width = random_.pick({8, 70, 768, 2052});
+    const Shape shape{rows, width};
+    const auto check = [&](const ak_op* op, std::vector<std::optional<Operand>> inputs,
+                           const Shape& result, std::vector<ak_attribute> attributes = {}) {
+      check_by_reference({op, std::move(inputs), blank(type, result), std::move(attributes)});
+    };
+    check(ak_softmax_op(), {any(shape)}, shape);
+    check(ak_layer_norm_op(), {any(shape), any({width}), any({width})}, shape);
+    check(ak_rms_norm_op(), {any(shape), any({width}), any(shape)}, shape);
+    check(ak_unary_op(), {any(shape)}, shape, {function_named("gelu")});
+    check(ak_binary_op(), {any(shape), any({rows, 1})}, shape, {function_named("multiply")});
+    check(ak_gated_op(), {any(shape), any(shape)}, shape);
+    check(ak_rotary_op(), {any(shape), any({rows, width / 2}), any({rows, width / 2})}, shape);
+    check(ak_elementwise_op(), {any(shape), any({width})}, shape,
+          {string_attribute("program", "multiply x0 x1; subtract 0.1 #0")});
+    check(ak_reduce_op(), {any(shape)}, {rows, 1}, {int_attribute("axes", 2)});
+    const Operand tall = Operand(type, {2, width, 24}, Layout::kDense, random_).fill(random_);
+    check_by_reference({ak_reduce_op(),
+                        {tall},
+                        Operand(type, {2, 1, 24}, Layout::kDense, random_),
+                        {function_named("mean"), int_attribute("axes", 2)}});
+    check_by_reference(
+        {ak_pool_op(), {images({1, 5, 4, 6}, type).fill(random_)}, images({1, 5, 3, 5}, type)});
+  });
+  for (const ak_op* op :
+       {ak_softmax_op(), ak_layer_norm_op(), ak_rms_norm_op(), ak_unary_op(), ak_binary_op(),
+        ak_gated_op(), ak_rotary_op(), ak_elementwise_op(), ak_reduce_op(), ak_pool_op()}) {
+    for (const char* types : {"f16", "bf16"}) expect_every_kernel_ran(op, types);
+  }
+}
+
+TEST_P(Halves, AreConvolvedOnCudasTensorCores) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "the other targets widen copies";
+  for (int turn = 0; turn < 40 && !HasFailure(); ++turn) {
+    const DLDataType type = turn % 2 == 0 ? AK_F16 : AK_BF16;
+    const bool is_depthwise = turn % 4 < 2;
+    const int64_t channels =
+                      is_depthwise ? random_.pick({5, 8, 136}) : random_.pick({3, 8, 24, 72}),
+                  filters = is_depthwise ? channels : random_.pick({8, 72, 136}),
+                  size = random_.pick({3, 3, 5}), stride = random_.between(1, 2),
+                  pad = random_.between(0, 2), side = random_.between(5, 15);
+    const int64_t outputs = (side + pad - size) / stride + 1;
+    layout_ = Layout::kDense;
+    const Shape shape{2, filters, outputs, outputs};
+    std::optional<Operand> residual;
+    if (random_.one_in(3)) residual = images(shape, type).fill(random_);
+    check_by_reference({ak_conv_op(),
+                        {images({2, channels, side, side}, type).fill(random_),
+                         filled({filters, is_depthwise ? 1 : channels, size, size}, type),
+                         Operand(type, {filters}, Layout::kDense, random_).fill(random_), residual},
+                        images(shape, type),
+                        {int_attribute("groups", is_depthwise ? channels : 1),
+                         int_attribute("stride_x", stride), int_attribute("stride_y", stride),
+                         int_attribute("pad_left", pad), int_attribute("pad_bottom", pad),
+                         string_attribute("activation", random_.pick({"none", "clamp", "silu",
+                                                                      "gelu", "hard_swish"}))},
+                        !random_.one_in(4)});
+  }
+  for (const char* types : {"f16", "bf16"}) expect_every_kernel_ran(ak_conv_op(), types);
+}
+
 ON_EVERY_TARGET(Halves);
 
 }  // namespace

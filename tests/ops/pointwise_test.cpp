@@ -78,7 +78,7 @@ TEST_P(Pointwise, UnaryMatchesTheReferenceForAnyShapeAndStrides) {
                  [&](const Index& at) { return entry.second(x.at(at)); });
     });
   }
-  expect_every_kernel_ran(ak_unary_op());
+  expect_every_kernel_ran(ak_unary_op(), "f32");
 }
 
 TEST_P(Pointwise, BinaryMatchesTheReferenceForAnyShapeStridesAndBroadcast) {
@@ -95,7 +95,7 @@ TEST_P(Pointwise, BinaryMatchesTheReferenceForAnyShapeStridesAndBroadcast) {
           });
     });
   }
-  expect_every_kernel_ran(ak_binary_op());
+  expect_every_kernel_ran(ak_binary_op(), "f32");
 }
 
 TEST_P(Pointwise, FunctionsTakeInfinitiesNaNAndTheEndsOfTheirRanges) {

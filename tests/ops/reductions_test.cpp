@@ -72,7 +72,7 @@ TEST_P(Reductions, ReduceMatchesTheReferenceForAnyShapeStridesAndAxes) {
     check_reduce(x, random_.pick({"sum", "mean", "max"}),
                  random_.between(0, (1 << x.view.rank) - 1));
   });
-  expect_every_kernel_ran(ak_reduce_op());
+  expect_every_kernel_ran(ak_reduce_op(), "f32");
 }
 
 TEST_P(Reductions, ReduceIsRightOnBothSidesOfEachVectorGroupBlockAndTask) {
@@ -103,7 +103,7 @@ TEST_P(Reductions, SoftmaxMatchesTheReferenceAlongAnyAxis) {
     check_softmax(x, random_.one_in(3) ? x : blank(AK_F32, shape),
                   random_.between(0, x.view.rank - 1));
   });
-  expect_every_kernel_ran(ak_softmax_op());
+  expect_every_kernel_ran(ak_softmax_op(), "f32");
 }
 
 TEST_P(Reductions, SoftmaxGivesMaskedElementsNothingAndKeepsNaNToItsRow) {
@@ -141,7 +141,7 @@ TEST_P(Reductions, LayerNormMatchesTheReferenceEvenFarFromZero) {
                      (count + 32) * kUnit * ((offset + 3) * std::fabs(gain) + 1)};
                });
   });
-  expect_every_kernel_ran(ak_layer_norm_op());
+  expect_every_kernel_ran(ak_layer_norm_op(), "f32");
 }
 
 ON_EVERY_TARGET(Reductions);

@@ -129,7 +129,7 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
     for (const int64_t filters : {300, 220})
       check_conv({1, 1, 99000 / filters, filters, {3, 3, 1, 1, 1, 1}, {5, 3}, false, true});
   }
-  expect_every_kernel_ran(ak_conv_op());
+  expect_every_kernel_ran(ak_conv_op(), "f32");
 }
 
 TEST_P(Windows, GridSampleMatchesTheReferenceInEachModeAndPadding) {

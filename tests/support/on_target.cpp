@@ -279,7 +279,7 @@ void OnTarget::expect_every_kernel_ran(const ak_op* op, std::string_view types,
   // Where a variant is built for several levels, the highest must be the one that ran.
   std::map<std::string, const ak_kernel*> best;
   for (const ak_kernel* kernel : kernels_for(op, GetParam())) {
-    if ((!types.empty() && types != kernel->types) ||
+    if (std::string_view(kernel->types).substr(0, types.size()) != types ||
         std::string_view(kernel->variant).find(word) == std::string_view::npos)
       continue;
     const int capability = context().device().capability;

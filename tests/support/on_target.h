@@ -100,8 +100,8 @@ class OnTarget : public ::testing::TestWithParam<Target> {
   // build has left out all of its calls.
   void check_call(const Call& call, const Reference& reference);
 
-  // Fails unless check_call() has run each of the op's kernels for this target: those of
-  // `types`, if it is given, whose variants have `word` in their names.
+  // Fails unless check_call() has run each of the op's kernels for this target: those whose
+  // types start with `types`, and whose variants have `word` in their names.
   void expect_every_kernel_ran(const ak_op* op, std::string_view types = "",
                                std::string_view word = "") const;
 

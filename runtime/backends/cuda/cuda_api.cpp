@@ -44,8 +44,10 @@ Api::Api() {
   library.bind(graph_destroy, "cuGraphDestroy");
   library.bind(graph_launch, "cuGraphLaunch");
   library.bind(executable_destroy, "cuGraphExecDestroy");
-  if (int version = 0; driver_version(&version) == 0 && version >= 12000)
-    library.bind(encode_tensor_map, "cuTensorMapEncodeTiled");
+  int version = 0;
+  driver_version(&version);
+  if (version >= 12000) library.bind(encode_tensor_map, "cuTensorMapEncodeTiled");
+  if (version >= 12030) library.bind(launch_with, "cuLaunchKernelEx");
   try {
     check(init(0), "cuInit");
   } catch (const Error& error) {

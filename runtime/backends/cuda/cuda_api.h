@@ -34,6 +34,18 @@ struct alignas(128) TensorMap {
   uint64_t opaque[16];
 };
 
+struct LaunchAttribute {
+  int id = 6;  // Programmatic stream serialization.
+  alignas(8) int value[16] = {1};
+};
+
+struct LaunchConfig {
+  unsigned grid[3], group[3], shared_bytes;
+  Handle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
 struct Api {
   // Loads the driver and initialises it.
   Api();
@@ -79,6 +91,9 @@ struct Api {
   Result (*graph_destroy)(Handle) = nullptr;
   Result (*graph_launch)(Handle, Handle) = nullptr;
   Result (*executable_destroy)(Handle) = nullptr;
+
+  // Null before CUDA 12.3, whose graphs are the first to hold an early start.
+  Result (*launch_with)(const LaunchConfig*, Handle, void**, void**) = nullptr;
 
   // Null before CUDA 12.0, which cannot load the kernels that need it either.
   Result (*encode_tensor_map)(TensorMap*, int, uint32_t, void*, const uint64_t*, const uint64_t*,

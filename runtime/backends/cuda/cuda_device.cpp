@@ -129,9 +129,16 @@ class CudaDevice final : public Device {
 
  private:
   void enqueue(const ak_kernel& kernel, const GpuLaunch& launch, void** arguments) {
-    api_.check(api_.launch(context_->function(kernel, launch.function).handle, launch.grid[0],
-                           launch.grid[1], launch.grid[2], launch.group[0], launch.group[1],
-                           launch.group[2], launch.shared_bytes, stream_, arguments, nullptr),
+    const DriverContext::Function& function = context_->function(kernel, launch.function);
+    const LaunchAttribute early;
+    LaunchConfig how{{}, {}, static_cast<unsigned>(launch.shared_bytes), stream_, &early, 1};
+    std::copy(launch.grid.begin(), launch.grid.end(), how.grid);
+    std::copy(launch.group.begin(), launch.group.end(), how.group);
+    api_.check(function.starts_early
+                   ? api_.launch_with(&how, function.handle, arguments, nullptr)
+                   : api_.launch(function.handle, how.grid[0], how.grid[1], how.grid[2],
+                                 how.group[0], how.group[1], how.group[2], how.shared_bytes,
+                                 stream_, arguments, nullptr),
                "cuLaunchKernel", kernel.name);
   }
 

@@ -37,7 +37,7 @@ class CudaDriver final : public Driver {
     const ak_handles* borrowed = settings.borrowed;
     auto context = std::make_shared<DriverContext>(
         api_, device_at(device.index), borrowed != nullptr ? context_of(*borrowed) : nullptr,
-        static_cast<int>(device.shared_memory_bytes), settings.tracer);
+        device, settings.tracer);
     return make_device(context,
                        borrowed != nullptr ? std::optional(borrowed->queue) : std::nullopt);
   }

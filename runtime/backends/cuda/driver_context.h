@@ -41,10 +41,11 @@ class DriverContext {
   struct Function {
     Handle handle = nullptr;
     int max_group_size = 0;
+    bool starts_early = false;
   };
 
   // Without a `borrowed` one it holds the primary context, which the CUDA runtime uses too.
-  DriverContext(const Api& api, int device, Handle borrowed, int shared_bytes,
+  DriverContext(const Api& api, int device, Handle borrowed, const ak_device_info& info,
                 const Tracer& tracer);
   DriverContext(const DriverContext&) = delete;
   DriverContext& operator=(const DriverContext&) = delete;
@@ -72,7 +73,10 @@ class DriverContext {
   void note_borrowed_stream() { has_borrowed_streams_ = true; }
 
  private:
-  using Module = std::unique_ptr<void, Result (*)(Handle)>;
+  struct Module {
+    std::unique_ptr<void, Result (*)(Handle)> handle;
+    bool starts_early;
+  };
 
   Module build(const ak_kernel& kernel);
 
@@ -80,6 +84,7 @@ class DriverContext {
   const Tracer tracer_;
   const int device_;
   const int shared_bytes_;  // The most that a block can have.
+  const bool can_start_early_;
   const bool is_primary_;
   Handle handle_;
   std::atomic<bool> has_borrowed_streams_{false};

@@ -19,6 +19,7 @@ struct Value {
   enum Role : uint8_t { kMissing, kResult, kInput, kState, kConstant };
 
   bool is_fed() const { return role == kInput || role == kState; }
+  DLDataType stored_type() const { return stored.value_or(type); }
   const Array* host_data() const { return data && on_host(*data) ? data.get() : nullptr; }
 
   DLDataType type{};
@@ -28,8 +29,10 @@ struct Value {
   bool is_known = false;        // Binding works its elements out, or reads them.
   bool is_overwritten = false;  // It is, or may be a view of, state that a later node writes.
   float rounding = 0;           // A constant's relative error, if it was stored as f16 or bf16.
-  const Node* home = nullptr;   // The reader whose result it can be written straight into.
-  std::shared_ptr<const Array> data{};     // A constant's, as long as the host needs it.
+  std::optional<DLDataType> narrow{};   // An f32 result's type in the model, if that has 16 bits.
+  std::optional<DLDataType> stored{};   // The same, if its memory has that type too.
+  const Node* home = nullptr;           // The reader whose result it can be written straight into.
+  std::shared_ptr<const Array> data{};  // A constant's, as long as the host needs it.
   std::shared_ptr<const Tensor> placed{};  // A constant, where kernels read it.
   std::vector<int> terms{};                // Its elements, if they follow from extents.
   std::optional<Dims> list{};              // The same, if it is a short constant of integers.

@@ -2,12 +2,12 @@
 
 #include "schedules/contract.h"
 #include "src/graph/plan/ops/windows.h"
+#include "src/graph/plan/storage.h"
 
 namespace autokernel::graph {
 
 bool Halves::is_half(int value) const {
-  return value != kAbsent && is_real(graph_.values[value].type) &&
-         graph_.values[value].type.bits == 16;
+  return value != kAbsent && graph::is_half(graph_.values[value].type);
 }
 
 bool Halves::has_source(int value) const {
@@ -20,9 +20,8 @@ bool Halves::stays_narrow(const Node& node, size_t input) const {
   if (op.is("bit_cast")) return true;
   if (op.is("block_matmul")) return input == 2;
   const int value = node.inputs[input];
-  const bool is_stored_f16 = same_type(graph_.values[value].type, AK_F16) && !has_source(value);
-  if (op.is("attention")) return input > 0 && is_stored_f16;
-  if (op.is("scatter_rows")) return input == 0 && is_stored_f16;
+  if (op.is("attention")) return input > 0 && !has_source(value);
+  if (op.is("scatter_rows")) return input == 0 && !has_source(value);
   if (op.is("cast")) return !has_source(value);
 
   if (op.has(Operator::kMovesElements) || op.has(Operator::kReadsOnlyShape)) {
@@ -65,6 +64,7 @@ int Halves::widened(int value, int source) {
   if (twins_.count(value) == 0) {
     twins_[value] = {new_like(value), false};
     add_(node_of("cast", {value}, {twins_[value].value}, source));
+    graph_.values[twins_[value].value].narrow = graph_.values[value].type;
     graph_.values[twins_[value].value].rounding =
         same_type(graph_.values[value].type, AK_F16) ? 0x1p-11F : 0x1p-8F;
   }
@@ -92,6 +92,7 @@ void Halves::add(Node node) {
     if (!same_type(graph_.values[output].type, AK_F32)) continue;
     const int twin = new_like(output);
     twins_[output] = {twin, true};
+    graph_.values[twin].narrow = type;
     Node& cast =
         casts.emplace_back(node_of("cast", {twin}, {std::exchange(output, twin)}, node.source));
     set_attribute(cast, string_attribute("to", graph_.kept(type_name(*type))));

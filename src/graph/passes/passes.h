@@ -51,6 +51,9 @@ void fuse_chains(Program& program);
 // Lets values be written straight into the concatenations that read them.
 void find_homes(Graph& graph);
 
+// Where the device has kernels for f16 and bf16, keeps such a model's values in its type.
+void store_halves(Program& program);
+
 void pack_weights(Program& program);
 
 // On a CPU, joins each depthwise convolution with the pointwise ones around it.

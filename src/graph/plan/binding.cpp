@@ -99,6 +99,8 @@ void Binding::give_output(size_t index) {
   first_own_ref_ = 0;
   const Graph& graph = program_.graph;
   Ref result = ref(graph.outputs[index]);
+  if (const Value& value = graph.values[graph.outputs[index]]; value.stored)
+    result = as_type(result, value.type);
   if (result.block == kAbsent || schedule_.blocks[result.block].base != Block::kWorkspace ||
       !is_dense(result) || dense_bytes(result) != schedule_.blocks[result.block].bytes) {
     const Ref source = result;
@@ -167,7 +169,7 @@ Ref Binding::table(const Array& elements) {
   return {relocated(elements, copy), 0};
 }
 
-void Binding::call(const Call& call) {
+void Binding::record(const Call& call) {
   Schedule::Step step{&plans_.plan_for(program_.target.context, call),
                       source_,
                       counts_[kOperands],

@@ -34,7 +34,7 @@ class Binding final : public Builder {
   const Ref& place(int value, const Order& order) override;
   Ref temporary(DLDataType type, const Dims& shape, const Order& order) override;
   Ref table(const Array& elements) override;
-  void call(const Call& call) override;
+  void record(const Call& call) override;
 
  private:
   // How much of each list has been written.

@@ -1,14 +1,58 @@
 #include "src/graph/plan/builder.h"
 
 #include "schedules/contract.h"
+#include "src/graph/plan/storage.h"
 
 namespace autokernel::graph {
 
 void Builder::emit(const Node& node) {
   Site site{{shapes_, node}, *this};
-  if (node.parts.empty() || node.op->suits == nullptr || node.op->suits(site))
-    return node.op->emit(site);
-  for (const Node& part : node.parts) emit(part);
+  if (!node.parts.empty() && node.op->suits != nullptr && !node.op->suits(site)) {
+    for (const Node& part : node.parts) emit(part);
+  } else if (on_cpu()) {
+    node.op->emit(site);
+  } else {
+    const bool outer = std::exchange(takes_halves_, takes_halves(node));
+    takes_halves_ ? node.op->emit(site) : emit_on_f32(site);
+    takes_halves_ = outer;
+  }
+}
+
+void Builder::emit_on_f32(Site& site) {
+  std::vector<std::pair<int, Ref>> narrow;
+  for (size_t i = 0; i < site.node.inputs.size(); ++i) {
+    const int value = site.node.inputs[i];
+    if (value == kAbsent || !shapes_.graph().values[value].stored || !is_half(ref(value).dtype))
+      continue;
+    narrow.emplace_back(value, ref(value));
+    set_ref(value, as_type(narrow.back().second, AK_F32));
+  }
+  site.node.op->emit(site);
+  for (const auto& [value, own] : narrow) set_ref(value, own);
+}
+
+void Builder::call(const Call& call) {
+  takes_halves_ ? call_in_one_type(*this, call) : record(call);
+}
+
+void Builder::convert(const Ref& source, const Ref& destination) {
+  const bool is_direct = same_type(source.dtype, AK_F32) || same_type(destination.dtype, AK_F32);
+  const Ref from = is_direct ? source : as_type(source, AK_F32);
+  const char* name = destination.dtype.bits == 32           ? "f32"
+                     : same_type(destination.dtype, AK_F16) ? "f16"
+                                                            : "bf16";
+  if (!is_empty(from)) record({ak_cast_op(), {&from}, destination, {string_attribute("to", name)}});
+}
+
+Ref Builder::as_type(const Ref& floats, DLDataType type) {
+  if (same_type(floats.dtype, type)) return floats;
+  Ref once = floats;
+  for (int axis = 0; axis < once.rank; ++axis) {
+    if (once.strides[axis] == 0) once.shape[axis] = std::min<int64_t>(once.shape[axis], 1);
+  }
+  const Ref result = temporary(type, Dims(once), order_of(once));
+  convert(once, result);
+  return result.spread(Dims(floats));
 }
 
 std::optional<Ref> Builder::home_of(int value, const Order& order) {
@@ -20,14 +64,15 @@ std::optional<Ref> Builder::home_of(int value, const Order& order) {
 
 const Ref& Builder::place(int value, const Order& order) {
   const Dims& shape = shapes_[value];
-  if (const std::optional<Ref> home = home_of(value, order)) {
+  const DLDataType type = shapes_.graph().values[value].stored_type();
+  if (const std::optional<Ref> home = home_of(value, order); home && same_type(home->dtype, type)) {
     // Kernels write fastest along the axis that they asked to have innermost.
     const Order wanted = order.empty() ? first_axes(shape.size()) : order;
     int inner = wanted.size() - 1;
     while (inner >= 0 && shape[wanted[inner]] == 1) --inner;
     if (inner < 0 || home->strides[wanted[inner]] == 1) return set_ref(value, *home);
   }
-  return set_ref(value, temporary(shapes_.graph().values[value].type, shape, order));
+  return set_ref(value, temporary(type, shape, order));
 }
 
 const Formula* Builder::formula(const Node& node, uint64_t mask) {
@@ -97,7 +142,7 @@ Ref HostBuilder::table(const Array& elements) {
   return {elements, static_cast<int>(blocks_.size()) - 1};
 }
 
-void HostBuilder::call(const Call& call) {
+void HostBuilder::record(const Call& call) {
   check(call.with_c_arguments([&](const ak_arguments* arguments) {
     return ak_call(shapes_.target().host.get(), call.op, arguments, nullptr);
   }));

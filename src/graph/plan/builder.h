@@ -73,7 +73,8 @@ class Builder {
 
   virtual Ref temporary(DLDataType type, const Dims& shape, const Order& order = {}) = 0;
   virtual Ref table(const Array& elements) = 0;
-  virtual void call(const Call& call) = 0;
+  virtual void record(const Call& call) = 0;
+  void call(const Call& call);
 
   // The program of those of a node's parts that have a bit in `mask`; null if it is too large.
   const Formula* formula(const Node& node, uint64_t mask);
@@ -90,7 +91,11 @@ class Builder {
   }
   Ref scalar(double value, DLDataType type);
 
+  // Between types of float.
+  void convert(const Ref& source, const Ref& destination);
+
   // These copy only if they must.
+  Ref as_type(const Ref& floats, DLDataType type);
   Ref reshaped(const Ref& value, const Dims& shape);
   Ref arranged(const Ref& value, const Order& order);
 
@@ -114,6 +119,9 @@ class Builder {
   Shapes& shapes_;
 
  private:
+  void emit_on_f32(Site& site);
+
+  bool takes_halves_ = false;  // The node that is being emitted.
   std::map<std::pair<const Node*, uint64_t>, std::optional<Formula>> formulas_;
   std::set<std::string> programs_;  // Equal ones have one address, and so share their plans.
 };
@@ -132,7 +140,7 @@ class HostBuilder final : public Builder {
     return table(Array(type, shape, order));
   }
   Ref table(const Array& elements) override;
-  void call(const Call& call) override;
+  void record(const Call& call) override;
 
  private:
   std::map<int, Ref> refs_;

@@ -1,8 +1,26 @@
+# Tensor cores. A variant's name ends with the most features that it takes.
+set(tiles "")
+function(add_tiles name features)
+  set(tiles ${tiles} VARIANT ${name}${features} ON cuda TYPES f16 bf16 GENERATOR attention_tiles
+            PARAMS features=${features} ${ARGN} PARENT_SCOPE)
+endfunction()
+add_tiles(short_wgmma 64 ak.rate=1450 wgmma=true rows=64 span=128 resident_blocks=2)
+add_tiles(wgmma 64 ak.rate=1550 wgmma=true rows=128 span=64 slots=4 resident_blocks=2)
+add_tiles(tall_wgmma 64 ak.rate=1700 wgmma=true rows=192 span=128 resident_blocks=1)
+add_tiles(wgmma 128 ak.rate=2150 wgmma=true rows=128 span=128 resident_blocks=1)
+add_tiles(tall_wgmma 128 ak.rate=2350 wgmma=true rows=192 span=128 resident_blocks=1)
+add_tiles(mma 64 ak.rate=1150 rows=128 warp_rows=32 span=64 slots=3 resident_blocks=2)
+add_tiles(mma 128 ak.rate=1000 rows=64 span=64 resident_blocks=2)
+foreach(features IN ITEMS 64 128)
+  add_tiles(sliced_mma ${features} ak.rate=250 rows=16 span=32 slots=3 resident_blocks=4 sliced=true)
+endforeach()
+
 add_builtin_op(
-  GENERATORS check_indices
+  GENERATORS attention_tiles check_indices
   SCHEDULES attention panel reduction
-  TYPES f32
-  VARIANT rows ON cpu gpu
-  VARIANT split ON fma PARAMS split=true
-  VARIANT row ON gpu PARAMS rows=1
-  VARIANT check ON gpu GENERATOR check_indices)
+  TYPES f32 f16 bf16
+  VARIANT rows ON cpu gpu TYPES f32
+  VARIANT split ON fma TYPES f32 PARAMS split=true
+  VARIANT row ON gpu TYPES f32 PARAMS rows=1
+  VARIANT check ON gpu TYPES f32 GENERATOR check_indices
+  ${tiles})

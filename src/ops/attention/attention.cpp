@@ -1,6 +1,7 @@
 #include "schemas/attention.h"
 #include "src/ops/attention/problem.h"
 #include "src/ops/attention/reference.h"
+#include "src/ops/attention/tiles.h"
 #include "src/ops/shared/halves.h"
 
 namespace autokernel::ops {
@@ -169,8 +170,25 @@ struct Attention : Declaration {
   }
 };
 
-constexpr ak_op kAttention =
-    define_op<WithHalves<Attention, Attention::kReadsF16>>(ak_attention_kernels);
+struct AnyAttention : WithHalves<Attention, Attention::kReadsF16> {
+  static void plan(const ak_op_call& call, Planner& planner) {
+    if (!attend_in_tiles(call, planner)) WithHalves::plan(call, planner);
+  }
+
+  static void samples(Samples& samples) {
+    WithHalves::samples(samples);
+    for (const DLDataType type : {AK_F16, AK_BF16}) {
+      for (const int64_t features : {40, 128}) {
+        const Tensor rows = Samples::dense(type, {2, 70, features}),
+                     keys = Samples::dense(type, {1, 140, features});
+        samples.add({rows, keys, keys}, rows,
+                    {int_attribute("causal", 1), float_attribute("scale", 0.125)});
+      }
+    }
+  }
+};
+
+constexpr ak_op kAttention = define_op<AnyAttention>(ak_attention_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

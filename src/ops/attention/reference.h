@@ -11,6 +11,10 @@ inline void attention(const ak_op_call& call, double* values, double* bounds) {
   const int64_t keys = key.shape[key.rank - 2], features = key.shape[key.rank - 1],
                 window = attribute(call, "window").integer;
   const double cap = number(call, "soft_cap");
+  // With narrow queries, tensor cores round the weights to that type too.
+  const DLDataType type = call.inputs[0]->dtype;
+  const double weight_unit = type.bits == 16 ? std::ldexp(1.0, -limits_of(type).digits) : 0,
+               least_weight = same_type(type, AK_F16) ? 0x1p-25 : 0;
   // An element of the batch's entry that `at` is in. Neighbouring entries may share one.
   const auto element = [&](int input, const Index& at, const Shape& place) {
     const ak_tensor& tensor = *call.inputs[input];
@@ -61,7 +65,8 @@ inline void attention(const ak_op_call& call, double* values, double* bounds) {
       for (const auto& [source, weight] : weights) {
         const double term = weight / total * element(2, at, {source, column});
         *values += term;
-        *bounds += roundings * kRoundoff * std::fabs(term) + kSmallestNormal;
+        *bounds += (roundings * kRoundoff + weight_unit) * std::fabs(term) + kSmallestNormal +
+                   least_weight / total * std::fabs(element(2, at, {source, column}));
       }
     }
   });

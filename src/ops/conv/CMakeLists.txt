@@ -1,25 +1,36 @@
 include(../shared/gpu_tiles.cmake)
 add_tensor_variants(nt f32 mma_large mma_small wgmma_medium wgmma_small wgmma_sliced)
-set(wgmma_large ak.rate=2700 kind=wgmma tile_rows=128 tile_columns=128 slots=3)  # The copy engine cannot gather.
+set(wgmma_large ${wgmma_large_by_threads})  # The copy engine cannot gather.
 add_tensor_variants(nt f32 wgmma_large)
 foreach(family IN ITEMS mma_small wgmma_large wgmma_medium wgmma_small wgmma_sliced)
   list(APPEND tensor_variants VARIANT ${family}_nt_f16 ON cuda TYPES f32 PARAMS wide=nt factors=f16 ${${family}})
 endforeach()
+add_tensor_variants(nt "f16;bf16" mma_large mma_small wgmma_large wgmma_medium wgmma_small wgmma_sliced)
+set(wgmma_tall ak.rate=1750 kind=wgmma tile_rows=128 tile_columns=64 slots=4)
+add_tensor_variants(nt "f16;bf16" wgmma_tall)
+foreach(family IN ITEMS mma_small wgmma_tall)
+  list(APPEND tensor_variants VARIANT ${family}_padded ON cuda TYPES f16 bf16 PARAMS wide=nt factors=padded ${${family}})
+endforeach()
 set(cpu_tiles TUNE tile_rows=4,5,7)
+
+set(cpu_types f32 f32_f16 f32_bf16)
 
 add_builtin_op(
   GENERATORS conv_bf16 conv_pack depthwise sliding_depthwise strided_pack winograd winograd_pack
   SCHEDULES conv dots reduction gemm panel
-  TYPES f32 f32_f16 f32_bf16
+  TYPES f32 f32_f16 f32_bf16 f16 bf16
   VARIANT padded ON cpu TYPES f32 ${cpu_tiles}
-  VARIANT padded_packed ON cpu PARAMS packed=true ${cpu_tiles}
+  VARIANT padded_packed ON cpu TYPES ${cpu_types} PARAMS packed=true ${cpu_tiles}
   VARIANT narrow_packed ON vbmi TYPES f32 PARAMS packed=true tile_columns=32
   VARIANT thin_packed ON vbmi TYPES f32 PARAMS packed=true tile_rows=8 tile_columns=16
   VARIANT direct_packed ON cpu TYPES f32 PARAMS packed=true direct=a ${cpu_tiles}
-  VARIANT pack ON cpu GENERATOR conv_pack
+  VARIANT pack ON cpu TYPES ${cpu_types} GENERATOR conv_pack
   VARIANT depthwise ON cpu gpu TYPES f32 GENERATOR depthwise
   VARIANT dense_depthwise ON fma TYPES f32 GENERATOR depthwise PARAMS dense=true
   VARIANT sliding_depthwise ON fma TYPES f32 GENERATOR sliding_depthwise
+  VARIANT depthwise ON cuda TYPES f16 bf16 GENERATOR depthwise
+  VARIANT sliding_depthwise ON cuda TYPES f32 f16 bf16 GENERATOR sliding_depthwise
+  VARIANT pack ON cuda TYPES f16 bf16 GENERATOR strided_pack PARAMS op=conv
   VARIANT winograd2 ON cpu TYPES f32 GENERATOR winograd PARAMS side=2
   VARIANT winograd4 ON cpu TYPES f32 GENERATOR winograd PARAMS side=4
   VARIANT narrow_winograd2 ON vbmi TYPES f32 GENERATOR winograd PARAMS side=2 tile_columns=32

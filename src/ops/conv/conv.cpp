@@ -1,6 +1,7 @@
 #include "schemas/conv.h"
 #include "src/ops/conv/problem.h"
 #include "src/ops/conv/reference.h"
+#include "src/ops/shared/elementwise.h"
 #include "src/ops/shared/epilogue.h"
 #include "src/ops/shared/halves.h"
 
@@ -39,6 +40,17 @@ struct Conv : schema::conv::Declaration {
     }
     samples.add({last(1, 13, 6, 7), dense({70, 13, 3, 2}), dense({70})}, last(1, 70, 4, 7),
                 {int_attribute("pad_left", 1), int_attribute("allow_bf16", 1)});
+    for (const DLDataType type : {AK_F16, AK_BF16}) {
+      const auto narrow = [&](const Tensor& tensor) { return retyped(tensor, type); };
+      samples.add({narrow(last(2, 16, 9, 9)), narrow(last(72, 16, 3, 3))},
+                  narrow(last(2, 72, 7, 7)));
+      samples.add({narrow(last(1, 24, 6, 7)), narrow(dense({24, 1, 3, 3}))},
+                  narrow(last(1, 24, 4, 5)), {int_attribute("groups", 24)});
+      Tensor taps = narrow(dense({24, 1, 3, 3}));
+      taps.strides[0] = 1, taps.strides[2] = 72, taps.strides[3] = 24;
+      samples.add({narrow(last(1, 24, 6, 7)), taps}, narrow(last(1, 24, 4, 5)),
+                  {int_attribute("groups", 24)});
+    }
     const auto padded = int_attribute("pad_left", 1), winograd = int_attribute("allow_winograd", 1);
     samples.add({last(1, 12, 7, 6), dense({36, 12, 3, 3})}, last(1, 36, 5, 5), {padded, winograd});
     samples.add({last(1, 32, 6, 5), dense({24, 32, 3, 3})}, last(1, 24, 4, 4), {padded, winograd});
@@ -50,7 +62,7 @@ struct Conv : schema::conv::Declaration {
   }
 };
 
-constexpr ak_op kConv = define_op<WithHalves<Conv>>(ak_conv_kernels);
+constexpr ak_op kConv = define_op<WithHalves<Conv, 0, true>>(ak_conv_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -86,16 +86,29 @@ class Plan {
     planner_.launch({"depthwise"}, launch);
   }
 
+  // A GPU's thread takes four channels.
+  void cut_into_blocks(Launch& launch) const {
+    constexpr int64_t kMostAcross = 32, kThreads = 128;
+    const auto evenly = [](int64_t count, int64_t most) {
+      return divide_up(count, divide_up(count, most));
+    };
+    const int64_t across = evenly(divide_up(output_.shape[1], 4), kMostAcross);
+    launch.set("task_channels", 4 * across)
+        .set("task_rows", evenly(output_.shape[2], kThreads / across));
+  }
+
   // Rows share the work on their columns, so tasks take several. A small image has too few for many
   // threads, which then share out its channels too, in runs of whole cache lines.
   void cut_for_sliding(Launch& launch) const {
     constexpr int64_t kMostRows = 4, kChannelRun = 64;
+    if (!planner_.on_cpu()) return cut_into_blocks(launch);
     const int64_t wanted = launch.threads > 1 ? 3 * int64_t{launch.threads} : 1;
     const int64_t images = output_.shape[0], height = output_.shape[2];
     const int64_t rows = std::clamp<int64_t>(images * height / wanted, 1, kMostRows);
     const int64_t parts = divide_up(wanted, images * divide_up(height, rows));
     launch.set("task_rows", rows)
-        .set("task_channels", divide_up(divide_up(output_.shape[1], parts), kChannelRun) * kChannelRun);
+        .set("task_channels",
+             divide_up(divide_up(output_.shape[1], parts), kChannelRun) * kChannelRun);
   }
 
   // The columns that lie a dilation apart are an image of their own, with a window that has no
@@ -251,6 +264,7 @@ class Plan {
   void launch_on_gpu(Launch launch, const std::vector<Axis>& pixels) const {
     const int64_t elements =
         element_count(problem_.input) + element_count(filters_.weights) + element_count(output_);
+    const std::string types = type_name(output_.dtype);
     const auto launch_first_of = [&](int bits, const char* factors) {
       const Outline product{pixels[0].extent,
                             filters_.count,
@@ -261,14 +275,18 @@ class Plan {
                             true,
                             false,
                             allows_tf32_,
-                            4 * elements};
+                            element_bytes(output_) * elements};
       for (const Choice& choice :
-           tiled_choices(product, ak_conv_kernels, "f32", factors, planner_)) {
+           tiled_choices(product, ak_conv_kernels, types, factors, planner_)) {
         if (planner_.try_launch(choice.variant.c_str(), launch.set("slices", choice.cut.slices)))
           return true;
       }
       return false;
     };
+    if (output_.dtype.bits == 16) {
+      if (!launch_first_of(16, "") && !launch_first_of(16, "padded")) Planner::give_up();
+      return;
+    }
     // Converting the input pays where several taps read each pixel.
     const bool f16_pays = !allows_tf32_ || filters_.depth > filters_.channels;
     if ((allows_f16_ && f16_pays && planner_.capability() > 0 && launch_first_of(16, "f16")) ||
@@ -323,15 +341,15 @@ Tensor pack(const ak_op_call& call, Planner& planner) {
   const Filters filters(call);
   const bool is_narrow = filters.weights.dtype.bits == 16;
   // Only the usual tiles read narrow weights. For other kernels, each call widens them.
-  if (is_narrow &&
-      (!planner.on_cpu() || filters.is_depthwise() || filters.depth > deepest_plain_sum()))
+  if (is_narrow && (planner.on_cpu() ? filters.is_depthwise() || filters.depth > deepest_plain_sum()
+                                     : planner.capability() == 0))
     return filters.weights;
   if (!planner.on_cpu()) {
     // Tiles read them along the depth, and the depthwise kernel along the channels.
     const bool is_tf32 = call.attributes[kAllowTf32].integer != 0 && planner.capability() > 0;
     return pack_strided(planner, kWeights, filters.weights, kOutput,
                         filters.channels == 1 ? std::vector{1, 2, 3, 0} : std::vector{0, 2, 3, 1},
-                        is_tf32 && filters.channels > 1);
+                        is_tf32 && !is_narrow && filters.channels > 1);
   }
   if (!is_narrow && suits_winograd(call, filters)) return pack_for_winograd(filters, planner);
   if (const std::optional<Tensor> rounded = pack_in_bf16(call, filters, planner)) return *rounded;

@@ -37,7 +37,7 @@ Problem::Problem(const ak_op_call& call)
       filters(call),
       down(call, 0, filters.weights.shape[2]),
       across(call, 1, filters.weights.shape[3]),
-      output(nullptr, AK_F32,
+      output(nullptr, input.dtype,
              {input.shape[0], filters.weights.shape[0], down.outputs, across.outputs}),
       epilogue(call, &call.attributes[kActivation], call.attributes[kSlope], output, 1) {
   if (input.shape[1] != filters.channels * filters.groups) {

@@ -126,8 +126,7 @@ void launch_winograd(const Problem& problem, const ak_tensor& output, Launch lau
   // The guard takes each window to hold a pixel.
   const bool has_empty_windows = std::max({problem.across.before, problem.across.after,
                                            problem.down.before, problem.down.after}) > 2;
-  launch.set("round_tiles", round)
-      .set("spread", has_empty_windows ? 0.0F : kMostSpread);
+  launch.set("round_tiles", round).set("spread", has_empty_windows ? 0.0F : kMostSpread);
   // With few tiles, a thread waits for its weights. Narrow tasks give each thread fewer to read.
   const bool waits_for_weights = divide_up(filters.count, kBlockFilters) < launch.threads &&
                                  tiles <= int64_t{2} * kStripTiles * launch.threads;

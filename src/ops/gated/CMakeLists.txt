@@ -1,4 +1,5 @@
 add_builtin_op(
-  TYPES f32
-  VARIANT rows ON cpu gpu
-  VARIANT strided ON gpu PARAMS wide=false)
+  TYPES f32 f16 bf16
+  VARIANT rows ON cpu gpu TYPES f32
+  VARIANT strided ON gpu TYPES f32 PARAMS wide=false
+  VARIANT rows ON cuda TYPES f16 bf16)

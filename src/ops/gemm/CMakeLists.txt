@@ -9,7 +9,12 @@ set(smaller mma_small wgmma_small wgmma_sliced)
 add_tensor_variants(nn "f16;bf16" mma_huge ${larger} ${smaller})
 add_tensor_variants(nt "f16;bf16" mma_huge ${smaller})
 add_tensor_variants(nt "f32;f16;bf16" ${larger})
+foreach(layout IN ITEMS nn nt)
+  add_tensor_variants(${layout} "f16;bf16" wgmma_huge wgmma_square wgmma_wide)
+endforeach()
 add_tensor_variants(nx f32 ${larger})
+# The copy engine cannot write a ragged C.
+set(wgmma_large ${wgmma_large_by_threads})
 add_tensor_variants(xx "f32;f16;bf16" ${larger})
 
 add_builtin_op(

@@ -125,7 +125,9 @@ void plan(const ak_op_call& call, Planner& planner) {
   const std::string types = multiplies ? problem.types : type_name(call.outputs[0]->dtype);
   Launch launch{types, {}, {}, planner.threads_for(work, kWorkPerThread)};
   launch.set("depth", multiplies ? problem.k : 0).set("alpha", multiplies ? problem.alpha : 0.0F);
-  launch.set("beta", problem.beta).set("has_row_bias", has_row_bias);
+  launch.set("units", planner.parallelism())
+      .set("beta", problem.beta)
+      .set("has_row_bias", has_row_bias);
   const auto dense_along_k = [&](const Axis& across, Role role) {
     return across.extent == 1 ||
            std::abs(loops.depth.strides[role]) < std::abs(across.strides[role]);

@@ -1,6 +1,7 @@
 add_builtin_op(
   SCHEDULES reduction
-  TYPES f32 u8
-  VARIANT channels ON cpu
+  TYPES f32 u8 f16 bf16
+  VARIANT channels ON cpu TYPES f32 u8
   VARIANT channels ON gpu TYPES f32
-  VARIANT dense_channels ON fma PARAMS dense=true)
+  VARIANT channels ON cuda TYPES f16 bf16
+  VARIANT dense_channels ON fma TYPES f32 u8 PARAMS dense=true)

@@ -42,6 +42,17 @@ struct Reduce : schema::reduce::Declaration {
     const bool along =
         !inner.empty() && inner[0].extent >= 16 &&
         (outer.empty() || std::abs(inner[0].strides[0]) < std::abs(outer[0].strides[0]));
+    if (reads && function <= kMean && inner.size() == 1 && !along && !outer.empty() &&
+        outer.size() <= 2) {
+      const Axis matrices = outer.size() > 1 ? outer[1] : Axis{};
+      Launch launch{"f32",
+                    {View(0).dimensions({outer[0], inner[0], matrices}, 0),
+                     View(1).dimensions({outer[0], matrices}, 1)}};
+      if (planner.try_launch("columns", launch.set("divisor", function == kMean ? count : 1.0F)))
+        return;
+    }
+    // Partial results would be rounded between launches.
+    if (result.dtype.bits == 16 && (inner.size() > 4 || !along)) Planner::give_up();
     for_each_part(outer, 3, [&](const std::vector<Axis>& points, const Offsets& at) {
       const View totals = view_of(1, points, at, 1);
       double done = 0;
@@ -79,7 +90,7 @@ struct Reduce : schema::reduce::Declaration {
   }
 };
 
-constexpr ak_op kReduce = define_op<WithHalves<Reduce>>(ak_reduce_kernels);
+constexpr ak_op kReduce = define_op<WithHalves<Reduce, 0, true>>(ak_reduce_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

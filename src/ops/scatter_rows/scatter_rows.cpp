@@ -13,7 +13,7 @@ struct ScatterRows : Declaration {
   // One for each row.
   static Tensor positions_of(const ak_op_call& call) {
     const ak_tensor &rows = *call.inputs[kRows], &positions = *call.inputs[kPositions];
-    require_type("rows", rows, {AK_F32});
+    require_type("rows", rows, {AK_F32, AK_F16, AK_BF16});
     require_type("positions", positions, {AK_I32, AK_I64});
     if (rows.rank < 2) reject("rows has shape ", shape_text(rows), "; expected matrices");
     return addend_for("positions", positions, {rows.shape, rows.shape + rows.rank - 1},
@@ -24,7 +24,14 @@ struct ScatterRows : Declaration {
     const int axis = positions_of(call).rank - 1;
     Shape shape = shape_of(*call.inputs[kRows]);
     shape[axis] = count_of(call.attributes[kCapacity], 1);
-    return {nullptr, choice_of(call.attributes[kTo], {"f32", "f16"}) == 0 ? AK_F32 : AK_F16, shape};
+    const DLDataType type = std::array{
+        AK_F32, AK_F16, AK_BF16}[choice_of(call.attributes[kTo], {"f32", "f16", "bf16"})];
+    if (same_type(type, AK_F16)) {
+      require_type("rows", *call.inputs[kRows], {AK_F32, AK_F16});
+    } else {
+      require_type("rows", *call.inputs[kRows], {type});
+    }
+    return {nullptr, type, shape};
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
@@ -38,7 +45,9 @@ struct ScatterRows : Declaration {
     for_each_part(
         merged_axes(tensors, axis), 2, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
           Launch launch{
-              same_type(tensors[kCache]->dtype, AK_F32) ? "f32" : "f32_f16",
+              tensors[kRows]->dtype.bits == 16    ? "u16"
+              : tensors[kCache]->dtype.bits == 16 ? "f32_f16"
+                                                  : "f32",
               {},
               {},
               planner.threads_for(static_cast<double>(element_count(*tensors[kRows])), 24e3)};
@@ -54,9 +63,10 @@ struct ScatterRows : Declaration {
   }
 
   static void samples(Samples& samples) {
-    for (const DLDataType type : {AK_F32, AK_F16}) {
+    for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
       const std::string name = type_name(type);
-      samples.add({Samples::dense(AK_F32, {2, 3, 5, 70}), Samples::dense(AK_I64, {2, 1, 5})},
+      samples.add({Samples::dense(same_type(type, AK_BF16) ? type : AK_F32, {2, 3, 5, 70}),
+                   Samples::dense(AK_I64, {2, 1, 5})},
                   Samples::dense(type, {2, 3, 11, 70}),
                   {int_attribute("capacity", 11), string_attribute("to", name.c_str())});
     }

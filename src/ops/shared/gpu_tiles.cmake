@@ -15,8 +15,11 @@ set(mma_huge ak.rate=1500 kind=mma tile_rows=128 tile_columns=256 thread_rows=64
     slots=3 resident_blocks=1 TUNE slots=4)
 set(mma_small ak.rate=1050 kind=mma tile_rows=64 tile_columns=64 thread_rows=32 thread_columns=32
     slots=4 TUNE slots=3,6)
-set(wgmma_large ak.rate=2700 kind=wgmma tile_rows=128 tile_columns=128 slots=3 bulk=true TUNE
-    tile_columns=256 slots=4,6 resident_blocks=1)
+set(wgmma_large ak.rate=2550 kind=wgmma tile_rows=128 tile_columns=128 slots=6 bulk=true resident_blocks=1 TUNE tile_columns=256 slots=4)
+set(wgmma_large_by_threads ak.rate=2400 kind=wgmma tile_rows=128 tile_columns=128 slots=3)
+set(wgmma_wide ak.rate=2650 kind=wgmma tile_rows=128 tile_columns=192 slots=4 bulk=true resident_blocks=1)
+set(wgmma_square ak.rate=2850 kind=wgmma tile_rows=192 tile_columns=192 slots=3 bulk=true resident_blocks=1)
+set(wgmma_huge ak.rate=2800 kind=wgmma tile_rows=128 tile_columns=256 slots=3 bulk=true resident_blocks=1)
 set(wgmma_medium ak.rate=1750 kind=wgmma tile_rows=64 tile_columns=128 slots=4 TUNE bulk=true
     slots=3,6)
 set(wgmma_small ak.rate=1400 kind=wgmma tile_rows=64 tile_columns=64 slots=6 TUNE bulk=true

@@ -49,7 +49,7 @@ struct Redirection : ak_planner {
   Redirection(ak_planner& to, const ak_op* kernels_of, std::vector<Place> moved)
       : ak_planner(to), target(to), helper(kernels_of), places(std::move(moved)) {
     try_launch = [](ak_planner* planner, const ak_launch* given) {
-      const auto& self = *static_cast<Redirection*>(planner);
+      auto& self = *static_cast<Redirection*>(planner);
       std::vector<ak_view> views(given->views, given->views + given->view_count);
       for (ak_view& view : views) {
         if (view.operand < 0) continue;
@@ -57,10 +57,13 @@ struct Redirection : ak_planner {
         view.operand = self.places[view.operand].operand;
       }
       ak_launch launch = *given;
+      if (self.types != nullptr) launch.types = self.types;
       launch.views = views.data();
       launch.op = self.helper;
       launch.prepares |= self.helper != nullptr ? 1 : 0;
-      return self.target.try_launch(&self.target, &launch);
+      const int launched = self.target.try_launch(&self.target, &launch);
+      self.has_launched |= launched != 0;
+      return launched;
     };
     require_indices = [](ak_planner* planner, int32_t operand, int64_t extent) {
       ak_planner& inner = static_cast<Redirection*>(planner)->target;
@@ -71,6 +74,8 @@ struct Redirection : ak_planner {
   ak_planner& target;
   const ak_op* helper;
   std::vector<Place> places;
+  const char* types = nullptr;  // If given, in place of each launch's.
+  bool has_launched = false;
 };
 
 void plan_cast(Planner& planner, const Tensor& from, Redirection::Place source, const Tensor& to,
@@ -136,6 +141,33 @@ void WidenedCall::plan(Planner& planner, void (*plan)(const ak_op_call&, Planner
   plan(widened_, inner);
   if (starts_[inputs_] >= 0)
     plan_cast(planner, copies_[inputs_], places[inputs_], *given_.outputs[0], {inputs_, 0});
+}
+
+bool plan_in_halves(const ak_op_call& call, int32_t inputs, Planner& planner,
+                    void (*plan)(const ak_op_call&, Planner&), bool knows_halves) {
+  const DLDataType type = call.outputs[0]->dtype;
+  if (planner.capability() == 0 || !is_narrow(call.outputs[0])) return false;
+  std::array<Tensor, AK_MAX_OPERANDS> as_f32;
+  std::array<const ak_tensor*, AK_MAX_OPERANDS> seen{};
+  std::vector<Redirection::Place> places;
+  for (int32_t i = 0; i <= inputs; ++i) {
+    const ak_tensor* given = seen[i] = i < inputs ? call.inputs[i] : call.outputs[0];
+    places.push_back({i, 0});
+    if (given == nullptr || !is_real(given->dtype)) continue;
+    if (!same_type(given->dtype, type)) return false;
+    if (!knows_halves) seen[i] = &(as_f32[i] = retyped(*given, AK_F32));
+  }
+  const std::string name = type_name(type);
+  Redirection redirected(planner.get(), nullptr, places);
+  redirected.types = name.c_str();
+  Planner inner(redirected);
+  try {
+    plan({seen.data(), &seen[inputs], call.attributes, call.message}, inner);
+  } catch (const Error& error) {
+    if (redirected.has_launched || error.status() != AK_UNSUPPORTED) throw;
+    return false;
+  }
+  return true;
 }
 
 void allow_for_rounding(const ak_tensor& output, const double* values, double* bounds) {

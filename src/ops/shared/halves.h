@@ -1,4 +1,5 @@
-// Gives an op of f32 the types f16 and bf16 too. Its kernels then work on f32 copies.
+// Gives an op of f32 the types f16 and bf16 too. Unless it has kernels for those, its others work
+// on f32 copies.
 #pragma once
 
 #include "src/ops/shared/loops.h"
@@ -33,13 +34,18 @@ class WidenedCall {
   ak_op_call widened_;
 };
 
+// For a call whose floats are all of one narrow type: plans it on that type's kernels, in place of
+// f32's. False, with nothing launched, if there are none that suit it.
+bool plan_in_halves(const ak_op_call& call, int32_t inputs, Planner& planner,
+                    void (*plan)(const ak_op_call&, Planner&), bool knows_halves);
+
 void allow_for_rounding(const ak_tensor& output, const double* values, double* bounds);
 
 // Lists `list`'s samples, and then the first of f32 in both narrower types.
 void add_samples_with_halves(Samples& samples, void (*list)(Samples&));
 
-// For an op with one output.
-template <class Op, uint32_t ReadsF16 = 0>
+// For an op with one output. Unless it `KnowsHalves`, its plan sees f32 on any type's kernels.
+template <class Op, uint32_t ReadsF16 = 0, bool KnowsHalves = false>
 struct WithHalves : Op {
   static constexpr int32_t kInputs = std::size(Op::inputs);
 
@@ -52,6 +58,7 @@ struct WithHalves : Op {
 
   static void plan(const ak_op_call& call, Planner& planner) {
     if (!WidenedCall::is_needed(call, kInputs, ReadsF16)) return Op::plan(call, planner);
+    if (ReadsF16 == 0 && plan_in_halves(call, kInputs, planner, Op::plan, KnowsHalves)) return;
     WidenedCall(call, kInputs, ReadsF16).plan(planner, Op::plan);
   }
 

@@ -17,7 +17,8 @@ inline Tensor pack_strided(Planner& planner, int32_t from, const Tensor& weights
     source.dimension(weights.shape[*axis], weights.strides[*axis]);
     destination.dimension(weights.shape[*axis], packed.strides[*axis]);
   }
-  planner.launch({"pack"}, Launch{"f32", {source, destination}}.set("rounds", rounds_to_tf32));
+  planner.launch({"pack"}, Launch{type_name(weights.dtype), {source, destination}}.set(
+                               "rounds", rounds_to_tf32));
   return packed;
 }
 

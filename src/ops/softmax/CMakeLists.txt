@@ -1,3 +1,4 @@
 add_builtin_op(
-  TYPES f32
-  VARIANT rows ON cpu gpu)
+  TYPES f32 f16 bf16
+  VARIANT rows ON cpu gpu TYPES f32
+  VARIANT rows ON cuda TYPES f16 bf16)

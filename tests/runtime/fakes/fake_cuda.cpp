@@ -166,6 +166,7 @@ int cuGraphLaunch(void* /*executable*/, void* stream) {
 }
 // The fake GPU is too old for the kernels that use it.
 int cuTensorMapEncodeTiled() { return 801; }
+int cuLaunchKernelEx() { return 801; }
 
 int cuLaunchKernel(void* /*function*/, unsigned /*grid_x*/, unsigned grid_y, unsigned grid_z,
                    unsigned /*group_x*/, unsigned /*group_y*/, unsigned /*group_z*/,

@@ -6,8 +6,8 @@
 namespace autokernel::graph {
 namespace {
 
-// A GPU's attention kernel saves launches, but reuses its operands far less than gemm's tiles.
-// In multiply-adds.
+// Without tensor cores, a GPU's attention kernel saves launches, but reuses its operands far less
+// than gemm's tiles. In multiply-adds.
 constexpr double kMostGpuAttention = 1 << 25;
 
 // The shape of one of the pieces' values.
@@ -36,9 +36,13 @@ bool attention_suits(const Query& query) {
   if (least_rank < 2 || scores != weights || queries.count() == 0 || scores.count() == 0 ||
       !scale_of(query))
     return false;
+  const bool has_tiles = query.shapes.graph().values[query.node.outputs[0]].stored &&
+                         query.shapes.target().context.device().capability >= 80 &&
+                         queries.back() % 8 == 0 &&
+                         std::max(queries.back(), query.result_shape().back()) <= 128;
   const double work = static_cast<double>(scores.count()) * static_cast<double>(queries.back());
   return axis_in(query.node.integer("axis"), scores.size()) == scores.size() - 1 &&
-         (query.shapes.target().on_cpu() || work <= kMostGpuAttention);
+         (query.shapes.target().on_cpu() || work <= kMostGpuAttention || has_tiles);
 }
 
 // The keys and the values, after their reshapes. Heads that these only repeat are given once.
@@ -80,7 +84,8 @@ void emit_pieces(Site& site) {
 
 void check_attention(Outline& outline) {
   outline.require_type(kQuery, {AK_F32});
-  for (const size_t input : {kKey, kValue, kMask}) outline.require_type(input, {AK_F32, AK_F16});
+  for (const size_t input : {kKey, kValue, kMask})
+    outline.require_type(input, {AK_F32, AK_F16, AK_BF16});
   for (const size_t input : {kLengths, kStarts}) outline.require_type(input, {AK_I32});
   int rank = 0;
   for (const size_t input : {kQuery, kKey, kValue}) {

@@ -32,7 +32,10 @@ void cast_integers(Site& site, const Ref& x, DLDataType to) {
 void emit_cast(Site& site) {
   const Ref& x = site.input(0);
   const DLDataType to = site.result_type();
-  if (same_type(x.dtype, to)) return site.yield(x);
+  const DLDataType stored = site.shapes.graph().values[site.node.outputs[0]].stored_type();
+  if (same_type(x.dtype, to) || same_type(x.dtype, stored)) return site.yield(x);
+  if (!same_type(stored, to))
+    return site.build.convert(as_f32(site.build, x), site.result(site.order_like({&x})));
   const bool widens = to.bits > x.dtype.bits && (x.dtype.code != kDLInt || to.code == kDLInt);
   if (is_integer(x.dtype) && is_integer(to) && !(widens && x.dtype.bits <= 16))
     return cast_integers(site, x, to);

@@ -28,7 +28,7 @@ void emit_gated(Site& site) {
 }
 
 void check_scatter(Outline& outline) {
-  outline.require_type(kCache, {AK_F32, AK_F16});
+  outline.require_type(kCache, {AK_F32, AK_F16, AK_BF16});
   outline.require_type(kRows, {AK_F32});
   outline.require_type(kPositions, {AK_I32, AK_I64});
   outline.require_rank(kCache, 2);
@@ -65,11 +65,17 @@ void emit_scatter(Site& site) {
     site.build.copy(zero.spread(Dims(added)), added);
   }
   if (is_empty(site.input(kRows))) return;
+  const Ref& given = site.input(kRows);
+  const bool is_f16 = same_type(result.dtype, AK_F16);
+  const Ref rows =
+      is_f16 && given.dtype.bits == 32 ? given : site.build.as_type(given, result.dtype);
   site.build.call({ak_scatter_rows_op(),
-                   {&site.input(kRows), &site.input(kPositions)},
+                   {&rows, &site.input(kPositions)},
                    result,
                    {int_attribute("capacity", capacity),
-                    string_attribute("to", result.dtype.bits == 16 ? "f16" : "f32")}});
+                    string_attribute("to", is_f16                    ? "f16"
+                                           : result.dtype.bits == 16 ? "bf16"
+                                                                     : "f32")}});
 }
 
 }  // namespace

@@ -104,11 +104,29 @@ void call_on_integers(Site& site, const char* function, const Ref& x, const Ref&
   });
 }
 
+void call_affine(Site& site, const Ref& input, float scale, float shift) {
+  const Ref x = input.spread(site.result_shape());
+  site.build.call(
+      {ak_unary_op(),
+       {&x},
+       site.result(site.order_like({&x})),
+       {function_attribute("affine"), float_attribute("p", scale), float_attribute("q", shift)}});
+}
+
 void emit_binary(Site& site) {
   const char* function = site.node.op->name;
   const Ref &x = site.input(0), &y = site.input(1);
   if (!is_real(x.dtype)) return call_on_integers(site, function, x, y);
   if (site.node.op->is("remainder")) return emit_formula(site);
+  // A number stays in f32, which these take as a parameter.
+  if (const size_t given = site.number(1) ? 1 : 0;
+      x.dtype.bits != y.dtype.bits && site.number(given)) {
+    const float number = *site.number(given);
+    const bool adds = site.node.op->is("add");
+    if (!std::isfinite(number) || !(adds || site.node.op->is("multiply")))
+      return emit_formula(site);
+    return call_affine(site, site.input(1 - given), adds ? 1 : number, adds ? number : -0.0F);
+  }
   if (site.node.op->is("add")) return call_on_pair(site, ak_add_op(), nullptr, x, y);
   call_on_pair(site, ak_binary_op(), function, x, y);
 }
@@ -125,7 +143,7 @@ void emit_comparison(Site& site) {
   const Operator& op = *site.node.op;
   const Ref &x = site.input(0), &y = site.input(1);
   if (same_type(x.dtype, AK_BOOL)) return emit_formula(site);
-  if (same_type(x.dtype, AK_F32) || same_type(x.dtype, AK_I32))
+  if (is_real(x.dtype) || same_type(x.dtype, AK_I32))
     return call_on_pair(site, ak_compare_op(), op.name, x, y);
   if (op.is("greater") || op.is("greater_equal"))
     return call_on_integers(site, op.is("greater") ? "less" : "less_equal", y, x);
@@ -148,6 +166,9 @@ void emit_where(Site& site) {
   if (same_type(site.result_type(), AK_BOOL) && site.build.formula(site.node, 0) != nullptr)
     return emit_formula(site);
   const Ref& condition = site.input(0);
+  if (same_type(site.result_type(), AK_F32) &&
+      site.input(1).dtype.bits + site.input(2).dtype.bits < 64)
+    return emit_formula(site);
   const Ref x = widened(site.build, site.input(1)), y = widened(site.build, site.input(2));
   fill_wide(site, site.order_like({&x, &y, &condition}), [&](const Ref& result) {
     site.build.call({ak_where_op(), {&condition, &x, &y}, result});
@@ -163,12 +184,7 @@ bool emits_affine(Site& site) {
                addend = parts[1].inputs[0] == parts[0].outputs[0] ? 1 : 0;
   const std::optional<float> scale = product.number(factor), shift = sum.number(addend);
   if (!scale || !shift || !std::isfinite(*scale) || !std::isfinite(*shift)) return false;
-  const Ref x = site.build.ref(parts[0].inputs[1 - factor]).spread(site.result_shape());
-  site.build.call(
-      {ak_unary_op(),
-       {&x},
-       site.result(site.order_like({&x})),
-       {function_attribute("affine"), float_attribute("p", *scale), float_attribute("q", *shift)}});
+  call_affine(site, site.build.ref(parts[0].inputs[1 - factor]), *scale, *shift);
   return true;
 }
 

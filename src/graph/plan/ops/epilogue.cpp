@@ -38,7 +38,8 @@ Epilogue::Epilogue(Site& site, int axis)
       residual = addend;
       continue;
     }
-    const Ref both = site.build.temporary(AK_F32, shape, site.order_like({&*residual, &addend}));
+    const Ref both =
+        site.build.temporary(addend.dtype, shape, site.order_like({&*residual, &addend}));
     site.build.call({ak_add_op(), {&*residual, &addend}, both});
     residual = both;
   }

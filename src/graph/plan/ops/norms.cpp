@@ -82,7 +82,7 @@ void normalise(Site& site, const ak_op* op, int axis) {
     return site.build.reshaped(value.spread(shape), rows);
   };
   const Ref x = as_rows(source);
-  const Ref scale = as_rows(site.node.has_input(1) ? site.input(1) : site.build.number(1));
+  const Ref scale = as_rows(site.node.has_input(1) ? site.input(1) : site.build.scalar(1, x.dtype));
   const std::optional<Ref> bias =
       site.node.has_input(2) ? std::optional(as_rows(site.input(2))) : std::nullopt;
   const Order order = rows.size() == shape.size() ? site.order_like({&source}) : Order();

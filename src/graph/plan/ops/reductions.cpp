@@ -136,13 +136,15 @@ Ref with_rows_reduced(const Site& site) {
   constexpr int64_t kFewestElements = 64 << 10;
   constexpr int64_t kImageAxes = 0b1100;
   const Ref& x = site.input(0);
-  if (x.rank != 4 || reduced_axes(site) != kImageAxes || x.strides[1] != 1 || x.shape[2] == 1 ||
-      x.shape[3] < 8 || Dims(x).count(1) < kFewestElements)
+  if (!site.build.on_cpu() || x.rank != 4 || reduced_axes(site) != kImageAxes ||
+      x.strides[1] != 1 || x.shape[2] == 1 || x.shape[3] < 8 || Dims(x).count(1) < kFewestElements)
     return x;
   const Ref rows =
       site.build.temporary(x.dtype, {x.shape[0], x.shape[1], x.shape[2], 1}, channels_last());
-  site.build.call(
-      {ak_reduce_op(), {&x}, rows, {site.node.attribute("function"), int_attribute("axes", 0b1000)}});
+  site.build.call({ak_reduce_op(),
+                   {&x},
+                   rows,
+                   {site.node.attribute("function"), int_attribute("axes", 0b1000)}});
   return rows;
 }
 

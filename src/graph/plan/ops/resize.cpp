@@ -158,7 +158,8 @@ class Resizing {
     const auto sum_rows = [&](const Ref& rows, const Ref& sums) {
       resample(build, rows, axes_[2], unchanged(sums.shape[3]), sums);
     };
-    if (site.gives_output()) return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}),
+    if (site.gives_output())
+      return sum_rows(build.arranged(wide, {}).with_axes({0, 3, 2, 1}),
                       result.with_axes({0, 3, 2, 1}));
     if (!is_dense(permuted(result, channels_last()))) return sum_rows(wide, result);
     const auto as_column = [&](const Ref& images) {

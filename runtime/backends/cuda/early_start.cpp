@@ -1,0 +1,48 @@
+#include "runtime/backends/cuda/early_start.h"
+
+#include <algorithm>
+#include <string_view>
+
+namespace autokernel::runtime::cuda {
+namespace {
+
+bool starts_with(std::string_view line, std::string_view start) {
+  return line.substr(0, start.size()) == start;
+}
+
+}  // namespace
+
+bool prepare_for_early_start(std::string& ptx) {
+  const bool is_for_hopper = ptx.find("\n.target sm_90") != std::string::npos;
+  std::string result;
+  result.reserve(ptx.size() + 256);
+  bool in_header = false;
+  for (size_t start = 0, end = 0; start < ptx.size(); start = end + 1) {
+    end = std::min(ptx.find('\n', start), ptx.size());
+    const std::string_view line = std::string_view(ptx).substr(start, end - start);
+    for (const char* old : {"\tshfl.", "\tvote."}) {
+      if (starts_with(line, old) && line.find(".sync") == std::string_view::npos) return false;
+    }
+    if (!is_for_hopper && starts_with(line, ".version")) {
+      result += ".version 8.0";
+    } else if (!is_for_hopper && starts_with(line, ".target")) {
+      result += ".target sm_90";
+    } else if (const size_t at = line.find("ld.global.nc"); at != std::string_view::npos) {
+      // The assembler takes such memory for constant, and may read it before the wait.
+      result.append(line.substr(0, at)).append("ld.global").append(line.substr(at + 12));
+    } else {
+      result += line;
+    }
+    in_header |= line.find(".entry ") != std::string_view::npos;
+    if (in_header && line == "{") {
+      result += "\n\tgriddepcontrol.wait;";
+
+      in_header = false;
+    }
+    result += '\n';
+  }
+  ptx = std::move(result);
+  return true;
+}
+
+}  // namespace autokernel::runtime::cuda

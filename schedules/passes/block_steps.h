@@ -1,0 +1,29 @@
+// Steps for a GPU's block whose stages are unrolled in its threads' registers.
+#pragma once
+
+#include "schedules/passes/ir.h"
+
+namespace autokernel::schedules {
+
+// Each buffer, and when it is there.
+using OptionalInputs = std::vector<std::pair<std::string, Expr>>;
+
+// For inputs of which each block reads one element: loads it once, at the block's start.
+void load_once(const Halide::Pipeline& pipeline, const OptionalInputs& inputs,
+               const std::string& loop);
+
+// For updates of `func` that are a branch() to a new value or to the old one: neighbouring stores
+// with the same condition share one test, which skips them all.
+void skip_updates_together(const Halide::Pipeline& pipeline, const std::string& func);
+
+// For `func`, which is computed in each step of `loop` from other fragments each time: gives it a
+// version for each step, and leaves the rest of the loop's code single.
+void version_for_steps(const Halide::Pipeline& pipeline, const std::string& func,
+                       const std::string& loop, int most_steps);
+
+// For a short `input` that is read after `loop`, a cache line in each step of another loop: has it
+// in the first-level cache by then.
+void prefetch_before(const Halide::Pipeline& pipeline, const std::string& loop,
+                     const std::string& input, const Expr& when);
+
+}  // namespace autokernel::schedules

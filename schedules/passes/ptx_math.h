@@ -1,0 +1,29 @@
+// Single instructions of CUDA, for kernels whose results have 16 bits.
+#pragma once
+
+#include "schedules/elements.h"
+#include "schedules/passes/ir.h"
+
+namespace autokernel::schedules {
+
+// Halide's own runtime would not expand them.
+inline bool has_quick_math(const Halide::Target& target) {
+  return target.features_all_of({Halide::Target::CUDA, Halide::Target::NoRuntime});
+}
+
+// To within 2^-22. A subnormal result is 0.
+Expr quick_exp2(const Expr& x);
+Expr quick_reciprocal(const Expr& x);
+
+// The index itself. LLVM would regroup the sums that it is part of, and hold each of their steady
+// parts in a register for a whole loop.
+Expr kept_whole(const Expr& index);
+
+// The one that is not NaN.
+Expr larger_number(const Expr& a, const Expr& b);
+
+// As Element::narrowed(), two lanes at a time, from sm_80. The schedule must call round_in_pairs().
+Expr narrowed_in_pairs(const Element& element, const Expr& value);
+void round_in_pairs(const Halide::Pipeline& pipeline);
+
+}  // namespace autokernel::schedules

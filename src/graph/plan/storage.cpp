@@ -1,0 +1,72 @@
+#include "src/graph/plan/storage.h"
+
+namespace autokernel::graph {
+namespace {
+
+// Whether the op takes operand `place` in this type, when the others are f32.
+bool may_stay_narrow(const Call& call, int place) {
+  const Ref& operand = *call.operands[place];
+  if (call.op == ak_attention_op())
+    return place > 0 && place < call.op->input_count && same_type(operand.dtype, AK_F16);
+  if (call.op == ak_block_matmul_op()) return place == 2;
+  return place == kWeights && (call.op == ak_gemm_op() || call.op == ak_conv_op());
+}
+
+}  // namespace
+
+bool takes_halves(const Node& node) {
+  static const std::set<std::string_view> names{"attention",
+                                                "attention in pieces",
+                                                "attention of repeated heads",
+                                                "cast",
+                                                "concat",
+                                                "conv",
+                                                "elementwise chain",
+                                                "gated activation",
+                                                "gather",
+                                                "layer_norm",
+                                                "layer_norm in pieces",
+                                                "matmul",
+                                                "pad",
+                                                "pool",
+                                                "reduce",
+                                                "rms_norm",
+                                                "rms_norm in pieces",
+                                                "rotary",
+                                                "scatter_rows",
+                                                "softmax"};
+  const Operator& op = *node.op;
+  if (op.is("reduce")) return node.text("function") != "product";
+  const bool is_view = op.has(Operator::kMovesElements) && op.has(Operator::kMayAlias);
+  return node.definition == nullptr &&
+         (is_view || op.has(Operator::kElementwise) || names.count(op.name) > 0);
+}
+
+void call_in_one_type(Builder& build, const Call& call) {
+  const int last = call.op->input_count;
+  const Ref& result = *call.operands[last];
+  const auto differs = [&](int place) {
+    const Ref* operand = call.operands[place];
+    return operand != nullptr && is_real(operand->dtype) &&
+           !same_type(operand->dtype, result.dtype);
+  };
+  bool is_mixed = false;
+  for (int place = 0; place < last; ++place) is_mixed |= differs(place);
+  if (!is_mixed || call.op == ak_cast_op() || call.op == ak_scatter_rows_op())
+    return build.record(call);
+  if (call.op == ak_strided_copy_op()) return build.convert(*call.operands[0], result);
+
+  Call wide = call;
+  std::array<Ref, AK_MAX_OPERANDS> copies;
+  for (int place = 0; place < last; ++place) {
+    const Ref* operand = call.operands[place];
+    if (operand != nullptr && is_half(operand->dtype) && !may_stay_narrow(call, place))
+      wide.operands[place] = &(copies[place] = build.as_type(*operand, AK_F32));
+  }
+  if (!is_half(result.dtype)) return build.record(wide);
+  wide.operands[last] = &(copies[last] = build.temporary(AK_F32, Dims(result), order_of(result)));
+  build.record(wide);
+  build.convert(copies[last], result);
+}
+
+}  // namespace autokernel::graph

@@ -1,0 +1,206 @@
+// Brings attention into the form of the tensor cores' kernels, and chooses among them.
+#include "src/ops/attention/tiles.h"
+
+#include "schemas/attention.h"
+#include "src/ops/attention/problem.h"
+#include "src/ops/shared/halves.h"
+
+namespace autokernel::ops {
+namespace {
+
+using namespace schema::attention;
+
+// Past this, the kernels' tanh would be less accurate than their weights.
+constexpr float kLargestSoftCap = 256;
+
+constexpr int64_t kSliceMultiple = 8, kMostSlices = 64, kFewRounds = 6;
+
+// In microseconds.
+constexpr double kLaunchTime = 2.5;
+
+class TilePlan {
+ public:
+  TilePlan(const ak_op_call& call, const AttentionProblem& problem, Planner& planner)
+      : call_(call), problem_(problem), planner_(planner) {
+    Shape batch = problem.batch;
+    if (batch.empty()) batch.push_back(1);
+    const int axis = static_cast<int>(batch.size()) - 1;
+    std::vector<const ak_tensor*> tensors;
+    for (int place = 0; place <= kOutput; ++place) {
+      Shape shape = batch;
+      if (place == kKey || place == kValue) shape[axis] /= problem.group;
+      const Shape matrix = matrix_of(place);
+      shape.insert(shape.end(), matrix.begin(), matrix.end());
+      spread_[place] =
+          broadcast_to(given(place) != nullptr ? Tensor(*given(place)) : Tensor(), shape);
+      heads_.strides[place] = spread_[place].strides[axis];
+      rows_.strides[place] = matrix.empty() ? 0 : spread_[place].strides[axis + 1];
+      tensors.push_back(&spread_[place]);
+    }
+    heads_.extent = batch[axis], rows_.extent = problem.queries, group_ = problem.group;
+    batch_ = merged_axes(tensors, axis);
+    // A token's heads that share their keys are the rows of one tile.
+    row_is_time_ =
+        problem.queries > 1 || heads_.strides[kLengths] != 0 || heads_.strides[kStarts] != 0;
+    if (row_is_time_) return;
+    rows_.extent = std::exchange(group_, 1);
+    heads_.extent /= problem.group;
+    for (const Operand place : {kQuery, kMask, kOutput})
+      rows_.strides[place] =
+          std::exchange(heads_.strides[place], heads_.strides[place] * problem.group);
+  }
+
+  bool launch() const {
+    bool is_first = true, suits = true;
+    for_each_part(batch_, 1, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
+      if (!suits) return;
+      Launch launch = settings();
+      for (int32_t place = 0; place <= kOutput; ++place)
+        launch.bind(place == kOutput ? "output" : Declaration::inputs[place].name,
+                    view_of(place, batch[0], offsets[place]));
+      const std::vector<Choice> ranked = choices(batch[0].extent);
+      suits = std::any_of(ranked.begin(), ranked.end(), [&](const Choice& each) {
+        // Later causal tiles cost more. A few rounds go from the dearest down, across the heads.
+        // Many go a head at a time, whose keys then stay in the cache, in pairs of equal cost.
+        const bool is_uneven = is_set(kCausal) && row_is_time_ && each.tiles > each.blocks;
+        const bool by_cost =
+            is_uneven && batch[0].extent == 1 && each.tiles <= kFewRounds * each.blocks;
+        launch.set("section_heads", by_cost ? heads_.extent : 1)
+            .set("in_pairs", is_uneven && !by_cost);
+        return planner_.try_launch(each.variant,
+                                   launch.set("slices", each.slices).set("blocks", each.blocks));
+      });
+      if (!suits && !is_first) Planner::give_up();
+      is_first = false;
+    });
+    return suits;
+  }
+
+ private:
+  struct Choice {
+    const char* variant;
+    int64_t tiles, slices, blocks;
+    double time;
+  };
+
+  const ak_tensor* given(int place) const {
+    return place == kOutput ? call_.outputs[0] : call_.inputs[place];
+  }
+  bool is_set(Attribute which) const { return call_.attributes[which].integer != 0; }
+
+  Shape matrix_of(int place) const {
+    const AttentionProblem& p = problem_;
+    const std::array<Shape, kOutput + 1> shapes{Shape{p.queries, p.features},
+                                                {p.keys, p.features},
+                                                {p.keys, p.results},
+                                                {p.queries, p.keys},
+                                                {},
+                                                {},
+                                                {p.queries, p.results}};
+    return shapes[place];
+  }
+
+  View view_of(int32_t place, const Axis& batch, int64_t offset) const {
+    const Tensor& tensor = spread_[place];
+    View view(given(place) != nullptr ? place : AK_VIEW_UNUSED);
+    view.offset = offset;
+    const bool is_cache = place == kKey || place == kValue;
+    if (place != kLengths && place != kStarts) {
+      view.dimension(tensor.shape[tensor.rank - 1],
+                     given(place) != nullptr ? tensor.strides[tensor.rank - 1] : 1);
+      view.dimension(is_cache ? problem_.keys : rows_.extent, rows_.strides[place]);
+    }
+    return view.dimension(is_cache ? heads_.extent / group_ : heads_.extent, heads_.strides[place])
+        .dimension(batch.extent, batch.strides[place]);
+  }
+
+  Launch settings() const {
+    Launch launch{type_name(call_.outputs[0]->dtype)};
+    return launch.set("has_mask", given(kMask) != nullptr)
+        .set("has_lengths", given(kLengths) != nullptr)
+        .set("has_starts", given(kStarts) != nullptr)
+        .set("causal", is_set(kCausal))
+        .set("window", call_.attributes[kWindow].integer)
+        .set("zero_empty_rows", is_set(kZeroEmptyRows))
+        .set("scale", number_of(call_.attributes[kScale]))
+        .set("soft_cap", number_of(call_.attributes[kSoftCap]))
+        .set("row_is_time", row_is_time_)
+        .set("group", group_);
+  }
+
+  // A kernel's rate is thousands of multiply-adds a microsecond, on one of an H100's
+  // multiprocessors.
+  Choice estimate(const ak_kernel& kernel, int64_t batch) const {
+    const auto number = [&](const char* name) {
+      return static_cast<int64_t>(parameter_of(kernel, name).number);
+    };
+    const int64_t rows = number("rows"), span = number("span"),
+                  resident = number("resident_blocks");
+    const int64_t tiles = divide_up(rows_.extent, rows) * heads_.extent * batch,
+                  units = planner_.parallelism();
+    int64_t longest = divide_up(problem_.keys, span), slices = 1;
+    if (number("sliced") != 0) {
+      slices =
+          std::clamp(std::min(units * resident / tiles, longest / 2), kSliceMultiple, kMostSlices) /
+          kSliceMultiple * kSliceMultiple;
+      longest = divide_up(longest, slices);
+    }
+    // A tile starts and ends in about the time of a step.
+    const double skipped =
+        is_set(kCausal) && row_is_time_
+            ? static_cast<double>(std::min(rows_.extent, problem_.keys) / rows * rows) / 2 /
+                  static_cast<double>(span * slices)
+            : 0;
+    const double rounds = skipped > 0
+                              ? static_cast<double>(tiles * slices) / static_cast<double>(units)
+                              : static_cast<double>(divide_up(tiles * slices, units));
+    const double steps = std::max(rounds * (static_cast<double>(longest) - skipped + 1),
+                                  static_cast<double>(longest + 1) * (resident > 1 ? 1.6 : 1));
+    const double step_time = static_cast<double>(2 * rows * span * number("features")) /
+                             (1e3 * parameter_of(kernel, "rate").number);
+    return {kernel.variant, tiles, slices, units * resident,
+            steps * step_time + (slices > 1 ? kLaunchTime : 0)};
+  }
+
+  std::vector<Choice> choices(int64_t batch) const {
+    const std::string types = type_name(call_.outputs[0]->dtype);
+    std::vector<Choice> all;
+    for (int i = 0; i < ak_attention_kernels.count; ++i) {
+      const ak_kernel& kernel = *ak_attention_kernels.kernels[i];
+      if (kernel.backend == planner_.backend() && kernel.types == types)
+        all.push_back(estimate(kernel, batch));
+    }
+    std::stable_sort(all.begin(), all.end(),
+                     [](const Choice& a, const Choice& b) { return a.time < b.time; });
+    return all;
+  }
+
+  const ak_op_call& call_;
+  const AttentionProblem& problem_;
+  Planner& planner_;
+  std::array<Tensor, kOutput + 1> spread_;
+  Axis rows_, heads_;
+  std::vector<Axis> batch_;
+  int64_t group_;
+  bool row_is_time_;
+};
+
+}  // namespace
+
+bool attend_in_tiles(const ak_op_call& call, Planner& planner) {
+  const DLDataType type = call.inputs[kQuery]->dtype;
+  const auto is_alike = [&](Operand place) {
+    return call.inputs[place] == nullptr || same_type(call.inputs[place]->dtype, type);
+  };
+  const float scale = number_of(call.attributes[kScale]);
+  if (planner.capability() == 0 || type.bits != 16 || !is_alike(kKey) || !is_alike(kValue) ||
+      !is_alike(kMask) || !(scale > 1e-20F && scale < 1e7F) ||
+      number_of(call.attributes[kSoftCap]) > kLargestSoftCap)
+    return false;
+  const AttentionProblem problem(WidenedCall(call, kOutput).call());
+  if (call.inputs[kLengths] != nullptr)
+    require_indices(planner, kLengths, *call.inputs[kLengths], problem.keys + 1, "f32");
+  return TilePlan(call, problem, planner).launch();
+}
+
+}  // namespace autokernel::ops
