@@ -152,6 +152,8 @@ bench: setup
 	scripts/benchmark-python.sh build frames.py --json build/bench/frames.json $(ARGS)
 	$(if $(HAS_GPU),scripts/benchmark-python.sh build gallery_cuda.py build/examples/gallery/libgallery.so \
 	  build/benchmarks/gallery/peers/cuda --json build/bench/gallery-cuda.json $(ARGS))
+	$(if $(HAS_GPU),scripts/benchmark-python.sh build tensor_cores.py --json build/bench/tensor-cores.json $(ARGS))
+	$(if $(HAS_GPU),scripts/benchmark-python.sh build compiled.py --json build/bench/compiled.json $(ARGS))
 	$(if $(ARGS),,$(MAKE) bench-llama)
 	@cmake/python-tools.sh build/chart scripts/chart-requirements.txt --quiet
 	build/chart/bin/python scripts/chart.py build/bench/chart.svg build/bench/*.json

@@ -192,7 +192,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--turn", type=float, default=0.1, help="seconds")
     parser.add_argument("--json", type=Path, help="a file for the results")
-    arguments = parser.parse_args()
+    arguments, _ = parser.parse_known_args()
     if arguments.device == "cuda" and not torch.cuda.is_available():
         parser.error("PyTorch has no CUDA device; try --device cpu")
 

@@ -51,6 +51,9 @@ class Pool : public Generator<Pool> {
 
   void schedule() {
     const Expr usual = across.dilation == 1 && down.dilation == 1 && takes_maximum == 1;
+    if (dense && get_target().has_gpu_feature())
+      return schedule_across_in_vectors(get_pipeline(), output, total_, takes_maximum == 0,
+                                        {input});
     if (dense)
       return schedule_across_in_registers(get_pipeline(), output, total_, takes_maximum == 0,
                                           {input}, {usual}, get_target());

@@ -182,6 +182,8 @@ typedef struct ak_planner {
   /* Says that an input of i32 or i64 must hold indices from -extent to extent - 1. Returns 1 if
    * each run checks that on the host, and 0 if they are on a device, where the op must. */
   int (*require_indices)(struct ak_planner* planner, int32_t operand, int64_t extent);
+
+  int32_t is_gpu; /* 0 also for a CPU behind OpenCL. */
 } ak_planner;
 
 /* Receives example calls for the self-check. Their tensors have strides but no data. */

@@ -164,6 +164,7 @@ class Planner {
   ak_planner& get() const { return planner_; }
   ak_backend backend() const { return planner_.backend; }
   bool on_cpu() const { return planner_.backend == AK_BACKEND_CPU; }
+  bool on_gpu() const { return planner_.is_gpu != 0; }
   int32_t parallelism() const { return planner_.parallelism; }
   int32_t capability() const { return planner_.capability; }
   void reads_output(int index) { planner_.outputs_read |= 1U << index; }

@@ -21,6 +21,7 @@ std::unique_ptr<GemmSchedule> GemmSchedule::make(const GemmBuffers& buffers,
       throw std::runtime_error("tensor cores need factors of one type");
     return matrix_tiles(buffers, tuning, target);
   }
+  if (tuning.kind == GemmKind::kItems) return item_tiles(buffers, target);
   if (tuning.kind != GemmKind::kTiled)
     return (target.has_gpu_feature() ? gpu_matrix_vector : cpu_matrix_vector)(buffers, tuning,
                                                                               target);

@@ -39,6 +39,7 @@ enum class GemmKind {
   kTiled,    // CPU: cache-sized blocks. GPU: shared-memory tiles.
   kDots,     // A matrix-vector product whose matrix is dense along K.
   kColumns,  // A matrix-vector product whose matrix is dense along N.
+  kItems,    // OpenCL on a CPU: work-groups of one item.
   kMma,      // CUDA: tensor cores from sm_80.
   kWgmma,    // CUDA: Hopper's tensor cores.
 };
@@ -78,6 +79,7 @@ struct GemmParameters {
 
                                          {"dots", GemmKind::kDots},
                                          {"columns", GemmKind::kColumns},
+                                         {"items", GemmKind::kItems},
                                          {"mma", GemmKind::kMma},
                                          {"wgmma", GemmKind::kWgmma}}};
   Halide::GeneratorParam<bool> packed{"packed", false};
@@ -237,6 +239,7 @@ std::unique_ptr<GemmSchedule> gpu_tiles(const GemmBuffers&, const GemmTuning&,
                                         const Halide::Target&);
 std::unique_ptr<GemmSchedule> matrix_tiles(const GemmBuffers&, const GemmTuning&,
                                            const Halide::Target&);
+std::unique_ptr<GemmSchedule> item_tiles(const GemmBuffers&, const Halide::Target&);
 std::unique_ptr<GemmSchedule> cpu_matrix_vector(const GemmBuffers&, const GemmTuning&,
                                                 const Halide::Target&);
 std::unique_ptr<GemmSchedule> gpu_matrix_vector(const GemmBuffers&, const GemmTuning&,

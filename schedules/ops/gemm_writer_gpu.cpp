@@ -1,6 +1,6 @@
 #include "schedules/ops/gemm_writer.h"
 
-#include "schedules/passes/block_steps.h"
+#include "schedules/passes/line_prefetch.h"
 #include "schedules/passes/ptx_math.h"
 
 namespace autokernel::schedules {

@@ -73,6 +73,10 @@ void schedule_across(const Halide::Pipeline& pipeline, const Halide::Func& outpu
                      const Halide::Func& total, const Halide::Expr& adds,
                      const Halide::Target& target, const Halide::Expr& dense = {});
 
+// The same on CUDA, where dimension 0 of the output and of the `inputs` is in whole vectors.
+void schedule_across_in_vectors(Halide::Pipeline pipeline, Halide::Func output, Halide::Func total,
+                                const Halide::Expr& adds, Buffers inputs);
+
 // The same on a CPU, with the totals in registers. Dimension 0 of the output and of the `inputs` is
 // dense and at least 32 long. Some totals are computed twice, so the output may not be an input.
 // There is a version for when `usual` holds.

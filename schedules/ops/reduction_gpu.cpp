@@ -35,6 +35,33 @@ void across_on_gpu(Func output, Func total, const Halide::Target& target) {
   total.update().never_partition_all();
 }
 
+void schedule_across_in_vectors(Halide::Pipeline pipeline, Func output, Func total,
+                                const Expr& adds, Buffers inputs) {
+  constexpr int kAcross = 8, kDown = 16;
+  const int lanes = 16 / output.type().bytes();
+  inputs.push_back(output.output_buffer());
+  any_strides(inputs);
+  for (const Halide::OutputImageParam& buffer : inputs) whole_vectors(buffer, 0, lanes);
+  const std::vector<Var> at = output.args();
+  const Var lane("lane"), across("thread_across"), down("thread_down");
+  output.split(at[0], at[0], lane, lanes, TailStrategy::RoundUp)
+      .vectorize(lane)
+      .fuse(at[2], at[3], at[2])
+      .gpu_tile(at[0], at[1], across, down, kAcross, kDown, TailStrategy::GuardWithIf)
+      .gpu_blocks(at[2])
+      .never_partition_all();
+
+  single_point(total, 1);
+  total.compute_at(output, across)
+      .store_in(Halide::MemoryType::Register)
+      .bound_extent(at[0], lanes)
+      .vectorize(at[0]);
+  const std::vector<Halide::RVar> taps = total.rvars();
+  total.update().reorder(at[0], taps[0], taps[1]).vectorize(at[0]).never_partition_all();
+  pipeline.add_requirement(!(adds && long_sums_of(total).when), "the window is too large");
+  take_branches(pipeline);
+}
+
 void sliding_window_on_gpu(Halide::Pipeline pipeline, Func output, Func total, Buffers inputs,
                            const std::vector<Expr>& versions, const WindowTask& task,
                            const Halide::Target& /*target*/) {

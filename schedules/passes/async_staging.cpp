@@ -49,7 +49,7 @@ class VectorRing final : public Ring {
     sources_.insert(load->name);
     // What moves with the step is added once for all copies, and constants become immediates.
     Expr index = vector_start(load, load->type);
-    Expr start = ir::Variable::make(UInt(64), load->name + ".address");
+    Expr start = device_address(load->name);
     const int bytes = load->type.bytes();
     if (const Expr step = step_of(index, loop->name); !ir::expr_uses_var(step, loop->name)) {
       start += cast(UInt(64), cast(Int(64), step) * variable_of(loop->name) * bytes);
@@ -123,14 +123,7 @@ class VectorRing final : public Ring {
   }
 
   Stmt with_sources(Stmt result) const override {
-    for (const std::string& source : sources_) {
-      const Expr buffer =
-          ir::Variable::make(Halide::type_of<halide_buffer_t*>(), source + ".buffer");
-      result = ir::LetStmt::make(
-          source + ".address",
-          ir::Call::make(UInt(64), ir::Call::buffer_get_device, {buffer}, ir::Call::Extern),
-          result);
-    }
+    for (const std::string& source : sources_) result = with_device_address(source, result);
     return result;
   }
 
@@ -139,13 +132,14 @@ class VectorRing final : public Ring {
 
 }  // namespace
 
-void copy_in_vectors(Halide::Func tile, const Halide::Var& thread, int threads, bool has_panels) {
+void copy_in_vectors(Halide::Func tile, const Halide::Var& thread, int threads, bool has_panels,
+                     int row_bytes) {
   const std::vector<Halide::Var> at = tile.args();
   const Halide::Var lane("lane"), round("round"), line("line");
   // A round takes whole rows, so each thread keeps its place in them.
   tile.split(at[0], at[0], lane, 16 / tile.type().bytes(), Halide::TailStrategy::RoundUp)
       .vectorize(lane)
-      .split(at[1], round, line, threads / 8, Halide::TailStrategy::RoundUp)
+      .split(at[1], round, line, threads / (row_bytes / 16), Halide::TailStrategy::RoundUp)
       .fuse(at[0], line, thread)
       .reorder(round, thread)
       .unroll(round);

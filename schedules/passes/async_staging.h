@@ -46,7 +46,8 @@ struct AsyncStaging {
 void stage_asynchronously(const Halide::Pipeline& pipeline, const AsyncStaging& staging);
 
 // Schedules such a Func, of (element, row) or (element, row, panel), for a block of `threads`.
-void copy_in_vectors(Halide::Func tile, const Halide::Var& thread, int threads, bool has_panels);
+void copy_in_vectors(Halide::Func tile, const Halide::Var& thread, int threads, bool has_panels,
+                     int row_bytes = 128);
 void copy_in_boxes(Halide::Func tile, const Halide::Var& thread, bool has_panels);
 
 // The element of `source`, a buffer of rank 4 with these first two extents, or 0 outside them.

@@ -1,9 +1,6 @@
 #include "schedules/passes/block_steps.h"
 
 #include "schedules/elements.h"
-#include "schedules/passes/inline_ptx.h"
-
-#include "schedules/passes/thread_indices.h"
 
 namespace autokernel::schedules {
 namespace {
@@ -103,39 +100,6 @@ Stmt replace_producer(const Stmt& statement, const std::string& pass, const std:
   return result;
 }
 
-// Its loads are in one loop of constant extent, whose steps the warps share out.
-Stmt with_prefetch(const Stmt& kernel, const std::string& loop, const std::string& input,
-                   const Expr& when) {
-  const Expr thread = variable_of(thread_loop_of(kernel, "prefetch_before")->name);
-  struct Finder : ScopedMutator {
-    std::string buffer;
-    Expr warp, byte;
-    LoopPoint point;
-    using ScopedMutator::visit;
-    Stmt visit(const ir::For* op) override {
-      if (op->for_type == ir::ForType::Serial && ir::is_const(op->extent))
-        point[op->name] = warp % op->extent;
-      return IRMutator::visit(op);
-    }
-    Expr visit(const ir::Load* op) override {
-      if (op->name != buffer || byte.defined()) return op;
-      const Expr index = expanded(op->index);
-      byte = ir::substitute(point, index.type().is_vector() ? ir::extract_lane(index, 0) : index) *
-             op->type.bytes();
-      return op;
-    }
-  } finder;
-  finder.buffer = input, finder.warp = thread / 32;
-  finder.mutate(kernel);
-  if (!finder.byte.defined()) stop("prefetch_before", "the kernel does not read " + input);
-  const Expr address = ir::Variable::make(Halide::UInt(64), input + ".address") +
-                       Halide::cast<uint64_t>(finder.byte);
-  return replace_loops(kernel, "prefetch_before", loop, [&](const ir::For* steps) {
-    return ir::Block::make(ir::IfThenElse::make(when, ptx("prefetch.global.L1 [$0];", {address})),
-                           steps);
-  });
-}
-
 }  // namespace
 
 void load_once(const Halide::Pipeline& pipeline, const OptionalInputs& inputs,
@@ -174,20 +138,6 @@ void version_for_steps(const Halide::Pipeline& pipeline, const std::string& func
       };
       return with_bounds(steps, steps->min, steps->extent,
                          replace_producer(without_lets(steps->body), kPass, func, versions));
-    });
-  });
-}
-
-void prefetch_before(const Halide::Pipeline& pipeline, const std::string& loop,
-                     const std::string& input, const Expr& when) {
-  add_pass(pipeline, [loop, input, when](const Stmt& statement) {
-    return replace_kernel_with_loop(statement, "prefetch_before", loop, [&](const ir::For* kernel) {
-      const Expr buffer =
-          ir::Variable::make(Halide::type_of<halide_buffer_t*>(), input + ".buffer");
-      return ir::LetStmt::make(
-          input + ".address",
-          ir::Call::make(Halide::UInt(64), ir::Call::buffer_get_device, {buffer}, ir::Call::Extern),
-          with_prefetch(kernel, loop, input, when));
     });
   });
 }

@@ -21,9 +21,4 @@ void skip_updates_together(const Halide::Pipeline& pipeline, const std::string& 
 void version_for_steps(const Halide::Pipeline& pipeline, const std::string& func,
                        const std::string& loop, int most_steps);
 
-// For a short `input` that is read after `loop`, a cache line in each step of another loop: has it
-// in the first-level cache by then.
-void prefetch_before(const Halide::Pipeline& pipeline, const std::string& loop,
-                     const std::string& input, const Expr& when);
-
 }  // namespace autokernel::schedules

@@ -94,8 +94,9 @@ class Survey : public WithinBlock {
     if (!is_copy) return store;
     const Expr value = expanded(store->value);
     const auto* element = value.as<ir::Call>();
-    const auto* load = element != nullptr ? element->args[0].as<ir::Load>() : nullptr;
-    if (element == nullptr) stop(kBoxPass, store->name + " is not an element_or_zero()", value);
+    if (element == nullptr || (element->name != kElementAt && element->name != kElementFor))
+      stop(kBoxPass, store->name + " is not an element_or_zero()", value);
+    const auto* load = element->args[0].as<ir::Load>();
     if (store->name == boxes_.buffer) {
       for_each_node<ir::Load>(element->args[0], [&](const ir::Load* each) {
         if (boxes_.global.empty()) name_global(each->name, each->param);

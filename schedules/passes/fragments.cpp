@@ -66,17 +66,21 @@ class Distributor : public ScopedMutator {
     ++count_;
   }
 
-  // Every thread must mean one register, of the thread that differs from it in the same bits.
+  // Every thread must mean one register: of the thread that differs from it in the same bits, or of
+  // one place in its quad, which is then given as a negative thread.
   Holder holder_of(const Expr& index, int lane) {
     const std::vector<int> elements = indices_.for_each_thread(index, lane);
     const Holder first = holders_.at(elements[0]);
+    const bool is_spread = elements[0] == elements[1];
     for (int thread = 0; thread < indices_.threads(); ++thread) {
       const Holder& each = holders_.at(elements[thread]);
-      if (first.thread < 0 || first.thread >= 32 || each.thread != (thread ^ first.thread) ||
+      const int expected =
+          is_spread ? thread / kQuad * kQuad + first.thread % kQuad : thread ^ first.thread;
+      if (first.thread < 0 || first.thread >= 32 || each.thread != expected ||
           each.number != first.number)
         stop(kFragmentPass, "a thread reads a sum that it does not hold, in " + buffer_, index);
     }
-    return first;
+    return is_spread ? Holder{~first.thread, first.number} : first;
   }
 
   // The register of each word of an access.
@@ -117,10 +121,12 @@ class Distributor : public ScopedMutator {
     std::vector<Expr> words;
     for (const auto [others, number] : words_of(op->index, op->predicate)) {
       const std::string source = fragment_name(name_, number);
-      words.push_back(ptx_value(word_type(op->type).element_of(),
-                                others == 0 ? "mov.b32 $r, " + source + ";"
-                                            : "shfl.sync.bfly.b32 $r, " + source + ", " +
-                                                  std::to_string(others) + ", 31, -1;"));
+      words.push_back(ptx_value(
+          word_type(op->type).element_of(),
+          others == 0 ? "mov.b32 $r, " + source + ";"
+          : others < 0
+              ? "shfl.sync.idx.b32 $r, " + source + ", " + std::to_string(~others) + ", 0x1c1f, -1;"
+              : "shfl.sync.bfly.b32 $r, " + source + ", " + std::to_string(others) + ", 31, -1;"));
     }
     const Expr whole = ir::Shuffle::make_concat(words);
     return per_word_ == 1 ? whole : ir::Reinterpret::make(op->type, whole);

@@ -69,6 +69,19 @@ Stmt ptx(const std::string& text, const std::vector<Expr>& arguments) {
   return ir::Evaluate::make(ptx_value(Halide::Int(32), text, arguments));
 }
 
+Expr device_address(const std::string& buffer) {
+  return ir::Variable::make(Halide::UInt(64), buffer + ".address");
+}
+
+Stmt with_device_address(const std::string& buffer, const Stmt& kernel) {
+  const Expr descriptor =
+      ir::Variable::make(Halide::type_of<halide_buffer_t*>(), buffer + ".buffer");
+  return ir::LetStmt::make(
+      buffer + ".address",
+      ir::Call::make(Halide::UInt(64), ir::Call::buffer_get_device, {descriptor}, ir::Call::Extern),
+      kernel);
+}
+
 std::string ptx_in(const ir::Call* call) {
   return call->name.rfind(kPrefix, 0) == 0 ? decoded(call->name, kPrefix.size()) : "";
 }

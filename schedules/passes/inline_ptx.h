@@ -18,6 +18,10 @@ Expr ptx_function(Halide::Type type, const std::string& text, const std::vector<
 // A value that a whole warp shares. Saying so keeps it in uniform registers.
 Expr warp_uniform(const Expr& value);
 
+// Of a buffer's first element, in a kernel that with_device_address() has been given.
+Expr device_address(const std::string& buffer);
+Stmt with_device_address(const std::string& buffer, const Stmt& kernel);
+
 // The text of such a call; empty for any other.
 std::string ptx_in(const ir::Call* call);
 

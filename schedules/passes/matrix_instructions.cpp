@@ -68,7 +68,8 @@ class Tensorizer : public ScopedMutator {
     nest_.pop_back();
     // The loops go, and with them the lets that only they could use.
     if (!nest_.empty()) return body;
-    return multiply_step(product_, {variable_of(threads_->name), overwrites_, starts_in_step_});
+    return multiply_step(product_, {variable_of(threads_->name), overwrites_,
+                                    starts_in_step_ || product_.a.in_fragments});
   }
 
   Stmt visit(const ir::IfThenElse* op) override {

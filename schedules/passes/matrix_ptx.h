@@ -12,7 +12,7 @@ Stmt zero_sums(const MatrixProduct& product);
 struct MatrixStep {
   Expr thread;
   bool overwrites;  // The sums hold nothing yet.
-  bool finishes;    // They are read before the next step.
+  bool finishes;    // They are read, or A is written, before the next step.
 };
 
 // Adds the product of the current slot's tiles.

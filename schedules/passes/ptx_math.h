@@ -22,8 +22,15 @@ Expr kept_whole(const Expr& index);
 // The one that is not NaN.
 Expr larger_number(const Expr& a, const Expr& b);
 
-// As Element::narrowed(), two lanes at a time, from sm_80. The schedule must call round_in_pairs().
+// As Element::narrowed(), two lanes at a time, from sm_80.
 Expr narrowed_in_pairs(const Element& element, const Expr& value);
+// For a pair of lanes that have one byte: its low half and its high one, less a zero point below
+// 128, times a scale. The scale is the low half of `terms`, and nibble_bias() the high one.
+Expr nibbles_in_pairs(const Element& element, const Expr& lane, const Expr& byte,
+                      const Expr& terms);
+Expr nibble_bias(const Element& element, const Expr& zero_point);
+
+// A schedule that has either must call this.
 void round_in_pairs(const Halide::Pipeline& pipeline);
 
 }  // namespace autokernel::schedules

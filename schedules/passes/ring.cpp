@@ -90,7 +90,7 @@ Stmt Ring::computing(const Stmt& step) const {
     if (places_.count(op->name) == 0) return op;
     const int lanes = op->type.lanes();
     const Expr start =
-        address_of(op->name, lanes > 1 ? vector_start(op, op->type) : op->index, op->type) /
+        address_of(op->name, lanes > 1 ? vector_start(op, op->type, true) : op->index, op->type) /
         op->type.bytes();
     return ir::Load::make(op->type, shared_.name,
                           lanes > 1 ? ir::Ramp::make(start, 1, lanes) : start, {}, {},

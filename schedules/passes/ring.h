@@ -39,13 +39,15 @@ class Ring {
   // The kernel, with what its copies need from the host.
   virtual Stmt with_sources(Stmt kernel) const = 0;
 
-  // The first index of an aligned access to one whole vector.
+  // The first index of an aligned access to one whole vector, or if `may_be_short` to a part of
+  // one.
   template <class Op>
-  static Expr vector_start(const Op* op, Halide::Type type) {
+  static Expr vector_start(const Op* op, Halide::Type type, bool may_be_short = false) {
+    const int bytes = type.bytes() * type.lanes();
     const auto* ramp = op->index.template as<ir::Ramp>();
     if (ramp == nullptr || !ir::is_const_one(ramp->stride) || !ir::is_const_one(op->predicate) ||
-        type.bytes() * type.lanes() != kVectorBytes || op->alignment.modulus % type.lanes() != 0 ||
-        op->alignment.remainder % type.lanes() != 0) {
+        (may_be_short ? kVectorBytes % bytes != 0 : bytes != kVectorBytes) ||
+        op->alignment.modulus % type.lanes() != 0 || op->alignment.remainder % type.lanes() != 0) {
       stop(kPass, op->name + " is not accessed in aligned vectors of 16 bytes", op->index);
     }
     return ramp->base;

@@ -87,7 +87,7 @@ TEST_P(Blocks, MatmulMatchesTheReferenceForAnyFormShapeAndLayout) {
     check_matmul(random_.pick<Shape>({{}, {1}, {2}, {5}, {7}, {13}, {2, 3}}),
                  random_.pick({1, 16, 19, 40, 70}), random_.pick({1, 16, 45, 96, 130}));
   });
-  expect_every_kernel_ran(ak_block_matmul_op());
+  expect_every_kernel_ran(ak_block_matmul_op(), "f32");
 }
 
 TEST_P(Blocks, MatmulIsRightAcrossSeveralTasks) {

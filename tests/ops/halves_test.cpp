@@ -81,6 +81,10 @@ TEST_P(Halves, HaveKernelsOfTheirOwnOnCuda) {
                         {function_named("mean"), int_attribute("axes", 2)}});
     check_by_reference(
         {ak_pool_op(), {images({1, 5, 4, 6}, type).fill(random_)}, images({1, 5, 3, 5}, type)});
+    check_by_reference({ak_pool_op(),
+                        {images({2, 72, 19, 19}, type).fill(random_)},
+                        images({2, 72, 18, 18}, type),
+                        {function_named(random_.pick({"max", "average"}))}});
   });
   for (const ak_op* op :
        {ak_softmax_op(), ak_layer_norm_op(), ak_rms_norm_op(), ak_unary_op(), ak_binary_op(),
@@ -117,6 +121,35 @@ TEST_P(Halves, AreConvolvedOnCudasTensorCores) {
                         !random_.one_in(4)});
   }
   for (const char* types : {"f16", "bf16"}) expect_every_kernel_ran(ak_conv_op(), types);
+}
+
+TEST_P(Halves, MeetBlocksOfWeights) {
+  const bool has_tiles = GetParam().backend == AK_BACKEND_CUDA;
+  for (int turn = 0; turn < (has_tiles ? 32 : 4) && !HasFailure(); ++turn) {
+    const DLDataType type = turn % 2 == 0 ? AK_F16 : AK_BF16;
+    const int64_t bits = turn % 4 < 2 ? 4 : 8, size = random_.pick({16, 32, 32, 128}),
+                  blocks = random_.pick({1, 3, has_tiles ? 19 : 2}),
+                  depth = blocks * size - random_.pick({0, 8}),
+                  rows = random_.pick({1, 5, has_tiles ? 131 : 2}),
+                  columns = random_.pick({7, 64, 135});
+    const auto dense = [&](DLDataType own, const Shape& shape) {
+      return Operand(own, shape, Layout::kDense, random_).fill(random_);
+    };
+    std::optional<Operand> zero_points, residual;
+    if (random_.one_in(2))
+      zero_points = filled({columns, bits == 4 ? (blocks + 1) / 2 : blocks}, AK_U8);
+    if (random_.one_in(2)) residual = filled({rows, columns}, type);
+    check_by_reference(
+        {ak_block_matmul_op(),
+         {dense(type, {rows, depth}), dense(AK_U8, {columns, blocks, size * bits / 8}),
+          filled({columns, blocks}, type), zero_points, filled({columns}, type), residual},
+         blank(type, {rows, columns}),
+         {int_attribute("bits", bits),
+          string_attribute("activation", random_.pick({"none", "silu"}))},
+         random_.one_in(2)});
+  }
+  if (!has_tiles) return;
+  for (const char* types : {"f16", "bf16"}) expect_every_kernel_ran(ak_block_matmul_op(), types);
 }
 
 ON_EVERY_TARGET(Halves);

@@ -223,9 +223,10 @@ def test_a_matrix_of_weights_may_be_read_in_several_ways(torch, device, check):
     check(compiled(torch, model), model, torch.arange(4, device=device))
 
 
-def test_results_follow_the_weights(torch, device, check):
+@pytest.mark.parametrize("pack_matrices", [False, True])
+def test_results_follow_the_weights(torch, device, check, pack_matrices):
     model, x = convnet(torch).to(device), torch.randn(2, 3, 8, 8, device=device)
-    run = compiled(torch, model)
+    run = compiled(torch, model, pack_matrices=pack_matrices)
 
     def replace_data():
         for _ in range(2):  # The second may come to lie where the weights first were.
@@ -237,21 +238,26 @@ def test_results_follow_the_weights(torch, device, check):
         replace_data,
         lambda: setattr(model[0], "bias", torch.nn.Parameter(model[0].bias * 3)),
         lambda: (model.train()(x * 5), model.eval()),
+        lambda: model[0].weight.data.neg_(),
+        lambda: model[0].weight.data[1, 1].add_(1),
+        lambda: model[-1].weight.data[1, 2].add_(1),
+        lambda: model[-1].bias.data[1].add_(1),
     ]
     if device == "cpu":
-        changes += [lambda: model[0].weight.data.neg_(), model.share_memory]
+        changes.append(model.share_memory)
     for change in [lambda: None, *changes]:
         change()
         for _ in range(5):
             check(run, model, x)
 
 
-def test_weights_that_change_at_every_call_become_inputs(torch, device, check):
+@pytest.mark.parametrize("frozen", [False, True])
+def test_weights_that_change_at_every_call_become_inputs(torch, device, check, frozen):
     model, x = torch.nn.Linear(8, 8).to(device), torch.randn(2, 8, device=device)
-    run = compiled(torch, model)
+    run = compiled(torch, model, pack_matrices=True, frozen_weights=frozen)
     networks = []
     for _ in range(8):
-        model.weight.add_(1)
+        (model.weight if frozen else model.weight.data).add_(1)
         networks += check(run, model, x)._taken
     assert networks[0] is not networks[1]
     assert networks[-2] is networks[-1]

@@ -9,10 +9,14 @@
 #include "schedules/passes/byte_permutes.h"
 #include "schedules/passes/dense_vectors.h"
 #include "schedules/passes/double_buffer.h"
+#include "schedules/passes/feedback.h"
 #include "schedules/passes/gpu_fixes.h"
+#include "schedules/passes/line_prefetch.h"
 #include "schedules/passes/long_sums.h"
 #include "schedules/passes/parallel_loops.h"
+#include "schedules/passes/persistent_blocks.h"
 #include "schedules/passes/prefetch.h"
+#include "schedules/passes/reciprocals.h"
 #include "schedules/passes/registers.h"
 #include "schedules/passes/shared_offsets.h"
 #include "schedules/passes/stack_slots.h"
@@ -252,6 +256,56 @@ TEST_F(Passes, AKernelsCheckMustBeProved) {
   const Pipeline pipeline(output_);
   add_gpu_fixes(pipeline, gpu_);
   EXPECT_THAT(refusal(pipeline, gpu_), HasSubstr("cannot prove its check"));
+}
+
+TEST_F(Passes, OnlyDivisorsThatThreadsShareBecomeReciprocals) {
+  const auto divisions = [&](const Expr& divisor) {
+    Func quotients("quotients");
+    quotients(x_) = x_ / divisor + x_ % divisor;
+    quotients.gpu_tile(x_, Var("thread"), 32);
+    const Pipeline pipeline(quotients);
+    int count = 0;
+    add_pass(pipeline, [&](const Stmt& statement) {
+      return replace_gpu_kernels(divide_by_reciprocals(statement), [&](const ir::For* kernel) {
+        for_each_node<ir::Div>(kernel->body, [&](const ir::Div*) { ++count; });
+        for_each_node<ir::Mod>(kernel->body, [&](const ir::Mod*) { ++count; });
+        return Stmt(kernel);
+      });
+    });
+    EXPECT_EQ(refusal(pipeline, gpu_), "");
+    return count;
+  };
+  const Param<int> width("width");
+  EXPECT_EQ(divisions(width), 0);
+  EXPECT_GT(divisions(width + x_), 0);
+  EXPECT_GT(divisions(cast<int>(input_(0))), 0);
+}
+
+TEST_F(Passes, BlocksKeepRunningAndPrefetchOnlyInAKernelWithTheLoop) {
+  const Pipeline running = block_stage(MemoryType::GPUShared, x_ % 32);
+  keep_blocks_running(running, "absent", {4});
+  EXPECT_THAT(refusal(running, gpu_), HasSubstr("no GPU kernel has a loop over absent"));
+
+  const RDom step(0, 99, "step");
+  Func sums("sums");
+  sums(x_) += input_(x_ + step);
+  sums.update().gpu_tile(x_, Var("block"), Var("thread"), 32);
+  const Pipeline prefetching(sums);
+  prefetch_steps_ahead(prefetching, step.x.name(), {{"table", ir::const_true()}}, 2);
+  EXPECT_THAT(refusal(prefetching, gpu_), HasSubstr("the loop does not read table"));
+}
+
+TEST_F(Passes, FeedbackNeedsAStandInThatIsStoredLikeTheState) {
+  const RDom step(0, 9, "step");
+  Func state("state"), stand_in("stand_in");
+  stand_in(x_) = input_(x_);
+  state(x_) = 0.0F;
+  state(x_) = stand_in(x_) + input_(step);
+  output_(x_) = state(x_);
+  state.compute_root();
+  const Pipeline pipeline(output_);
+  feed_back(pipeline, state, stand_in);
+  EXPECT_THAT(refusal(pipeline, cpu_), HasSubstr("are not stored alike"));
 }
 
 }  // namespace

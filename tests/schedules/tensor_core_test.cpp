@@ -21,7 +21,7 @@ struct TensorCores : ::testing::Test {
   std::string build() const {
     const Target target("x86-64-linux-cuda-cuda_capability_50-no_runtime");
     const Element element = Element::named("bf16");
-    const Var x("x"), y("y"), k("k"), block("block"), thread("thread"), lane("lane");
+    const Var x("x"), y("y"), k("k"), block("block"), thread("thread");
     const RDom r(0, 64, 0, 2, "r");
     Func left("left"), right("right"), sums("sums"), output("output");
     ImageParam a(UInt(16), 4, "a"), b(UInt(16), 4, "b");
@@ -60,16 +60,9 @@ struct TensorCores : ::testing::Test {
       if (aligned) whole_vectors(input, 0, 8);
     }
     for (Func tile_of : {left, right}) {
-      const Var across = tile_of.args()[1];
-      tile_of.compute_at(sums, r.y)
-          .store_in(MemoryType::Register)
-          .split(k, k, lane, 8)
-          .vectorize(lane)
-          .fuse(k, across, k)
-          .split(k, k, thread, 128)
-          .reorder(k, thread)
-          .unroll(k)
-          .gpu_threads(thread);
+      tile_of.compute_at(sums, r.y).store_in(MemoryType::Register);
+      box_rows.empty() ? copy_in_vectors(tile_of, thread, 128, false)
+                       : copy_in_boxes(tile_of, thread, false);
     }
     Pipeline pipeline(output);
     try {

@@ -112,24 +112,31 @@ class Layouts {
   std::vector<uintptr_t> spans_;
 };
 
-// For each host array, a hash of a few of its elements, from the first to the last.
-std::vector<uint64_t> fingerprints(const std::vector<const Array*>& arrays) {
-  constexpr int64_t kSamples = 4;
+// Fletcher's sums, in lanes that fill vectors. They are wider than the words, so no change carries
+// out.
+uint64_t checksum(const Tensor& tensor) {
+  constexpr size_t kLanes = 8, kStep = kLanes * sizeof(uint32_t);
   constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
-  std::vector<uint64_t> hashes;
-  hashes.reserve(arrays.size());
-  for (const Array* array : arrays) {
-    const Tensor& tensor = array->tensor;
-    uint64_t& hash = hashes.emplace_back();
-    for (int64_t sample = 0; sample < kSamples && !is_empty(tensor); ++sample) {
-      int64_t offset = 0;
-      for (int axis = 0; axis < tensor.rank; ++axis)
-        offset += (tensor.shape[axis] - 1) * sample / (kSamples - 1) * tensor.strides[axis];
-      uint64_t bits = 0;
-      std::memcpy(&bits, element_address(tensor, offset), element_bytes(tensor));
-      hash = (hash + bits) * kOddMultiplier;
-    }
-  }
+  std::array<uint64_t, kLanes> sums{}, running_sums{};
+  const auto add = [&](const char* bytes, size_t count) {
+    std::array<uint32_t, kLanes> words{};
+    std::memcpy(words.data(), bytes, count);
+    for (size_t lane = 0; lane < kLanes; ++lane) running_sums[lane] += sums[lane] += words[lane];
+  };
+  const auto* next = static_cast<const char*>(element_address(tensor, 0));
+  size_t left = bytes_spanned(tensor);
+  for (; left >= kStep; left -= kStep, next += kStep) add(next, kStep);
+  if (left > 0) add(next, left);
+  uint64_t hash = 0;
+  for (size_t lane = 0; lane < kLanes; ++lane)
+    hash = ((hash + sums[lane]) * kOddMultiplier + running_sums[lane]) * kOddMultiplier;
+  return hash;
+}
+
+// Of all the memory that each host array spans.
+std::vector<uint64_t> checksums(const std::vector<const Array*>& arrays) {
+  std::vector<uint64_t> hashes(arrays.size());
+  for (size_t i = 0; i < arrays.size(); ++i) hashes[i] = checksum(arrays[i]->tensor);
   return hashes;
 }
 
@@ -158,7 +165,7 @@ void define_graphs(nb::module_& module) {
   nb::class_<Layouts>(module, "Layouts")
       .def(nb::init<const std::vector<Array>&, const std::vector<Array>&, std::vector<size_t>>())
       .def("run", &Layouts::run, Unlocked());
-  module.def("fingerprints", fingerprints);
+  module.def("checksums", checksums);
 }
 
 }  // namespace autokernel::python

@@ -18,6 +18,7 @@ bool takes_halves(const Node& node) {
   static const std::set<std::string_view> names{"attention",
                                                 "attention in pieces",
                                                 "attention of repeated heads",
+                                                "block_matmul",
                                                 "cast",
                                                 "concat",
                                                 "conv",
@@ -51,7 +52,8 @@ void call_in_one_type(Builder& build, const Call& call) {
            !same_type(operand->dtype, result.dtype);
   };
   bool is_mixed = false;
-  for (int place = 0; place < last; ++place) is_mixed |= differs(place);
+  for (int place = 0; place < last; ++place)
+    is_mixed |= differs(place) && !(call.op == ak_block_matmul_op() && place == 2);
   if (!is_mixed || call.op == ak_cast_op() || call.op == ak_scatter_rows_op())
     return build.record(call);
   if (call.op == ak_strided_copy_op()) return build.convert(*call.operands[0], result);

@@ -1,18 +1,28 @@
 set(variants "")
 foreach(bits IN ITEMS 4 8)
   list(APPEND variants
-    VARIANT rows${bits} ON cpu PARAMS bits=${bits}
-    VARIANT row${bits} ON fma PARAMS bits=${bits} one_row=true
-    VARIANT int8_tiles${bits} ON amx GENERATOR block_dots PARAMS bits=${bits}
-    VARIANT int8_rows${bits} ON fma dot GENERATOR block_dots PARAMS bits=${bits}
-    VARIANT int8_row${bits} ON fma dot GENERATOR block_dots PARAMS bits=${bits} one_row=true)
+    VARIANT rows${bits} ON cpu TYPES f32 PARAMS bits=${bits}
+    VARIANT row${bits} ON fma TYPES f32 PARAMS bits=${bits} one_row=true
+    VARIANT int8_tiles${bits} ON amx TYPES f32 GENERATOR block_dots PARAMS bits=${bits}
+    VARIANT int8_rows${bits} ON fma dot TYPES f32 GENERATOR block_dots PARAMS bits=${bits}
+    VARIANT int8_row${bits} ON fma dot TYPES f32 GENERATOR block_dots PARAMS bits=${bits} one_row=true)
+  # On tensor cores. A step takes 128 bytes of each column, or with many rows 128 weights.
+  math(EXPR depth "1024 / ${bits}")
+  set(tiles ON cuda TYPES f16 bf16 GENERATOR block_tiles PARAMS bits=${bits})
+  set(few_rows kind=mma tile_rows=16 tile_columns=64 thread_columns=16 tile_depth=${depth} slots=4 resident_blocks=3)
+  list(APPEND variants
+    VARIANT mma${bits} ${tiles} ${few_rows}
+    VARIANT sliced_mma${bits} ${tiles} ${few_rows} sliced=true
+    VARIANT wide_mma${bits} ${tiles} kind=mma tile_rows=64 tile_columns=128 thread_columns=32 tile_depth=128 slots=3
+    VARIANT wide_wgmma${bits} ${tiles} kind=wgmma tile_rows=128 tile_columns=128 thread_columns=16 tile_depth=128 slots=4
+            resident_blocks=1)
 endforeach()
 
 add_builtin_op(
-  GENERATORS block_dots block_matmul_plain block_pack block_quantize
-  SCHEDULES blocks panel
-  TYPES f32
+  GENERATORS block_dots block_matmul_plain block_pack block_quantize block_tiles
+  SCHEDULES block blocks panel
+  TYPES f32 f16 bf16
   ${variants}
-  VARIANT pack ON cpu GENERATOR block_pack
-  VARIANT pack_input ON fma GENERATOR block_quantize
-  VARIANT plain ON gpu GENERATOR block_matmul_plain)
+  VARIANT pack ON cpu TYPES f32 GENERATOR block_pack
+  VARIANT pack_input ON fma TYPES f32 GENERATOR block_quantize
+  VARIANT plain ON gpu TYPES f32 GENERATOR block_matmul_plain)

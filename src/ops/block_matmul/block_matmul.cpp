@@ -1,7 +1,9 @@
 #include "schemas/block_matmul.h"
 #include "src/ops/block_matmul/cpu.h"
 #include "src/ops/block_matmul/reference.h"
+#include "src/ops/block_matmul/tiles.h"
 #include "src/ops/shared/epilogue.h"
+#include "src/ops/shared/halves.h"
 
 namespace autokernel::ops {
 namespace {
@@ -76,6 +78,12 @@ struct BlockMatmul : schema::block_matmul::Declaration {
                           .set("depth", input.shape[last])
                           .set("block_parts", blocks.size / contract::kSmallestBlock)
                           .set("has_zero_points", blocks.zero_points.has_value());
+                      if (output.dtype.bits == 16) {
+                        launch.bind("output", matrices[2]);
+                        if (!launch_in_tiles(planner, launch, blocks, matrices[2].extents[1]))
+                          Planner::give_up();
+                        return;
+                      }
                       planner.on_cpu()
                           ? panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY,
                                         false)
@@ -117,7 +125,34 @@ struct BlockMatmul : schema::block_matmul::Declaration {
   }
 };
 
-constexpr ak_op kBlockMatmul = define_op<BlockMatmul>(ak_block_matmul_kernels);
+// The scales have any type, whatever the input's.
+struct AnyBlockMatmul : WithHalves<BlockMatmul, 0, true> {
+  static bool is_narrow(const ak_op_call& call) {
+    const DLDataType type = call.inputs[Operand::kInput]->dtype;
+    return is_real(type) && type.bits == 16;
+  }
+
+  static Tensor infer(const ak_op_call& call) {
+    return is_narrow(call) ? WithHalves::infer(call) : BlockMatmul::infer(call);
+  }
+
+  static void plan(const ak_op_call& call, Planner& planner) {
+    is_narrow(call) ? WithHalves::plan(call, planner) : BlockMatmul::plan(call, planner);
+  }
+
+  static void samples(Samples& samples) {
+    BlockMatmul::samples(samples);
+    for (const DLDataType type : {AK_F16, AK_BF16}) {
+      for (const int64_t bits : {4, 8}) {
+        samples.add({Samples::dense(type, {19, 320}), Samples::dense(AK_U8, {70, 10, 4 * bits}),
+                     Samples::dense(type, {70, 10})},
+                    Samples::dense(type, {19, 70}), {int_attribute("bits", bits)});
+      }
+    }
+  }
+};
+
+constexpr ak_op kBlockMatmul = define_op<AnyBlockMatmul>(ak_block_matmul_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

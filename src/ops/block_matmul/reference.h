@@ -9,8 +9,13 @@ inline void block_matmul(const ak_op_call& call, double* values, double* bounds)
   const int last = input.rank - 1;
   const int64_t depth = input.shape[last],
                 size = call.inputs[1]->shape[2] * 8 / attribute(call, "bits").integer;
+  // With a narrow input, tensor cores round the weights to that type too.
+  const double weight_unit =
+                   input.dtype.bits == 16 ? std::ldexp(1.0, -limits_of(input.dtype).digits) : 0,
+               least_weight = same_type(input.dtype, AK_F16) ? 0x1p-25 : 0;
   for_each_index(output, [&](const Index& at) {
-    double sum = of_channel(call.inputs[4], at[last], 0), magnitude = std::fabs(sum), rounding = 0;
+    double sum = of_channel(call.inputs[4], at[last], 0), magnitude = std::fabs(sum), rounding = 0,
+           inputs = 0;
     if (call.inputs[5] != nullptr) {
       const double addend = read_element(broadcast_to(*call.inputs[5], shape_of(output)), at);
       sum += addend, magnitude += std::fabs(addend);
@@ -21,7 +26,7 @@ inline void block_matmul(const ak_op_call& call, double* values, double* bounds)
       for (place[last] = start; place[last] < std::min(start + size, depth); ++place[last]) {
         const double x = read_element(input, place),
                      weight = block_weight(call, call.inputs + 1, at[last], place[last]);
-        sum += x * weight, magnitude += std::fabs(x * weight);
+        sum += x * weight, magnitude += std::fabs(x * weight), inputs += std::fabs(x);
         largest = std::max(largest, std::fabs(x)), weights += std::fabs(weight);
       }
       // In int8, each element may be half a step off.
@@ -29,7 +34,8 @@ inline void block_matmul(const ak_op_call& call, double* values, double* bounds)
     }
     *values = sum;
     *bounds = (matmul_roundings(static_cast<double>(depth)) + 6) * kRoundoff * magnitude +
-              kSmallestNormal + (attribute(call, "allow_int8").integer != 0 ? rounding : 0);
+              kSmallestNormal + weight_unit * magnitude + least_weight * inputs +
+              (attribute(call, "allow_int8").integer != 0 ? rounding : 0);
     activate(call, nullptr, 0, *values++, *bounds++);
   });
 }

@@ -50,6 +50,7 @@ add_builtin_op(
   VARIANT medium_nn ON gpu TYPES ${alike} PARAMS wide=nn ${medium_tile}
   VARIANT medium_nt ON gpu TYPES ${alike} PARAMS wide=nt ${medium_tile}
   VARIANT medium ON gpu TYPES ${alike} PARAMS ${medium_tile}
+  VARIANT items ON opencl TYPES f32 f16 PARAMS kind=items
   VARIANT small ON gpu PARAMS ${small_tile}
   VARIANT deep ON gpu PARAMS ${deep_tile}
   VARIANT dots ON cpu TYPES ${alike} f32_f16_f32 f32_bf16_f32 PARAMS kind=dots

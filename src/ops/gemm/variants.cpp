@@ -21,6 +21,8 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
                                 const Planner& planner, int32_t threads) {
   if (planner.on_cpu()) return cpu_choices(product, threads);
   std::vector<Choice> choices = tiled_choices(product, ak_gemm_kernels, types, "", planner);
+  if (planner.backend() == AK_BACKEND_OPENCL && product.k <= deepest_plain_sum())
+    choices.insert(planner.on_gpu() ? choices.end() : choices.begin(), {"items"});
   if (product.m > kMostVectorRows) return choices;
   const bool tiles_first = prefers_tiles(product, choices[0], planner.capability() > 0);
   const auto offer = [&](const char* suffix, bool suits) {

@@ -4,4 +4,5 @@ add_builtin_op(
   VARIANT channels ON cpu TYPES f32 u8
   VARIANT channels ON gpu TYPES f32
   VARIANT channels ON cuda TYPES f16 bf16
-  VARIANT dense_channels ON fma TYPES f32 u8 PARAMS dense=true)
+  VARIANT dense_channels ON fma TYPES f32 u8 PARAMS dense=true
+  VARIANT dense_channels ON cuda TYPES f32 f16 bf16 PARAMS dense=true)

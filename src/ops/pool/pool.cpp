@@ -60,6 +60,8 @@ struct Pool : schema::pool::Declaration {
 
   static void samples(Samples& samples) {
     for (const char* function : {"max", "average"}) {
+      samples.add({channels_last(1, 40, 5, 6)}, channels_last(1, 40, 4, 5),
+                  {string_attribute("function", function)});
       samples.add({Samples::dense(AK_F32, {2, 3, 6, 7})}, Samples::dense(AK_F32, {2, 3, 5, 6}),
                   {string_attribute("function", function)});
       samples.add({channels_last(1, 37, 7, 8)}, channels_last(1, 37, 4, 5),

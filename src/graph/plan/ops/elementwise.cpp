@@ -191,7 +191,7 @@ bool emits_affine(Site& site) {
 // A costly step on a small tensor would be repeated for each element that it is broadcast to.
 void emit_chain(Site& site) {
   if (emits_affine(site)) return;
-  constexpr int64_t kFewestElements = 8192, kRepeats = 4;
+  constexpr int64_t kFewestElements = 8192, kRepeats = 4, kManyElements = 1 << 17;
   const std::vector<Node>& parts = site.node.parts;
   const int64_t count = site.result_shape().count();
   const uint64_t all = ~uint64_t{0} >> (64 - parts.size());
@@ -200,11 +200,16 @@ void emit_chain(Site& site) {
     if (site.shapes[parts[i].outputs[0]].count() * kRepeats <= count) large &= ~(uint64_t{1} << i);
   }
   if (site.build.formula(site.node, large) == nullptr) large = all;
-  const bool has_one_left = (large & (large - 1)) == 0;
+  // A GPU's memory is quicker than its programs, so there only launches are worth saving.
+  const bool runs_apart =
+      (large & (large - 1)) == 0 || (!site.build.on_cpu() && count >= kManyElements &&
+                                     std::none_of(parts.begin(), parts.end(), [](const Node& part) {
+                                       return part.op->emit == emit_formula;
+                                     }));
   for (size_t i = 0; i < parts.size(); ++i) {
-    if (has_one_left || ((large >> i) & 1) == 0) site.build.Builder::emit(parts[i]);
+    if (runs_apart || ((large >> i) & 1) == 0) site.build.Builder::emit(parts[i]);
   }
-  if (!has_one_left) run_formula(site, *site.build.formula(site.node, large));
+  if (!runs_apart) run_formula(site, *site.build.formula(site.node, large));
 }
 
 Operator pointwise(const char* name, int inputs, void (*check)(Outline&), void (*emit)(Site&)) {

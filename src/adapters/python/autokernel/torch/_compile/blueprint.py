@@ -1,6 +1,8 @@
 """A region's finished draft, with what goes in and what comes out. It holds nothing of Dynamo's."""
 
+import collections
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -44,6 +46,31 @@ class Blueprint:
     outputs: list[Output]
     states: dict[str, str]  # The values that `write` nodes put in inputs.
     rewritten: dict[str, str]  # The same, for values that are further outputs.
+
+    @functools.cached_property
+    def _readers(self) -> dict[str, list[str]]:
+        readers = collections.defaultdict(list)
+        for name, node in self.nodes.items():
+            for value in node.inputs:
+                readers[value].append(name)
+        return readers
+
+    def transposes_of(self, matrix: str) -> list[str]:
+        return [
+            name
+            for name in self._readers[matrix]
+            if self.nodes[name].op == "transpose"
+            if self.literals[self.nodes[name].inputs[1]].data == [1, 0]
+        ]
+
+    def is_matrix(self, weight: Input) -> bool:
+        """Of linear layers and embeddings, which read it well where it lies."""
+        transposes = self.transposes_of(weight.name)
+        return len(weight.shape) == 2 and all(
+            name in transposes or self.nodes[name].op in ("matmul", "gather")
+            for value in (weight.name, *transposes)
+            for name in self._readers[value]
+        )
 
 
 def _is_weight(node: Node, given: Any) -> bool:

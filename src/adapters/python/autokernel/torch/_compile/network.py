@@ -136,29 +136,13 @@ def _add_weights(
     options: Options,
 ) -> dict[str, torch.Tensor]:
     """Returns the constants that it added, which must last until the graph has been compiled."""
-    readers = collections.defaultdict(list)
-    for name, node in blueprint.nodes.items():
-        for value in node.inputs:
-            readers[value].append(name)
     added = {}
     for weight in weights:
         tensor = arguments[weight.position].detach()
         # A linear layer's weights are given already transposed, so that they are still a constant.
-        transposes = [
-            name
-            for name in readers[weight.name]
-            if blueprint.nodes[name].op == "transpose"
-            if blueprint.literals[blueprint.nodes[name].inputs[1]].data == [1, 0]
-        ]
-        uses = {
-            blueprint.nodes[name].op
-            for value in (weight.name, *transposes)
-            for name in readers[value]
-            if name not in transposes
-        }
-        # The graph folds and packs only what is on the host. A GPU reads matrices well as they are.
-        is_matrix = tensor.dim() == 2 and uses <= {"matmul", "gather"}
-        is_copied = tensor.is_cuda and (options.pack_matrices or not is_matrix)
+        transposes = blueprint.transposes_of(weight.name)
+        # The graph folds and packs only what is on the host.
+        is_copied = tensor.is_cuda and (options.pack_matrices or not blueprint.is_matrix(weight))
         tensor = tensor.cpu() if is_copied else tensor
         for name, view in [(weight.name, tensor), *((name, tensor.t()) for name in transposes)]:
             graph.constant(name, memory_of(view), _LENT if is_copied else _BORROWED)

@@ -13,6 +13,7 @@ class Options:
     allow_bf16: bool = False
     allow_winograd: bool = True
     constant_weights: bool = True
+    frozen_weights: bool = False
     pack_matrices: bool = False
     strict: bool = False
 

@@ -17,7 +17,7 @@ from .network import Network
 from .options import Options
 from .region import Region
 from .report import Declined, Left
-from .weights import Snapshot, batch_counters
+from .weights import Snapshot
 
 # Weights that keep changing within so few runs are not worth packing, and become inputs.
 _FEW_RUNS, _MOST_SHORT_LIVES = 4, 3
@@ -73,10 +73,17 @@ class Runner:
         self._options = options
         self._nodes, self._op_count = list(region.nodes), region.op_count
         self._on_cuda = self._blueprint.device.type == "cuda"
+        weights = [each for each in self._blueprint.inputs if each.is_weight]
+        self._read_in_place = {
+            each.name
+            for each in weights
+            if not options.pack_matrices and self._blueprint.is_matrix(each)
+        }
+        # On the host, the graph would pack any constant.
         self._weights = {
             each.name: each.position
-            for each in self._blueprint.inputs
-            if each.is_weight and options.constant_weights
+            for each in weights
+            if options.constant_weights and (self._on_cuda or each.name not in self._read_in_place)
         }
         # Modules of one class share compiled code, so there is a build for each.
         self._builds: dict[object, _Build] = {}
@@ -145,12 +152,12 @@ class Runner:
         weights = {name: arguments[position] for name, position in self._weights.items()}
         # A buffer may have been replaced by a tensor with no version.
         constants = {name: at for name, at in constants.items() if not weights[name].is_inference()}
-        means = [
-            weights[node.inputs[3]]
-            for node in self._blueprint.nodes.values()
-            if self._on_cuda and node.op == "batch_norm" and node.inputs[3] in constants
+        checked = [
+            index
+            for index, name in enumerate(constants)
+            if not self._options.frozen_weights and name not in self._read_in_place
         ]
-        snapshot = Snapshot([weights[name] for name in constants], batch_counters(means))
+        snapshot = Snapshot([weights[name] for name in constants], checked)
         network: Network | str
         try:
             network = Network(self._blueprint, arguments, constants, context, self._options)

@@ -1,8 +1,8 @@
 """Notices when weights that a network holds as constants have changed."""
 
-import gc
+import collections
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import torch
 
@@ -10,48 +10,87 @@ from ... import _native
 from .._tensors import memory_of
 
 _version_of = operator.attrgetter("_version")
+_BATCH_BYTES = 1 << 24
 
 
-def batch_counters(means: Collection[torch.Tensor]) -> list[torch.Tensor]:
-    """The `num_batches_tracked` beside each running mean.
+def _words_of(weight: torch.Tensor) -> torch.Tensor:
+    """All the memory that it spans, as the widest integers that fit."""
+    last = sum((size - 1) * step for size, step in zip(weight.shape, weight.stride(), strict=True))
+    flat = weight.as_strided([last + 1 if weight.numel() else 0], [1])
+    bounds = flat.nbytes | flat.storage_offset() * flat.itemsize
+    words = (torch.int64, torch.int32, torch.int16, torch.uint8)
+    return flat.view(next(word for word in words if bounds % word.itemsize == 0))
 
-    Training updates the statistics without a new version, but not this counter. A graph's inputs
-    do not lead to their modules, so those modules' buffers are looked for on the heap.
-    """
-    wanted = set(map(id, means))
-    return [
-        each["num_batches_tracked"]
-        for each in (gc.get_objects() if means else ())
-        if type(each) is dict and id(each.get("running_mean")) in wanted
-        if torch.is_tensor(each.get("num_batches_tracked"))
-        if not each["num_batches_tracked"].is_inference()
-    ]
+
+class _HostContents:
+    def __init__(self, weights: Sequence[torch.Tensor]):
+        self._arrays = [*map(memory_of, weights)]
+        self._checksums = _native.checksums(self._arrays)
+
+    def are_unchanged(self) -> bool:
+        return _native.checksums(self._arrays) == self._checksums
+
+    def has_changed(self, index: int) -> bool:
+        return _native.checksums([self._arrays[index]]) != [self._checksums[index]]
+
+
+class _CudaContents:
+    """Compares the weights with copies. One CUDA graph spares the host a launch for each."""
+
+    @torch.inference_mode(False)
+    def __init__(self, weights: Sequence[torch.Tensor]):
+        self._words = [*map(_words_of, weights)]
+        batches = collections.defaultdict(list)
+        bytes_so_far = 0
+        for index, words in enumerate(self._words):
+            bytes_so_far += words.nbytes
+            batches[words.dtype, bytes_so_far // _BATCH_BYTES].append(index)
+        self._copies: dict[int, torch.Tensor] = {}
+        pairs = []
+        for indices in batches.values():
+            parts = [self._words[index] for index in indices]
+            pairs.append((parts, copy := torch.cat(parts)))
+            self._copies.update(zip(indices, copy.split([*map(len, parts)]), strict=True))
+        self._graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(torch.cuda.Stream(weights[0].device)):
+            self._graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                verdicts = [(torch.cat(parts) != copy).any() for parts, copy in pairs]
+                self._differs = torch.stack(verdicts).any()
+            finally:
+                self._graph.capture_end()
+
+    def are_unchanged(self) -> bool:
+        self._graph.replay()
+        return not self._differs
+
+    def has_changed(self, index: int) -> bool:
+        return not torch.equal(self._words[index], self._copies[index])
 
 
 class Snapshot:
-    """Addresses and versions. On the host also a few elements, since `.data` counts no version."""
+    """Addresses and versions, and the contents of the `checked`, since `.data` counts no version."""
 
-    def __init__(self, weights: Sequence[torch.Tensor], counters: Sequence[torch.Tensor]):
+    def __init__(self, weights: Sequence[torch.Tensor], checked: Sequence[int]):
         # These keep the memory, so that no other weights can come to have its address.
         self._held = [weight.detach() for weight in weights]
-        self._sampled = [memory_of(weight) for weight in weights if not weight.is_cuda]
-        self._counters = counters
         self._addresses = [*map(torch.Tensor.data_ptr, weights)]
-        self._versions = [*map(_version_of, (*weights, *counters))]
-        self._fingerprints = _native.fingerprints(self._sampled)
+        self._versions = [*map(_version_of, weights)]
+        self._places = {index: place for place, index in enumerate(checked)}
+        contents = _CudaContents if checked and weights[0].is_cuda else _HostContents
+        self._contents = contents([self._held[index] for index in checked])
 
     def matches(self, weights: Sequence[torch.Tensor]) -> bool:
         # The addresses come first: after a storage has been resized, the old ones cannot be read.
         return (
             [*map(torch.Tensor.data_ptr, weights)] == self._addresses
-            and [*map(_version_of, (*weights, *self._counters))] == self._versions
-            and _native.fingerprints(self._sampled) == self._fingerprints
+            and [*map(_version_of, weights)] == self._versions
+            and self._contents.are_unchanged()
         )
 
     def has_changed(self, index: int, weight: torch.Tensor) -> bool:
         return bool(
             weight.data_ptr() != self._addresses[index]
             or weight._version != self._versions[index]
-            or _native.fingerprints(self._sampled[index : index + 1])
-            != self._fingerprints[index : index + 1]
+            or (index in self._places and self._contents.has_changed(self._places[index]))
         )

@@ -1,0 +1,135 @@
+"""Attention, gemm and block_matmul on CUDA, beside PyTorch's kernels, with both in CUDA graphs."""
+
+import argparse
+import itertools
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from contest import Results, Run
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import linear, scaled_dot_product_attention
+
+import autokernel.torch  # noqa: F401
+
+ops = torch.ops.autokernel
+TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
+GEMMS = [
+    (4096, 4096, 4096), (2048, 11008, 4096), (6304, 768, 3072), (6304, 3072, 768), (1576, 2304, 768),
+    (512, 3072, 768), (197, 768, 3072), (128, 4096, 4096), (16, 14336, 4096), (777, 1033, 901),
+]  # fmt: skip
+# A decoder reads each matrix once for a token, so a graph takes turns among this many bytes of them.
+STREAMED_BYTES = 100e6
+CALLS, BLOCK = 10, 32
+
+# Ours comes first. Each contender has the calls of one graph.
+Contenders = dict[str, list[Run]]
+
+
+def random(*shape: int, dtype: torch.dtype = torch.float16) -> torch.Tensor:
+    return torch.randn(shape, device="cuda", dtype=dtype)
+
+
+def attention(batch: int, queries: int, keys: int, features: int, causal: bool) -> Contenders:
+    key_heads = 32 if queries > 1 else 8
+    query = random(batch, queries, 32, features).transpose(1, 2)
+    key, value = (random(batch, keys, key_heads, features).transpose(1, 2) for _ in "kv")
+
+    def peer(backend: SDPBackend) -> torch.Tensor:
+        with sdpa_kernel(backend):
+            return scaled_dot_product_attention(
+                query, key, value, is_causal=causal, enable_gqa=key_heads < 32
+            )
+
+    runs = {
+        "ours": partial(ops.attention, query, key, value, scale=features**-0.5, causal=causal),
+        "cuDNN": partial(peer, SDPBackend.CUDNN_ATTENTION),
+        "flash": partial(peer, SDPBackend.FLASH_ATTENTION),
+    }
+    return {who: [run] * CALLS for who, run in runs.items()}
+
+
+def gemm(m: int, n: int, k: int, dtype: torch.dtype) -> Contenders:
+    a, weights = random(m, k, dtype=dtype), random(n, k, dtype=dtype)
+    return {
+        "ours": [partial(ops.gemm, a, weights.T)] * CALLS,
+        "cuBLAS": [partial(linear, a, weights)] * CALLS,
+    }
+
+
+def block_matmul(m: int, n: int, k: int, bits: int) -> Contenders:
+    a = random(m, k)
+    contenders: Contenders = {"ours": [], "cuBLAS f16": []}
+    for _ in range(1 + int(STREAMED_BYTES / (n * k * bits / 8))):
+        steps = torch.randint(2**bits, (n, k // BLOCK, BLOCK), device="cuda", dtype=torch.uint8)
+        scales = random(n, k // BLOCK) / 2**bits
+        stored = steps[..., ::2] | steps[..., 1::2] << 4 if bits == 4 else steps
+        weights = ((steps.half() - 2 ** (bits - 1)) * scales[..., None]).view(n, k)
+        contenders["ours"].append(partial(ops.block_matmul, a, stored, scales, bits=bits))
+        contenders["cuBLAS f16"].append(partial(linear, a, weights))
+    return contenders
+
+
+def cases() -> Iterator[tuple[str, str, Callable[[], Contenders]]]:
+    for features, causal in itertools.product((64, 128), (False, True)):
+        for batch, tokens in (8, 512), (1, 2048), (1, 8192):
+            group = f"attention {features}{' causal' * causal}"
+            make = partial(attention, batch, tokens, tokens, features, causal)
+            yield group, f"{batch}x{tokens}", make
+    for batch, keys in (1, 512), (1, 4096), (1, 32768), (16, 2048):
+        yield (
+            "attention decoding",
+            f"{batch}x{keys}",
+            partial(attention, batch, 1, keys, 128, False),
+        )
+    for (kind, dtype), (m, n, k) in itertools.product(TYPES.items(), GEMMS):
+        yield f"linear {kind}", f"{m}x{n}x{k}", partial(gemm, m, n, k, dtype)
+    for bits, m in itertools.product((4, 8), (1, 16, 512)):
+        for n, k in (4096, 4096), (14336, 4096), (4096, 14336):
+            yield f"{bits}-bit, m = {m}", f"{n}x{k}", partial(block_matmul, m, n, k, bits)
+
+
+def replayed(calls: list[Run]) -> Run:
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        for call in calls:
+            call()
+    return lambda: (graph.replay(), torch.cuda.synchronize())
+
+
+def difference(ours: Any, theirs: Any) -> float:
+    return float((ours.float() - theirs.float()).norm() / theirs.float().norm())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--turn", type=float, default=0.01, help="seconds")
+    parser.add_argument("--json", type=Path, help="a file for the results")
+    arguments, _ = parser.parse_known_args()
+    results = Results(arguments.rounds, arguments.turn)
+    results.note("device", torch.cuda.get_device_name())
+    results.note("PyTorch", torch.__version__)
+    torch.manual_seed(0)
+    wrong = []
+    for group, name, make in cases():
+        if not re.search(arguments.filter, f"{group} {name}"):
+            continue
+        contenders = make()
+        ours, *others = (calls[0]() for calls in contenders.values())
+        allowed = max(4 * torch.finfo(ours.dtype).eps, 1e-5)
+        if all(difference(ours, theirs) <= allowed for theirs in others):
+            results.hold(group, name, {who: replayed(calls) for who, calls in contenders.items()})
+        else:
+            wrong.append(f"{group} {name}")
+    results.finish(arguments.json)
+    if wrong:
+        sys.exit(f"The results differ: {', '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+#include "runtime/backends/cuda/early_start.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace autokernel::runtime::cuda {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr const char* kHeader = ".version 4.0\n.target sm_50\n";
+
+TEST(EarlyStart, MakesEachKernelWaitBeforeItReads) {
+  std::string ptx =
+      std::string(kHeader) +
+      ".func helper()\n{\n}\n.visible .entry a(\n)\n{\n\tld.global.nc.u32 %r1, [%rd1];\n{\n}\n}\n"
+      ".visible .entry b()\n{\n}\n";
+  ASSERT_TRUE(prepare_for_early_start(ptx));
+  EXPECT_EQ(ptx,
+            ".version 8.0\n.target sm_90\n.func helper()\n{\n}\n.visible .entry a(\n)\n{\n"
+            "\tgriddepcontrol.wait;\n\tld.global.u32 %r1, [%rd1];\n{\n}\n}\n"
+            ".visible .entry b()\n{\n\tgriddepcontrol.wait;\n}\n");
+}
+
+TEST(EarlyStart, KeepsHoppersOwnTarget) {
+  std::string ptx = ".version 8.2\n.target sm_90a\n.entry a()\n{\n}\n";
+  ASSERT_TRUE(prepare_for_early_start(ptx));
+  EXPECT_THAT(ptx, HasSubstr(".version 8.2\n.target sm_90a\n"));
+}
+
+TEST(EarlyStart, LeavesCodeThatNewerTargetsRefuse) {
+  const std::string old =
+      std::string(kHeader) + ".entry a()\n{\n\tshfl.idx.b32 %r1, %r2, 0, 31;\n}\n";
+  std::string ptx = old;
+  EXPECT_FALSE(prepare_for_early_start(ptx));
+  EXPECT_EQ(ptx, old);
+}
+
+}  // namespace
+}  // namespace autokernel::runtime::cuda
