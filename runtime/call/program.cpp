@@ -66,9 +66,9 @@ bool DeviceTemporaries::place(KernelBuffer& buffer) {
   const size_t element = buffer.dtype.bits / 8;
   double count = 1;
   for (int axis = 0; axis < buffer.rank; ++axis) {
-    // The stride may include padding, or have overflowed.
+    // Strides may have padding, and any order. If one has overflowed, the one before is past the limit.
     const KernelDimension& dimension = buffer.dimensions[axis];
-    count = std::max<double>(count, dimension.stride) * std::max(dimension.extent, 1);
+    count = std::max(count, static_cast<double>(dimension.stride) * std::max(dimension.extent, 1));
   }
   const size_t before = has_addresses(place_) ? 0 : bytes_ / element;
   if (count + static_cast<double>(before) > AK_MAX_ELEMENTS) return false;

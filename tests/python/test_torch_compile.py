@@ -157,7 +157,8 @@ def test_pytorchs_fused_transformer_layers_are_taken_apart(torch, device, check,
 
     future = torch.ones(5, 5, dtype=torch.bool, device=device).triu(1)
     inputs = torch.randn(2, 5, 16, device=device), future[2:4], future
-    check(compiled(torch, function), function, *inputs)
+    # On CUDA, PyTorch's fused layer takes GELU's tanh form.
+    check(compiled(torch, function), function, *inputs, tolerance=1e-3 if settings else 1e-4)
 
 
 def test_self_attention_needs_no_copies_and_fuses_its_residual(torch, device, check):

@@ -3,7 +3,7 @@
 namespace autokernel::ops {
 
 bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int64_t rows) {
-  constexpr int64_t kRun = 32, kFewRows = 16, kSlicedRows = 64, kTileColumns = 64,
+  constexpr int64_t kRun = 32, kFewRows = 16, kSlicedRows = 64, kTileColumns = 64, kWideSide = 128,
                     kLeastSliceDepth = 1024;
   const Tensor& weights = blocks.weights;
   // bf16 is too short for a 4-bit weight's zero point of a whole byte.
@@ -25,10 +25,11 @@ bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int6
   const int64_t tiles = divide_up(blocks.rows, kTileColumns) * divide_up(rows, kFewRows);
   const int64_t slices = std::min(3 * int64_t{planner.parallelism()} / tiles,
                                   blocks.count * blocks.size / kLeastSliceDepth);
-  std::vector<const char*> variants{"mma", "sliced_mma", "wide_wgmma", "wide_mma"};
+  const int64_t wide_tiles = divide_up(blocks.rows, kWideSide) * divide_up(rows, kWideSide);
+std::vector<const char*> variants{"mma", "sliced_mma", "wide_wgmma", "wide_mma"};
   if (rows <= kSlicedRows && slices > 1) {
     std::swap(variants[0], variants[1]);
-  } else if (rows > 2 * kFewRows) {
+  } else if (rows > 2 * kFewRows && 2 * wide_tiles >= planner.parallelism()) {
     std::rotate(variants.begin(), variants.begin() + 2, variants.end());
   }
   launch.set("slices", std::max<int64_t>(slices, 2));

@@ -21,10 +21,12 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
                                 const Planner& planner, int32_t threads) {
   if (planner.on_cpu()) return cpu_choices(product, threads);
   std::vector<Choice> choices = tiled_choices(product, ak_gemm_kernels, types, "", planner);
-  if (planner.backend() == AK_BACKEND_OPENCL && product.k <= deepest_plain_sum())
-    choices.insert(planner.on_gpu() ? choices.end() : choices.begin(), {"items"});
+  if (planner.backend() == AK_BACKEND_OPENCL && product.k <= deepest_plain_sum()) {
+    const bool suits = !planner.on_gpu() && (product.m > 1 || !product.b_dense_along_k);
+    choices.insert(suits ? choices.begin() : choices.end(), {"items"});
+  }
   if (product.m > kMostVectorRows) return choices;
-  const bool tiles_first = prefers_tiles(product, choices[0], planner.capability() > 0);
+  const bool tiles_first = choices[0].variant == "items" || prefers_tiles(product, choices[0], planner.capability() > 0);
   const auto offer = [&](const char* suffix, bool suits) {
     const Choice dots{concat("dots", suffix)}, columns{concat("columns", suffix)};
     choices.insert(
