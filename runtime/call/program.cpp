@@ -66,7 +66,8 @@ bool DeviceTemporaries::place(KernelBuffer& buffer) {
   const size_t element = buffer.dtype.bits / 8;
   double count = 1;
   for (int axis = 0; axis < buffer.rank; ++axis) {
-    // Strides may have padding, and any order. If one has overflowed, the one before is past the limit.
+    // Strides may have padding, and any order. If one has overflowed, the one before is past the
+    // limit.
     const KernelDimension& dimension = buffer.dimensions[axis];
     count = std::max(count, static_cast<double>(dimension.stride) * std::max(dimension.extent, 1));
   }

@@ -26,7 +26,7 @@ bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int6
   const int64_t slices = std::min(3 * int64_t{planner.parallelism()} / tiles,
                                   blocks.count * blocks.size / kLeastSliceDepth);
   const int64_t wide_tiles = divide_up(blocks.rows, kWideSide) * divide_up(rows, kWideSide);
-std::vector<const char*> variants{"mma", "sliced_mma", "wide_wgmma", "wide_mma"};
+  std::vector<const char*> variants{"mma", "sliced_mma", "wide_wgmma", "wide_mma"};
   if (rows <= kSlicedRows && slices > 1) {
     std::swap(variants[0], variants[1]);
   } else if (rows > 2 * kFewRows && 2 * wide_tiles >= planner.parallelism()) {

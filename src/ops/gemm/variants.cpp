@@ -26,7 +26,8 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
     choices.insert(suits ? choices.begin() : choices.end(), {"items"});
   }
   if (product.m > kMostVectorRows) return choices;
-  const bool tiles_first = choices[0].variant == "items" || prefers_tiles(product, choices[0], planner.capability() > 0);
+  const bool tiles_first =
+      choices[0].variant == "items" || prefers_tiles(product, choices[0], planner.capability() > 0);
   const auto offer = [&](const char* suffix, bool suits) {
     const Choice dots{concat("dots", suffix)}, columns{concat("columns", suffix)};
     choices.insert(

@@ -32,6 +32,14 @@ class _Build:
     short_lives: int  # Of the builds before it, in a row.
     runs: int = 0
 
+    def run(
+        self, arguments: Sequence[Any], kernels: set[str] | None
+    ) -> tuple[Network, list[torch.Tensor]]:
+        self.runs += 1
+        if isinstance(self.network, str):
+            raise Declined(self.network)
+        return self.network, self.network.run(arguments, kernels)
+
 
 def _function_of(
     arguments: Sequence[Node],
@@ -73,6 +81,8 @@ class Runner:
         self._options = options
         self._nodes, self._op_count = list(region.nodes), region.op_count
         self._on_cuda = self._blueprint.device.type == "cuda"
+        writes = self._blueprint.states or self._blueprint.rewritten
+        self._may_run_early = self._on_cuda and not writes
         weights = [each for each in self._blueprint.inputs if each.is_weight]
         self._read_in_place = {
             each.name
@@ -96,8 +106,7 @@ class Runner:
     def run(self, arguments: Sequence[Any]) -> Any:
         kernels: set[str] | None = set() if report.listeners else None
         try:
-            network = self._network_for(arguments)
-            outputs = network.run(arguments, kernels)
+            network, outputs = self._run_on_present_weights(arguments, kernels)
         except Declined as refusal:
             what = f"a network of {self._op_count} ops"
             if self._options.strict:
@@ -113,7 +122,9 @@ class Runner:
     def _in_pytorch(self) -> Any:
         return _function_of(self.arguments, self._nodes, self.results, {})
 
-    def _network_for(self, arguments: Sequence[Any]) -> Network:
+    def _run_on_present_weights(
+        self, arguments: Sequence[Any], kernels: set[str] | None
+    ) -> tuple[Network, list[torch.Tensor]]:
         if self._on_cuda and torch.cuda.is_current_stream_capturing():
             raise Declined("a CUDA graph is being captured, and a run waits for its stream")
         context = context_of(self._blueprint.device)
@@ -121,25 +132,27 @@ class Runner:
         key = (context, *map(id, weights))
         build = self._builds.get(key)
         if build is None:
-            build = self._build(key, arguments, context, self._weights, 0)
-        else:
-            if len(build.constants) < len(weights):
-                weights = [arguments[position] for position in build.constants.values()]
-            if not build.snapshot.matches(weights):
-                constants = build.constants
-                short_lives = build.short_lives + 1 if build.runs < _FEW_RUNS else 0
-                if short_lives >= _MOST_SHORT_LIVES:
-                    constants = {
-                        name: position
-                        for index, (name, position) in enumerate(constants.items())
-                        if not build.snapshot.has_changed(index, arguments[position])
-                    }
-                build.network = "its weights have changed"  # Frees them before more are packed.
-                build = self._build(key, arguments, context, constants, short_lives)
-        build.runs += 1
-        if isinstance(build.network, str):
-            raise Declined(build.network)
-        return build.network
+            return self._build(key, arguments, context, self._weights, 0).run(arguments, kernels)
+        if len(build.constants) < len(weights):
+            weights = [arguments[position] for position in build.constants.values()]
+        if build.snapshot.lies_at(weights):
+            contents = build.snapshot.contents
+            contents.start_comparing()
+            # A run that can be repeated need not wait for the device's answer.
+            early = build.run(arguments, kernels) if self._may_run_early else None
+            if not contents.differs():
+                return early or build.run(arguments, kernels)
+        constants = build.constants
+        short_lives = build.short_lives + 1 if build.runs < _FEW_RUNS else 0
+        if short_lives >= _MOST_SHORT_LIVES:
+            constants = {
+                name: position
+                for index, (name, position) in enumerate(constants.items())
+                if not build.snapshot.has_changed(index, arguments[position])
+            }
+        build.network = "its weights have changed"  # Frees them before more are packed.
+        early = None
+        return self._build(key, arguments, context, constants, short_lives).run(arguments, kernels)
 
     def _build(
         self,
@@ -152,12 +165,10 @@ class Runner:
         weights = {name: arguments[position] for name, position in self._weights.items()}
         # A buffer may have been replaced by a tensor with no version.
         constants = {name: at for name, at in constants.items() if not weights[name].is_inference()}
-        checked = [
-            index
-            for index, name in enumerate(constants)
-            if not self._options.frozen_weights and name not in self._read_in_place
-        ]
-        snapshot = Snapshot([weights[name] for name in constants], checked)
+        copied = [index for index, name in enumerate(constants) if name not in self._read_in_place]
+        snapshot = Snapshot(
+            [*map(weights.__getitem__, constants)], copied, self._options.frozen_weights
+        )
         network: Network | str
         try:
             network = Network(self._blueprint, arguments, constants, context, self._options)

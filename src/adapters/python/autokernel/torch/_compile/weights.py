@@ -26,9 +26,13 @@ class _HostContents:
     def __init__(self, weights: Sequence[torch.Tensor]):
         self._arrays = [*map(memory_of, weights)]
         self._checksums = _native.checksums(self._arrays)
+        self._differs = False
 
-    def are_unchanged(self) -> bool:
-        return _native.checksums(self._arrays) == self._checksums
+    def start_comparing(self) -> None:
+        self._differs = _native.checksums(self._arrays) != self._checksums
+
+    def differs(self) -> bool:
+        return self._differs
 
     def has_changed(self, index: int) -> bool:
         return _native.checksums([self._arrays[index]]) != [self._checksums[index]]
@@ -51,46 +55,49 @@ class _CudaContents:
             parts = [self._words[index] for index in indices]
             pairs.append((parts, copy := torch.cat(parts)))
             self._copies.update(zip(indices, copy.split([*map(len, parts)]), strict=True))
+        self._stream = torch.cuda.current_stream(weights[0].device)
+        self._verdict = torch.zeros((), dtype=torch.bool, device="cpu", pin_memory=True)
         self._graph = torch.cuda.CUDAGraph()
         with torch.cuda.stream(torch.cuda.Stream(weights[0].device)):
             self._graph.capture_begin(capture_error_mode="thread_local")
             try:
                 verdicts = [(torch.cat(parts) != copy).any() for parts, copy in pairs]
-                self._differs = torch.stack(verdicts).any()
+                self._verdict.copy_(torch.stack(verdicts).any(), non_blocking=True)
             finally:
                 self._graph.capture_end()
 
-    def are_unchanged(self) -> bool:
+    def start_comparing(self) -> None:
         self._graph.replay()
-        return not self._differs
+
+    def differs(self) -> bool:
+        self._stream.synchronize()
+        return bool(self._verdict)
 
     def has_changed(self, index: int) -> bool:
         return not torch.equal(self._words[index], self._copies[index])
 
 
 class Snapshot:
-    """Addresses and versions, and the contents of the `checked`, since `.data` counts no version."""
+    """Their addresses, and of those that are `copied` the contents, or if `frozen` only the versions."""
 
-    def __init__(self, weights: Sequence[torch.Tensor], checked: Sequence[int]):
+    def __init__(self, weights: Sequence[torch.Tensor], copied: Sequence[int], frozen: bool):
         # These keep the memory, so that no other weights can come to have its address.
         self._held = [weight.detach() for weight in weights]
         self._addresses = [*map(torch.Tensor.data_ptr, weights)]
-        self._versions = [*map(_version_of, weights)]
-        self._places = {index: place for place, index in enumerate(checked)}
-        contents = _CudaContents if checked and weights[0].is_cuda else _HostContents
-        self._contents = contents([self._held[index] for index in checked])
+        self._versions = [*map(_version_of, weights)] if frozen else None
+        self._places = {} if frozen else {index: place for place, index in enumerate(copied)}
+        kind = _CudaContents if self._places and weights[0].is_cuda else _HostContents
+        self.contents = kind([self._held[index] for index in self._places])
 
-    def matches(self, weights: Sequence[torch.Tensor]) -> bool:
-        # The addresses come first: after a storage has been resized, the old ones cannot be read.
-        return (
-            [*map(torch.Tensor.data_ptr, weights)] == self._addresses
-            and [*map(_version_of, weights)] == self._versions
-            and self._contents.are_unchanged()
+    def lies_at(self, weights: Sequence[torch.Tensor]) -> bool:
+        """Ask before comparing the contents: a storage that was resized has left its address."""
+        return [*map(torch.Tensor.data_ptr, weights)] == self._addresses and (
+            self._versions is None or [*map(_version_of, weights)] == self._versions
         )
 
     def has_changed(self, index: int, weight: torch.Tensor) -> bool:
-        return bool(
-            weight.data_ptr() != self._addresses[index]
-            or weight._version != self._versions[index]
-            or (index in self._places and self._contents.has_changed(self._places[index]))
-        )
+        if weight.data_ptr() != self._addresses[index]:
+            return True
+        if self._versions is not None:
+            return bool(weight._version != self._versions[index])
+        return index in self._places and self.contents.has_changed(self._places[index])
