@@ -68,9 +68,10 @@ class Gemm : public Generator<Gemm>, public GemmParameters {
   void schedule() {
     any_strides({row_bias});
     const ImageParam summed = residual;
-    const bool runs_models = get_target().has_gpu_feature() || (packed && !direct.value().empty());
-    const std::vector<Case> usual = epilogue.usual(get_target(), c, runs_models ? &summed : nullptr,
-                                                   {{beta, 0}, {has_row_bias, 0}});
+    const bool meets_residuals =
+        get_target().has_gpu_feature() || (packed && !direct.value().empty());
+    const std::vector<Case> usual = epilogue.usual(
+        get_target(), c, meets_residuals ? &summed : nullptr, {{beta, 0}, {has_row_bias, 0}});
     Buffers addends = epilogue.vectors();
     addends.insert(addends.end(), {c_before, residual});
     plan_->apply(get_pipeline(),

@@ -57,8 +57,8 @@ class AttentionTiles {
     OptionalInputs inputs_of_block;  // It reads one element of each.
   };
 
-  void apply(const Halide::Pipeline& pipeline, AttentionTileStages stages, Halide::Func output,
-             const Grid& grid);
+  void apply(const Halide::Pipeline& pipeline, AttentionTileStages stages,
+             const Halide::Func& output, const Grid& grid);
 
  private:
   MatrixTile tile_of(int columns) const;

@@ -192,7 +192,7 @@ LoopLevel AttentionTiles::write_slices(const AttentionTileStages& stages, Func o
 }
 
 void AttentionTiles::apply(const Halide::Pipeline& pipeline, AttentionTileStages stages,
-                           Func output, const Grid& grid) {
+                           const Func& output, const Grid& grid) {
   in_whole_vectors(output.output_buffer());
   const MatrixTile of_keys = tile_of(tiling_.span), of_features = tile_of(tiling_.features);
   const LoopLevel block =
@@ -201,7 +201,7 @@ void AttentionTiles::apply(const Halide::Pipeline& pipeline, AttentionTileStages
   const LoopLevel in_step(stages.state, step);
   stage_operands(block, in_step);
 
-  const auto as_fragments = [&](Func func, const LoopLevel& level, const MatrixTile& tile) {
+  const auto as_fragments = [&](const Func& func, const LoopLevel& level, const MatrixTile& tile) {
     in_registers(func, level, tile.columns);
     hold_as_fragments(func, x_, y_, thread_, tile);
   };
@@ -225,7 +225,7 @@ void AttentionTiles::apply(const Halide::Pipeline& pipeline, AttentionTileStages
     fragments.push_back(func.name());
   }
 
-  const std::string loop = step.name(), keys = streamed_[0].name(), values = streamed_[1].name();
+  const std::string &loop = step.name(), &keys = streamed_[0].name(), &values = streamed_[1].name();
   load_once(pipeline, grid.inputs_of_block, loop);
   end_loop_early(pipeline, loop);
   feed_back(pipeline, stages.state, stages.earlier);

@@ -22,7 +22,8 @@ class BlockTiles {
                        const Terms& terms, const Expr& slices);
 
   // The terms read `tables`.
-  void apply(const Halide::Pipeline& pipeline, Halide::Func output, const OptionalInputs& tables);
+  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output,
+             const OptionalInputs& tables);
 
  private:
   Expr unpacked(const Expr& byte, const Expr& terms) const;

@@ -118,7 +118,7 @@ LoopLevel BlockTiles::write_slices(Func output) {
   return {parts, x_};
 }
 
-void BlockTiles::apply(const Halide::Pipeline& pipeline, Func output,
+void BlockTiles::apply(const Halide::Pipeline& pipeline, const Func& output,
                        const OptionalInputs& tables) {
   const int depth = tuning_.tile_depth;
   const MatrixTile tile = tile_of(tuning_.tile_rows);

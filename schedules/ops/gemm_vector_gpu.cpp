@@ -86,11 +86,85 @@ class GpuMatrixVector final : public GemmSchedule {
   Var piece_{"piece"};
 };
 
+// For operands whose K is in aligned vectors of 16 bytes. A warp has one column.
+class WideDots final : public GemmSchedule {
+ public:
+  WideDots(const GemmBuffers& buffers, const Halide::Target& target)
+      : GemmSchedule(buffers, target), lanes_(16 / buffers.types.b.type.bytes()) {
+    const int step = lanes_ * kWarp * kLoadsInFlight;
+    k_ = Halide::RDom({{0, lanes_}, {0, kLoadsInFlight}, {0, (buffers.depth + (step - 1)) / step}},
+                      "k");
+    k_index_ = k_.z * step + (k_.y * kWarp + sharer_) * lanes_ + k_.x;
+    const std::vector<Var> at = coordinates(4);
+    vectors_ = {stored_operand(buffers.a, 0, {true, lanes_}, {true}),
+                stored_operand(buffers.b, 1, {true, lanes_}, {true})};
+    a_ = Func("a_widened"), b_ = Func("b_widened");
+    a_(at) = buffers.types.a.widened(vectors_[0](at), target);
+    b_(at) = buffers.types.b.widened(vectors_[1](at), target);
+  }
+
+  Func sum(const Expr& term, std::vector<Var> at) override {
+    std::vector<Expr> of_each(at.begin(), at.end());
+    of_each.push_back(Halide::RDom(0, kWarp, "sharers"));
+    Func product("product");
+    const std::vector<Var> whole = at;
+    at.push_back(sharer_);
+    shares_(at) += term;
+    product(whole) += shares_(of_each);
+    return product;
+  }
+
+  void arrange(const Pipeline& pipeline, GemmStages stages) override {
+    const std::vector<Var> at = stages.output.args();
+    const Var piece("piece"), column("column");
+    stages.output.split(at[0], piece, column, kBlockColumns, TailStrategy::GuardWithIf)
+        .gpu_threads(column);
+    one_block_each(stages.output, piece);
+    single_point(stages.product, 0);
+    stages.product.compute_at(stages.output, column).update().unroll(stages.product.rvars()[0]);
+    const std::vector<Var> own = shares_.args();
+    Func shared = shares_.in();
+    shared.compute_at(stages.output, piece)
+        .bound_extent(own[0], kBlockColumns)
+        .reorder(sharer_, own[0])
+        .gpu_threads(sharer_, own[0]);
+    for (int axis = 1; axis < 4; ++axis) shared.bound_extent(own[axis], 1);
+    single_point(shares_, 0);
+    shares_.compute_at(shared, sharer_)
+        .store_in(Halide::MemoryType::Register)
+        .update()
+        .unroll(k_.x)
+        .unroll(k_.y)
+        .never_partition_all();
+    for (int axis = 0; axis < 2; ++axis) {
+      Func vector = vectors_[axis];
+      const std::vector<Var> point = vector.args();
+      vector.compute_at(shares_, k_.y)
+          .store_in(Halide::MemoryType::Register)
+          .reorder_storage(point[axis], point[1 - axis])
+          .bound_extent(point[axis], lanes_)
+          .bound_extent(point[1 - axis], 1)
+          .vectorize(point[axis]);
+      single_point(vector, 2);
+    }
+    keep_blocks_resident(pipeline, k_.z.name(), 4, target_);
+  }
+
+ private:
+  static constexpr int kWarp = 32, kBlockColumns = 4;
+
+  int lanes_;
+  Var sharer_{"sharer"};
+  std::array<Func, 2> vectors_;
+  Func shares_{"shares"};
+};
+
 }  // namespace
 
 std::unique_ptr<GemmSchedule> gpu_matrix_vector(const GemmBuffers& buffers,
                                                 const GemmTuning& tuning,
                                                 const Halide::Target& target) {
+  if (!tuning.wide.empty()) return std::make_unique<WideDots>(buffers, target);
   return std::make_unique<GpuMatrixVector>(buffers, tuning, target);
 }
 

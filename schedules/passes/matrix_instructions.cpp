@@ -64,7 +64,7 @@ class Tensorizer : public ScopedMutator {
     if (!extent || !ir::is_const_zero(loop->min))
       stop(kMatrixPass, loop->name + " has no constant bounds");
     nest_.emplace_back(loop->name, static_cast<int>(*extent));
-    const Stmt body = mutate(loop->body);
+    Stmt body = mutate(loop->body);
     nest_.pop_back();
     // The loops go, and with them the lets that only they could use.
     if (!nest_.empty()) return body;

@@ -226,6 +226,19 @@ TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
             "columns");
 }
 
+TEST_P(Gemm, ReadsALinearLayersHalvesInVectorsForOneRow) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "only CUDA has that kernel";
+  for (const DLDataType type : {AK_F16, AK_BF16}) {
+    NEEDS_KERNELS(ak_gemm_op(), type);
+    Product product = plain_product(type, 1, 259, 4104, random_);
+    const Operand stored = Operand(type, {259, 4104}, Layout::kDense, random_).fill(random_);
+    product.b = stored.with_view(stored.view.transposed(0, 1));
+    check_product(product);
+    EXPECT_EQ(base_variant(gemm(context(), product.a.view, product.b.view, product.c.view).variant),
+              "wide_dots");
+  }
+}
+
 TEST_P(Gemm, ReadsBOnceForEightRows) {
   NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   Events events;

@@ -69,7 +69,8 @@ class Storage {
   // Null if that would make a number infinite.
   std::optional<Array> rounded(const Array& exact, DLDataType type) const {
     const float most = same_type(type, AK_F16) ? 65504 : 0x1.fep127F;
-    const Array dense = Array::copy_of(exact), result(type, Dims(exact));
+    const Array dense = Array::copy_of(exact);
+    Array result(type, Dims(exact));
     const auto* first = reinterpret_cast<const float*>(element_address(dense));
     if (std::any_of(first, first + element_count(dense),
                     [&](float each) { return std::isfinite(each) && std::fabs(each) > most; }))
@@ -109,7 +110,7 @@ class Storage {
     for (int axis = 1; axis < weights.rank; ++axis) along_filters[axis] = 1;
     const Array scaled(AK_F32, weights.shape);
     call(host_, ak_binary_op(),
-         {{*weights.data, *restrided(*graph_.values[node.inputs[kScales]].data, along_filters)},
+         {{*weights.data, restrided(*graph_.values[node.inputs[kScales]].data, along_filters)},
           {scaled},
           {string_attribute("function", "multiply")}});
     std::optional<Array> narrow = rounded(scaled, type);

@@ -145,12 +145,11 @@ class TilePlan {
           kSliceMultiple * kSliceMultiple;
       longest = divide_up(longest, slices);
     }
+    const int64_t whole_rows = std::min(rows_.extent, problem_.keys) / rows * rows;
     // A tile starts and ends in about the time of a step.
-    const double skipped =
-        is_set(kCausal) && row_is_time_
-            ? static_cast<double>(std::min(rows_.extent, problem_.keys) / rows * rows) / 2 /
-                  static_cast<double>(span * slices)
-            : 0;
+    const double skipped = is_set(kCausal) && row_is_time_ ? static_cast<double>(whole_rows) / 2 /
+                                                                 static_cast<double>(span * slices)
+                                                           : 0;
     const double rounds = skipped > 0
                               ? static_cast<double>(tiles * slices) / static_cast<double>(units)
                               : static_cast<double>(divide_up(tiles * slices, units));

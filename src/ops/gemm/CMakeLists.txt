@@ -57,6 +57,7 @@ add_builtin_op(
   VARIANT columns ON cpu TYPES ${alike} PARAMS kind=columns
   VARIANT dots ON gpu TYPES ${alike} PARAMS kind=dots ${vector_groups}
   VARIANT columns ON gpu TYPES ${alike} PARAMS kind=columns ${vector_groups}
+  VARIANT wide_dots ON cuda TYPES f16 bf16 PARAMS kind=dots wide=nt
   VARIANT dots8 ON fma TYPES f32 f32_f16_f32 f32_bf16_f32 PARAMS kind=dots tile_rows=8
   VARIANT dots8 ON gpu TYPES ${alike} PARAMS kind=dots tile_rows=8 ${vector_groups}
   VARIANT columns8 ON gpu TYPES ${alike} PARAMS kind=columns tile_rows=8 ${vector_groups}

@@ -36,6 +36,11 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
   };
   offer("8", product.m <= kFewRows && product.k >= 128);
   offer("", product.m == 1);
+  // Past that depth, a thread's share would be a long sum.
+  if (product.k <= 65536) {
+    const bool suits = product.m == 1 && product.k >= 512 && product.n * product.batches >= 256;
+    choices.insert(suits ? choices.begin() : choices.end(), {"wide_dots"});
+  }
   return choices;
 }
 

@@ -41,7 +41,6 @@ class _HostContents:
 class _CudaContents:
     """Compares the weights with copies. One CUDA graph spares the host a launch for each."""
 
-    @torch.inference_mode(False)
     def __init__(self, weights: Sequence[torch.Tensor]):
         self._words = [*map(_words_of, weights)]
         batches = collections.defaultdict(list)
@@ -87,7 +86,8 @@ class Snapshot:
         self._versions = [*map(_version_of, weights)] if frozen else None
         self._places = {} if frozen else {index: place for place, index in enumerate(copied)}
         kind = _CudaContents if self._places and weights[0].is_cuda else _HostContents
-        self.contents = kind([self._held[index] for index in self._places])
+        with torch.inference_mode(False):
+            self.contents = kind([self._held[index] for index in self._places])
 
     def lies_at(self, weights: Sequence[torch.Tensor]) -> bool:
         """Ask before comparing the contents: a storage that was resized has left its address."""
