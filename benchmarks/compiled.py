@@ -33,6 +33,31 @@ class Case(NamedTuple):
     model: Any
     # From the model or its compiled form: a run that only enqueues, and what must precede each.
     prepare: Callable[[Any], tuple[Run, Run]]
+    quantised: Any = None  # What ours runs instead.
+
+
+class BlockLinear(torch.nn.Module):  # type: ignore[misc]
+    """In 4 bits, with blocks of 32. The given layer's weights are rounded to match."""
+
+    def __init__(self, layer: torch.nn.Linear):
+        super().__init__()
+        blocks = layer.weight.view(layer.out_features, -1, 32)
+        scales = blocks.abs().amax(-1, keepdim=True) / 7
+        steps = (blocks / scales).round().clamp(-8, 7)
+        blocks.copy_(steps * scales)
+        nibbles = (steps + 8).to(torch.uint8)
+        self.register_buffer("nibbles", nibbles[..., ::2] | nibbles[..., 1::2] << 4)
+        self.register_buffer("scales", scales.squeeze(-1))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.ops.autokernel.block_matmul(x, self.nibbles, self.scales)
+
+
+def in_four_bits(make: Callable[[], Case]) -> Case:
+    case = make()
+    layers = [each for each in case.model.modules() if isinstance(each, torch.nn.Linear)]
+    replaced = {id(layer): BlockLinear(layer) for layer in layers}
+    return case._replace(quantised=copy.deepcopy(case.model, replaced))
 
 
 def image_case(name: str, batch: int, device: str, dtype: torch.dtype, small: bool) -> Case:
@@ -105,7 +130,9 @@ def cases(device: str, dtype: str | None, small: bool) -> Iterator[tuple[str, st
             yield "models", f"{name}/{batch}", functools.partial(image_case, name, batch, *setting)
         yield "models", f"bert_base/{batch}", functools.partial(bert_case, batch, *setting)
     setting = device, getattr(torch, dtype or brain), small
-    yield "decoder", "token", functools.partial(decoder_case, *setting)
+    decoder = functools.partial(decoder_case, *setting)
+    yield "decoder", "token", decoder
+    yield "decoder", "token_4_bit", functools.partial(in_four_bits, decoder)
 
 
 def finishing(run: Run, before: Run, device: str) -> Run:
@@ -144,7 +171,8 @@ def contest(group: str, name: str, case: Case, arguments: Any, results: Results)
     runs, starts = {}, {}
     for who, keywords in settings.items():
         start = time.perf_counter()
-        module = torch.compile(case.model, dynamic=False, **keywords)
+        model = (case.quantised or case.model) if who == "ours" else case.model
+        module = torch.compile(model, dynamic=False, **keywords)
         starts[who] = time.perf_counter() - start
         runs[who] = finishing(*case.prepare(module), arguments.device)
         start = time.perf_counter()
@@ -168,7 +196,7 @@ def contest(group: str, name: str, case: Case, arguments: Any, results: Results)
         seconds = min(timeit.repeat(runs["ours"], number=10, repeat=arguments.rounds)) / 10
         results.note(f"{name} alone", f"{1e3 * seconds:.4g} ms")
     # At a second batch size, Inductor's caches are no longer cold.
-    if "inductor" in starts and (name.endswith("/1") or group == "decoder"):
+    if "inductor" in starts and (name.endswith("/1") or name == "token"):
         results.record("first result", name, starts["inductor"] / starts["ours"], starts, "s")
     else:
         results.note(f"{name} first result", f"{starts['ours']:.3g} s")

@@ -125,7 +125,7 @@ TEST_P(Halves, AreConvolvedOnCudasTensorCores) {
 
 TEST_P(Halves, MeetBlocksOfWeights) {
   const bool has_tiles = GetParam().backend == AK_BACKEND_CUDA;
-  for (int turn = 0; turn < (has_tiles ? 32 : 4) && !HasFailure(); ++turn) {
+  for (int turn = 0; turn < (has_tiles ? 32 : on_cpu() ? 16 : 4) && !HasFailure(); ++turn) {
     const DLDataType type = turn % 2 == 0 ? AK_F16 : AK_BF16;
     const int64_t bits = turn % 4 < 2 ? 4 : 8, size = random_.pick({16, 32, 32, 128}),
                   blocks = random_.pick({1, 3, has_tiles ? 19 : 2}),
@@ -145,6 +145,7 @@ TEST_P(Halves, MeetBlocksOfWeights) {
           filled({columns, blocks}, type), zero_points, filled({columns}, type), residual},
          blank(type, {rows, columns}),
          {int_attribute("bits", bits),
+          int_attribute("allow_int8", on_cpu() && random_.one_in(2) ? 1 : 0),
           string_attribute("activation", random_.pick({"none", "silu"}))},
          random_.one_in(2)});
   }

@@ -104,8 +104,9 @@ TEST_P(Windows, ConvMatchesTheReferenceForAnyWindowGroupsAndLayout) {
     check_conv({2, random_.pick({1, 2}), random_.pick({8, 24, 72}), random_.pick({8, 136}),
                 any_side(true), any_side(true), false, false, true});
   }
+  const bool slides = on_cpu() || GetParam().backend == AK_BACKEND_CUDA;
   // The usual depthwise windows, whose neighbouring pixels share their loads.
-  for (int round = 0; round < (on_cpu() ? 150 : 0); ++round) {
+  for (int round = 0; round < (slides ? 150 : 0); ++round) {
     const int64_t size = random_.pick({3, 3, 5, 7}), dilation = random_.pick({1, 1, 2, 3});
     const Side across{random_.between(size * dilation, 17 * dilation),
                       size,

@@ -277,7 +277,14 @@ def test_a_narrow_model_runs_whole_with_narrow_weights(backend, kind, name):
     to = getattr(TensorProto, kind)
     add, y = narrow_network(np.random.default_rng(2), lambda add, value: add("Cast", value, to=to))
     ours = Ours(add.model(feeds, [y], opset=22), backend, optimise=False)
-    assert error_of(ours.run(feeds)[0], exact) < 1e-5
+    error = error_of(ours.run(feeds)[0], exact)
+    if ours.backend == "cuda":  # Its activations are narrow too.
+        assert error < {"f16": 2**-10, "bf16": 2**-7}[name]
+        assert {"conv", "gemm"} <= {
+            each.split(".")[0] for each in ours.kernels() if f".{name}." in each
+        }
+        return
+    assert error < 1e-5
     narrow = {each.split(".")[0] for each in ours.kernels() if f".f32_{name}" in each}
     assert narrow == ({"conv", "gemm"} if ours.backend == "cpu" else {"gemm"})
 

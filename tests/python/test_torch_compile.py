@@ -215,6 +215,28 @@ def test_rotary_pieces_with_other_angles_for_each_half_stay_pieces(torch, device
     check(compiled(torch, function), function, *torch.randn(2, 3, 8, device=device))
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("bfloat16", 5e-2)])
+def test_block_quantised_layers_join_the_network(torch, device, check, dtype, tolerance):
+    class Layer(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("nibbles", torch.randint(256, (64, 2, 16), dtype=torch.uint8))
+            self.register_buffer("scales", torch.randn(64, 2) / 32)
+            self.bias = torch.nn.Parameter(torch.randn(64))
+
+        def forward(self, x):
+            product = torch.ops.autokernel.block_matmul
+            return product(x.relu(), self.nibbles, self.scales, None, self.bias, x).tanh()
+
+    model = Layer().to(device, getattr(torch, dtype))
+    run, x = compiled(torch, model), torch.randn(3, 64).to(model.scales)
+    for _ in range(2):
+        report = check(run, model, x, tolerance=tolerance)
+        model.nibbles.data[5] = 0
+    kernels = "block_matmul.bf16" if (device, dtype) == ("cuda", "bfloat16") else "block_matmul.f32"
+    assert any(each.startswith(kernels) for each in report.kernels)
+
+
 def test_a_matrix_of_weights_may_be_read_in_several_ways(torch, device, check):
     class Tied(torch.nn.Embedding):
         def forward(self, tokens):

@@ -159,7 +159,12 @@ TEST_P(Fallback, TriesASmallerVariantBeforeTheCpu) {
   driver().max_kernel_group_size = 64;
   EXPECT_STREQ(multiply().variant, "small");
   driver().max_group_size = 32;
-  EXPECT_THAT(multiply().fallback_reason, HasSubstr("and the device allows 32"));
+  if (!is_cuda()) {
+    EXPECT_STREQ(multiply().variant, "items");
+    driver().shared_bytes = 16 << 10;
+  }
+  EXPECT_THAT(multiply().fallback_reason,
+              HasSubstr(is_cuda() ? "and the device allows 32" : "and the device has 16384"));
   EXPECT_THAT(c, Each(8));
 }
 

@@ -56,7 +56,10 @@ struct BlockMatmul : schema::block_matmul::Declaration {
     return output;
   }
 
-  static void plan(const ak_op_call& call, Planner& planner) {
+  static void plan(const ak_op_call& call, Planner& planner) { plan_after(0, call, planner); }
+
+  // So many bytes of the temporary are `taken`.
+  static void plan_after(int64_t taken, const ak_op_call& call, Planner& planner) {
     const Blocks blocks = blocks_of(call);
     const BlockPanels panels(blocks);
     const Tensor input = *call.inputs[Operand::kInput], output = *call.outputs[0];
@@ -64,7 +67,7 @@ struct BlockMatmul : schema::block_matmul::Declaration {
     const Tensor residual = epilogue.residual.value_or(output);
     const int last = output.rank - 1;
     const bool is_packed = blocks.weights.layout >= AK_LAYOUT_FIRST_OP_DEFINED;
-    if (planner.on_cpu() && !is_packed) panels.pack(planner, AK_VIEW_TEMPORARY);
+    if (planner.on_cpu() && !is_packed) panels.pack(planner, AK_VIEW_TEMPORARY, taken);
     const int32_t added = epilogue.residual ? Operand::kResidual : Operand::kOutput;
     for_each_matrix({{Operand::kInput, &input}, {added, &residual}, {Operand::kOutput, &output}},
                     [&](const std::vector<View>& matrices) {
@@ -86,11 +89,11 @@ struct BlockMatmul : schema::block_matmul::Declaration {
                       }
                       planner.on_cpu()
                           ? panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY,
-                                        false)
+                                        false, is_packed ? 0 : taken)
                           : blocks.describe(launch);
                       launch.bind("output", matrices[2]);
                       if (!planner.on_cpu()) return planner.launch({"plain"}, launch);
-                      const int64_t used = is_packed ? 0 : panels.storage().shape[0];
+                      const int64_t used = taken + (is_packed ? 0 : panels.storage().shape[0]);
                       if (call.attributes[Attribute::kAllowInt8].integer == 0 ||
                           !launch_in_int8(planner, launch, blocks, matrices[0], used))
                         launch_in_f32(planner, launch, blocks, matrices[2].extents[1]);
@@ -137,7 +140,12 @@ struct AnyBlockMatmul : WithHalves<BlockMatmul, 0, true> {
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
-    is_narrow(call) ? WithHalves::plan(call, planner) : BlockMatmul::plan(call, planner);
+    if (!is_narrow(call)) return BlockMatmul::plan(call, planner);
+    if (plan_in_halves(call, kInputs, planner, BlockMatmul::plan, true)) return;
+    const WidenedCall widened(call, kInputs);
+    widened.plan(planner, [&](const ak_op_call& wide, Planner& inner) {
+      plan_after(widened.bytes(), wide, inner);
+    });
   }
 
   static void samples(Samples& samples) {

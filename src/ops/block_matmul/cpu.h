@@ -27,7 +27,9 @@ class BlockPanels {
   }
 
   // With no zero points, one vector of them serves all blocks.
-  void bind(Launch& launch, int32_t place, bool writes) const {
+  void bind(Launch& launch, int32_t place, bool writes, int64_t first_byte) const {
+    View words(place);
+    words.offset = first_byte / 4;
     const bool has_zeros = blocks_.zero_points.has_value();
     const auto by_block = [&](int64_t offset, bool varies) {
       View view(place);
@@ -37,20 +39,19 @@ class BlockPanels {
           .dimension(varies || !writes ? panels_ : 1, varies ? kWidth * blocks_.count : 0);
     };
     launch
-        .bind("words", View(place)
-                           .dimension(kWidth, 1)
+        .bind("words", words.dimension(kWidth, 1)
                            .dimension(words_, kWidth)
                            .dimension(blocks_.count, kWidth * words_)
                            .dimension(panels_, kWidth * words_ * blocks_.count))
-        .bind("steps", by_block(panels_ * blocks_.count * words_ * kWidth, true))
-        .bind("zeros", by_block(4 * start_of_zeros(), has_zeros));
+        .bind("steps", by_block(words.offset + panels_ * blocks_.count * words_ * kWidth, true))
+        .bind("zeros", by_block(first_byte + 4 * start_of_zeros(), has_zeros));
   }
 
-  void pack(Planner& planner, int32_t place) const {
+  void pack(Planner& planner, int32_t place, int64_t first_byte = 0) const {
     Launch launch{
         "f32", {}, {}, planner.threads_for(static_cast<double>(storage().shape[0]), 64e3)};
     blocks_.describe(launch);
-    bind(launch, place, true);
+    bind(launch, place, true, first_byte);
     launch.prepares = place == AK_VIEW_TEMPORARY;
     planner.launch({"pack"}, launch);
   }

@@ -54,6 +54,8 @@ struct Conv : schema::conv::Declaration {
     const auto padded = int_attribute("pad_left", 1), winograd = int_attribute("allow_winograd", 1);
     samples.add({last(1, 12, 7, 6), dense({36, 12, 3, 3})}, last(1, 36, 5, 5), {padded, winograd});
     samples.add({last(1, 32, 6, 5), dense({24, 32, 3, 3})}, last(1, 24, 4, 4), {padded, winograd});
+    samples.add({last(1, 448, 4, 2), dense({220, 448, 3, 3})}, last(1, 220, 2, 1),
+                {padded, winograd});
     samples.add({last(1, 316, 4, 2), dense({316, 316, 3, 3})}, last(1, 316, 2, 1),
                 {padded, winograd});
     samples.add(

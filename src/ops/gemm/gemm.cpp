@@ -37,6 +37,8 @@ struct Gemm : schema::gemm::Declaration {
                     {int_attribute("transpose_a", transposes / 2),
                      int_attribute("transpose_b", transposes % 2), int_attribute("allow_tf32", 1)});
       }
+      samples.add({dense({1, 2056}), dense({9, 2056})}, dense({1, 9}),
+                  {int_attribute("transpose_b", 1)});
       samples.add({dense({2, 1, 12, 8}), dense({3, 8, 20})}, dense({2, 3, 12, 20}));
       samples.add({dense({5, 0}), dense({0, 7})}, dense({5, 7}), {float_attribute("beta", 3)});
       for (const char* activation : {"silu", "hard_swish", "leaky_relu"}) {

@@ -87,6 +87,9 @@ struct Reduce : schema::reduce::Declaration {
                   {function, int_attribute("axes", 21)});
       samples.add({dense({3, 0})}, dense({3, 1}), {function, int_attribute("axes", 2)});
     }
+    for (const DLDataType type : {AK_F16, AK_BF16})
+      samples.add({Samples::dense(type, {2, 9, 70})}, Samples::dense(type, {2, 1, 70}),
+                  {int_attribute("axes", 2)});
   }
 };
 

@@ -108,16 +108,17 @@ WidenedCall::WidenedCall(const ak_op_call& call, int32_t inputs, uint32_t reads_
       widened_{operands_.data(), &operands_[inputs], call.attributes, call.message} {
   // A GPU's widest access needs whole vectors of these.
   constexpr int64_t kAlignment = 64;
-  int64_t end = 0;
+
   for (int32_t i = 0; i < inputs + (call.outputs != nullptr ? 1 : 0); ++i) {
     operands_[i] = i < inputs ? call.inputs[i] : call.outputs[0];
     starts_[i] = -1;
     if (!is_widened(operands_[i], i, reads_f16)) continue;
     operands_[i] = &(copies_[i] = compact_f32(*operands_[i]));
     starts_[i] = std::exchange(
-        end, end + divide_up(element_count(without_repeats(copies_[i])), kAlignment) * kAlignment);
+        end_,
+        end_ + divide_up(element_count(without_repeats(copies_[i])), kAlignment) * kAlignment);
   }
-  if (end > AK_MAX_ELEMENTS)
+  if (end_ > AK_MAX_ELEMENTS)
     fail(AK_TOO_LARGE, "together, the f16 and bf16 tensors are past the limit of ", AK_MAX_ELEMENTS,
          " elements");
 }
@@ -128,7 +129,8 @@ Tensor WidenedCall::narrowed(Tensor result) const {
   return result;
 }
 
-void WidenedCall::plan(Planner& planner, void (*plan)(const ak_op_call&, Planner&)) const {
+void WidenedCall::plan(Planner& planner,
+                       const std::function<void(const ak_op_call&, Planner&)>& plan) const {
   std::vector<Redirection::Place> places;
   for (int32_t i = 0; i <= inputs_; ++i) {
     places.push_back(starts_[i] < 0 ? Redirection::Place{i, 0}

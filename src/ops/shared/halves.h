@@ -2,6 +2,8 @@
 // on f32 copies.
 #pragma once
 
+#include <functional>
+
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -22,12 +24,14 @@ class WidenedCall {
   // An f32 result has the type of a narrow first input.
   Tensor narrowed(Tensor result) const;
 
-  // Casts, then `plan`'s launches, then a cast back.
-  void plan(Planner& planner, void (*plan)(const ak_op_call&, Planner&)) const;
+  // Casts, then `plan`'s launches, then a cast back. The copies take the temporary's first bytes().
+  void plan(Planner& planner, const std::function<void(const ak_op_call&, Planner&)>& plan) const;
+  int64_t bytes() const { return 4 * end_; }
 
  private:
   const ak_op_call& given_;
   int32_t inputs_;
+  int64_t end_ = 0;
   std::array<Tensor, AK_MAX_OPERANDS> copies_;
   std::array<const ak_tensor*, AK_MAX_OPERANDS> operands_{};
   std::array<int64_t, AK_MAX_OPERANDS> starts_{};  // In the temporary; -1 for no copy.

@@ -65,6 +65,9 @@ class Blueprint:
 
     def is_matrix(self, weight: Input) -> bool:
         """Of linear layers and embeddings, which read it well where it lies."""
+        readers = [self.nodes[name] for name in self._readers[weight.name]]
+        if all(each.op == "block_matmul" and weight.name in each.inputs[1:4] for each in readers):
+            return bool(self.device.type == "cuda")  # A CPU would pack blocks at each call.
         transposes = self.transposes_of(weight.name)
         return len(weight.shape) == 2 and all(
             name in transposes or self.nodes[name].op in ("matmul", "gather")

@@ -67,7 +67,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             if not tensors_in(answer := op(*args, **kwargs)):
                 return answer
             raise Declined(f"the graph has no op for {name}")
-        if op.namespace not in ("aten", "prims"):
+        if op.namespace not in ("aten", "prims") and f"{op.namespace}.{name}" not in RULES:
             raise Declined(f"{op.namespace}::{name} is not one of PyTorch's own ops")
         if name == "detach_" and not args[0].requires_grad:
             return args[0]
@@ -76,7 +76,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             raise Declined(f"{name} writes to its argument {written[-1]}")
         if written:
             name = name.replace("__i", "__") if name.endswith("__") else name.removesuffix("_")
-        rule = RULES.get(name if op.namespace == "aten" else f"prims.{name}")
+        rule = RULES.get(name if op.namespace == "aten" else f"{op.namespace}.{name}")
         if rule is None:
             return self._decompose(op, args, kwargs)
         if written:

@@ -39,6 +39,28 @@ def linear(site: Site, x: Any, weights: Any, bias: Any = None) -> str:
     return _with_addend(site, site.read(x, dtype), matrix, bias)
 
 
+@rule("autokernel.block_matmul")
+def block_matmul(
+    site: Site,
+    x: Any,
+    weights: Any,
+    scales: Any,
+    zero_points: Any = None,
+    bias: Any = None,
+    residual: Any = None,
+    bits: int = 4,
+    allow_int8: int = 0,
+    activation: str = "none",
+    *_: Any,
+) -> str:
+    dtype = _float_type(site)
+    require(activation == "none", "it has an activation; apply that to its result instead")
+    blocks = site.read(weights), site.read(scales), site.optional(zero_points)
+    settings = {"bits": int(bits), "allow_int8": int(allow_int8)}
+    y = site.node("block_matmul", site.read(x), *blocks, site.optional(bias, dtype), **settings)
+    return y if residual is None else site.node("add", y, site.read(residual, dtype))
+
+
 @rule("addmm", "baddbmm")
 def add_matmul(site: Site, addend: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1) -> str:
     dtype = _float_type(site)
