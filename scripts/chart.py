@@ -17,6 +17,7 @@ LEFT_OUT = (
     " matmul",
     ", avx",
     " loading",
+    "first result",
     " memory",
     " vs built-in",
     " vs autoschedulers",
