@@ -263,4 +263,4 @@ def test_a_large_image_is_reduced_a_row_at_a_time(backend, op):
     feeds, write = {"x": floats(random, 2, 3, 61, 47)}, Writer()
     y = write(op, write("Conv", "x", floats(random, 24, 3, 1, 1)), [2, 3])
     kernels = check(write.model(feeds, [y]), backend, feeds).kernels()
-    assert sum(kernel.startswith("reduce") for kernel in kernels) == 1 + (backend == "cpu")
+    assert sum(kernel.startswith("reduce") for kernel in kernels) == 1 + backend.startswith("cpu")
