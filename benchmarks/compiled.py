@@ -5,7 +5,6 @@ result, ours compiles first, so it is ours that pays for whatever Dynamo loads o
 the first model finds Inductor quite cold; to time another so, run it alone with --filter.
 """
 
-import argparse
 import contextlib
 import copy
 import functools
@@ -16,13 +15,12 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import torchvision
 import transformers
-from contest import Results, Run
+from contest import Results, Run, parser_for
 
 import autokernel.torch
 
@@ -204,8 +202,7 @@ def contest(group: str, name: str, case: Case, arguments: Any, results: Results)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
+    parser = parser_for(__doc__, rounds=5, turn=0.1)
     parser.add_argument(
         "--peers",
         nargs="*",
@@ -217,9 +214,6 @@ def main() -> None:
     parser.add_argument("--dtype", choices=["float32", "float16", "bfloat16"])
     parser.add_argument("--option", nargs="*", default=[], help="options of ours to turn on")
     parser.add_argument("--small", action="store_true", help="shrink everything, for a check")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--turn", type=float, default=0.1, help="seconds")
-    parser.add_argument("--json", type=Path, help="a file for the results")
     arguments, _ = parser.parse_known_args()
     if arguments.device == "cuda" and not torch.cuda.is_available():
         parser.error("PyTorch has no CUDA device; try --device cpu")

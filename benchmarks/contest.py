@@ -1,5 +1,6 @@
 """Times contenders in turns, and writes the results as the C++ programs do."""
 
+import argparse
 import json
 import math
 import operator
@@ -26,6 +27,16 @@ def _wait_for_idle_threads() -> None:
         time.sleep(0.012)
         if time.process_time() - before < 0.001:
             return
+
+
+def parser_for(description: str | None, rounds: int, turn: float) -> argparse.ArgumentParser:
+    """With the options that choose the contests, time them and store their results."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--turn", type=float, default=turn, help="seconds")
+    parser.add_argument("--json", type=Path, help="a file for the results")
+    return parser
 
 
 class Results:

@@ -1,16 +1,14 @@
 """preprocess, from 1080p to a model's input, beside the OpenCV calls that do the same."""
 
-import argparse
 import re
 import sys
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from contest import Results, Run
+from contest import Results, Run, parser_for
 
 import autokernel as ak
 
@@ -59,11 +57,7 @@ def opencv(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--turn", type=float, default=0.05, help="seconds")
-    parser.add_argument("--json", type=Path, help="a file for the results")
+    parser = parser_for(__doc__, rounds=7, turn=0.05)
     arguments, _ = parser.parse_known_args()
     results = Results(arguments.rounds, arguments.turn)
     cpu = ak.devices()[0]

@@ -1,6 +1,5 @@
 """The gallery on CUDA, beside torch.compile, Halide's autoschedulers and our own schedules."""
 
-import argparse
 import json
 import re
 import sys
@@ -11,7 +10,7 @@ from timeit import timeit
 from typing import Any
 
 import torch
-from contest import Results, Run
+from contest import Results, Run, parser_for
 from gallery_torch import FORMULAS
 
 import autokernel as ak
@@ -74,13 +73,9 @@ def autoscheduled(peers: Path, op: str, inputs: list[Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__, rounds=7, turn=0.02)
     parser.add_argument("library", type=Path, help="libgallery.so")
     parser.add_argument("peers", type=Path, help="a folder of libraries for each autoscheduler")
-    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--turn", type=float, default=0.02, help="seconds")
-    parser.add_argument("--json", type=Path, help="a file for the results")
     arguments, _ = parser.parse_known_args()
     results = Results(arguments.rounds, arguments.turn)
     results.note("device", torch.cuda.get_device_name())

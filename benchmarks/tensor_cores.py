@@ -1,16 +1,14 @@
 """Attention, gemm and block_matmul on CUDA, beside PyTorch's kernels, with both in CUDA graphs."""
 
-import argparse
 import itertools
 import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
-from contest import Results, Run
+from contest import Results, Run, parser_for
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import linear, scaled_dot_product_attention
 
@@ -105,11 +103,7 @@ def difference(ours: Any, theirs: Any) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression for the lines to run")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--turn", type=float, default=0.01, help="seconds")
-    parser.add_argument("--json", type=Path, help="a file for the results")
+    parser = parser_for(__doc__, rounds=5, turn=0.01)
     arguments, _ = parser.parse_known_args()
     results = Results(arguments.rounds, arguments.turn)
     results.note("device", torch.cuda.get_device_name())

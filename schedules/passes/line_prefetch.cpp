@@ -36,8 +36,6 @@ Stmt with_prefetch(const Stmt& kernel, const std::string& loop, const std::strin
   finder.buffer = input, finder.warp = thread / 32;
   finder.mutate(kernel);
   if (!finder.byte.defined()) stop("prefetch_before", "the kernel does not read " + input);
-  const Expr address = ir::Variable::make(Halide::UInt(64), input + ".address") +
-                       Halide::cast<uint64_t>(finder.byte);
   return replace_loops(kernel, "prefetch_before", loop, [&](const ir::For* steps) {
     return ir::Block::make(ir::IfThenElse::make(when, prefetch_of(input, finder.byte)), steps);
   });

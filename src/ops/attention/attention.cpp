@@ -1,6 +1,7 @@
 #include "schemas/attention.h"
 #include "src/ops/attention/problem.h"
 #include "src/ops/attention/reference.h"
+#include "src/ops/attention/settings.h"
 #include "src/ops/attention/tiles.h"
 #include "src/ops/shared/halves.h"
 
@@ -56,7 +57,7 @@ class AttentionPlan {
     const bool y_is_time = time.extent >= group_.extent;
     const std::vector<Axis> rows{y_is_time ? time : group_, y_is_time ? group_ : time};
     for_each_part(batch_, 2, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
-      Launch launch = settings();
+      Launch launch = attention_settings(call_, "f32");
       for (int32_t place = 0; place < kOperands; ++place)
         bind(launch, place, rows, batch, offsets[place]);
       const double work = points_in(batch) * (points_in(rows) + 2) *
@@ -92,19 +93,6 @@ class AttentionPlan {
                                               p.batch,
                                               p.shape(p.queries, p.results)};
     return broadcast_to(given(place) != nullptr ? Tensor(*given(place)) : Tensor(), shapes[place]);
-  }
-
-  Launch settings() const {
-    const auto is_set = [&](Attribute which) { return call_.attributes[which].integer != 0; };
-    Launch launch{"f32"};
-    return launch.set("has_mask", given(kMask) != nullptr)
-        .set("has_lengths", given(kLengths) != nullptr)
-        .set("has_starts", given(kStarts) != nullptr)
-        .set("causal", is_set(kCausal))
-        .set("window", call_.attributes[kWindow].integer)
-        .set("zero_empty_rows", is_set(kZeroEmptyRows))
-        .set("scale", number_of(call_.attributes[kScale]))
-        .set("soft_cap", number_of(call_.attributes[kSoftCap]));
   }
 
   void bind(Launch& launch, int32_t place, const std::vector<Axis>& rows,

@@ -3,6 +3,7 @@
 
 #include "schemas/attention.h"
 #include "src/ops/attention/problem.h"
+#include "src/ops/attention/settings.h"
 #include "src/ops/shared/halves.h"
 
 namespace autokernel::ops {
@@ -54,7 +55,8 @@ class TilePlan {
     bool is_first = true, suits = true;
     for_each_part(batch_, 1, [&](const std::vector<Axis>& batch, const Offsets& offsets) {
       if (!suits) return;
-      Launch launch = settings();
+      Launch launch = attention_settings(call_, type_name(call_.outputs[0]->dtype));
+      launch.set("row_is_time", row_is_time_).set("group", group_);
       for (int32_t place = 0; place <= kOutput; ++place)
         launch.bind(place == kOutput ? "output" : Declaration::inputs[place].name,
                     view_of(place, batch[0], offsets[place]));
@@ -112,20 +114,6 @@ class TilePlan {
     }
     return view.dimension(is_cache ? heads_.extent / group_ : heads_.extent, heads_.strides[place])
         .dimension(batch.extent, batch.strides[place]);
-  }
-
-  Launch settings() const {
-    Launch launch{type_name(call_.outputs[0]->dtype)};
-    return launch.set("has_mask", given(kMask) != nullptr)
-        .set("has_lengths", given(kLengths) != nullptr)
-        .set("has_starts", given(kStarts) != nullptr)
-        .set("causal", is_set(kCausal))
-        .set("window", call_.attributes[kWindow].integer)
-        .set("zero_empty_rows", is_set(kZeroEmptyRows))
-        .set("scale", number_of(call_.attributes[kScale]))
-        .set("soft_cap", number_of(call_.attributes[kSoftCap]))
-        .set("row_is_time", row_is_time_)
-        .set("group", group_);
   }
 
   // A kernel's rate is thousands of multiply-adds a microsecond, on one of an H100's

@@ -78,11 +78,11 @@ struct BlockMatmul : schema::block_matmul::Declaration {
                       });
                       launch.bind("input", matrices[0])
                           .bind("residual", matrices[1])
+                          .bind("output", matrices[2])
                           .set("depth", input.shape[last])
                           .set("block_parts", blocks.size / contract::kSmallestBlock)
                           .set("has_zero_points", blocks.zero_points.has_value());
                       if (output.dtype.bits == 16) {
-                        launch.bind("output", matrices[2]);
                         if (!launch_in_tiles(planner, launch, blocks, matrices[2].extents[1]))
                           Planner::give_up();
                         return;
@@ -91,7 +91,7 @@ struct BlockMatmul : schema::block_matmul::Declaration {
                           ? panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY,
                                         false, is_packed ? 0 : taken)
                           : blocks.describe(launch);
-                      launch.bind("output", matrices[2]);
+
                       if (!planner.on_cpu()) return planner.launch({"plain"}, launch);
                       const int64_t used = taken + (is_packed ? 0 : panels.storage().shape[0]);
                       if (call.attributes[Attribute::kAllowInt8].integer == 0 ||
