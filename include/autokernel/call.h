@@ -102,7 +102,8 @@ typedef struct ak_planned_run {
 } ak_planned_run;
 
 /* Runs that are made again and again, in order and at the same addresses. If all their tensors are
- * on a CUDA device, they are recorded once as a graph, which costs one launch. */
+ * on a CUDA device, they are recorded once as a graph, which costs one launch. There, runs overlap
+ * unless one writes memory that the other uses. */
 typedef struct ak_sequence ak_sequence;
 
 /* The addresses are copied and checked. The plans are `context`'s, and must outlive the sequence.

@@ -116,9 +116,13 @@ typedef struct ak_network_call {
   void (*report)(void* user, const ak_node_report* report);
   void* user;
   char* fallback_reason; /* AK_MESSAGE_SIZE bytes. Empty unless the CPU took over. */
+  /* Nonzero lets a run return once its work is in the device's queue, if that has all its results.
+   * The next wait then reports any failure, and the CPU cannot take over. */
+  int32_t only_enqueues;
 } ak_network_call;
 
-/* Returns finished. Inputs of shapes that do not suit the graph are refused before any write. */
+/* By default it returns finished. Inputs of shapes that do not suit the graph are refused before
+ * any write. */
 ak_status ak_network_run(ak_network* network, const ak_network_call* call);
 
 #ifdef __cplusplus

@@ -125,6 +125,7 @@ class Network {
     std::function<void(int32_t index, Tensor& output)> allocate{};
     std::function<bool()> is_cancelled{};
     std::function<void(const ak_node_report&)> report{};
+    bool only_enqueues = false;
   };
 
   Network(const Context& context, const Graph& graph, const NetworkOptions& options = {})
@@ -178,7 +179,8 @@ class Network {
         hooks.is_cancelled ? +is_cancelled : nullptr,
         hooks.report ? +report : nullptr,
         const_cast<Hooks*>(&hooks),
-        reason.data()};
+        reason.data(),
+        hooks.only_enqueues ? 1 : 0};
     check(ak_network_run(get(), &call));
     return reason.data();
   }

@@ -183,7 +183,8 @@ typedef struct ak_planner {
    * each run checks that on the host, and 0 if they are on a device, where the op must. */
   int (*require_indices)(struct ak_planner* planner, int32_t operand, int64_t extent);
 
-  int32_t is_gpu; /* 0 also for a CPU behind OpenCL. */
+  int32_t is_gpu;          /* 0 also for a CPU behind OpenCL. */
+  int64_t temporary_start; /* The bytes of AK_VIEW_TEMPORARY before this are not the op's. */
 } ak_planner;
 
 /* Receives example calls for the self-check. Their tensors have strides but no data. */

@@ -167,6 +167,7 @@ class Planner {
   bool on_gpu() const { return planner_.is_gpu != 0; }
   int32_t parallelism() const { return planner_.parallelism; }
   int32_t capability() const { return planner_.capability; }
+  int64_t temporary_start() const { return planner_.temporary_start; }
   void reads_output(int index) { planner_.outputs_read |= 1U << index; }
 
   // False if the op must launch a check of its own.

@@ -140,6 +140,17 @@ const Program* Plan::launches_for(const Addresses& addresses) const {
   return request_.on_device && !route_->copies() ? &device_route(addresses).program() : nullptr;
 }
 
+std::vector<MemoryAccess> Plan::accesses_at(const Addresses& addresses) const {
+  std::vector<MemoryAccess> accesses;
+  for (const Present& each : present_) {
+    if (is_packed(*each.tensor) || each.reach.empty()) continue;
+    const uint64_t start = position_of(each.tensor->device.device_type, addresses[each.operand]);
+    accesses.push_back(
+        {start + each.reach.begin, start + each.reach.end, call_.is_output(each.operand)});
+  }
+  return accesses;
+}
+
 void Plan::run_on_cpu(const Route& route, const Addresses& addresses, void* scratch,
                       const char* reason, ak_report* report) const {
   bool touched = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/call/dependencies.h"
 #include "runtime/call/route.h"
 
 namespace autokernel::runtime {
@@ -25,6 +26,9 @@ class Plan {
 
   // Checks the addresses. Null unless a run at them would only launch kernels on the device.
   const Program* launches_for(const Addresses& addresses) const;
+
+  // From each tensor's first byte to its last. Packed weights never change, and are left out.
+  std::vector<MemoryAccess> accesses_at(const Addresses& addresses) const;
 
   // `scratch` is null, or holds scratch_bytes(). `report` may be null.
   void run(const Addresses& addresses, void* scratch, ak_report* report) const;

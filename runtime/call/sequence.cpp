@@ -21,17 +21,32 @@ Sequence::Sequence(std::shared_ptr<Context> context, const ak_planned_run* runs,
 }
 
 void Sequence::record(const std::vector<const Program*>& programs) {
-  recording_ = context_->device()->record([&](Device& recorder) {
-    size_t bytes = 0;
+  recording_ = context_->device()->record([&] {
+    // Runs that may overlap need scratch apart, so they take turns along this much.
+    constexpr size_t kScratchInTurn = 16 << 20;
+    std::vector<size_t> offsets;
+    size_t end = 0, bytes = 0;
     for (const Program* program : programs) {
-      bytes = std::max(bytes, program->device_scratch_bytes);
+      if (end + program->device_scratch_bytes > std::max(bytes, kScratchInTurn)) end = 0;
+      offsets.push_back(end);
+      end += round_up(program->device_scratch_bytes, Memory::kAlignment);
+      bytes = std::max(bytes, end);
       checks_on_device_ |= program->checks_on_device;
     }
     scratch_ = context_->device_memory().own(bytes);
-    bool launched = false;
-    for (size_t i = 0; i < programs.size(); ++i)
-      programs[i]->enqueue(recorder, Tracer(), context_->place().device_type, runs_[i].second,
-                           scratch_.get(), launched);
+    const auto scratch = reinterpret_cast<uintptr_t>(scratch_.get());
+    std::vector<std::vector<MemoryAccess>> accesses;
+    for (size_t i = 0; i < programs.size(); ++i) {
+      accesses.push_back(runs_[i].first->accesses_at(runs_[i].second));
+      if (const size_t own = programs[i]->device_scratch_bytes; own > 0)
+        accesses.back().push_back({scratch + offsets[i], scratch + offsets[i] + own, true});
+    }
+    return Branches{dependencies_of(accesses), [&, offsets, scratch](Device& recorder, size_t i) {
+                      bool launched = false;
+                      programs[i]->enqueue(recorder, Tracer(), context_->place().device_type,
+                                           runs_[i].second,
+                                           reinterpret_cast<void*>(scratch + offsets[i]), launched);
+                    }};
   });
 }
 

@@ -34,6 +34,14 @@ class Recording {
   virtual void replay() = 0;
 };
 
+class Device;
+
+// Work in parts, each of which need only follow some earlier ones.
+struct Branches {
+  std::vector<std::vector<int>> dependencies;
+  std::function<void(Device&, size_t part)> enqueue;
+};
+
 // Thread-safe. Failures throw Error.
 class Device {
  public:
@@ -65,8 +73,8 @@ class Device {
   virtual ak_handles handles() const noexcept = 0;
   virtual QueueState queue_state() noexcept { return QueueState::kOrdered; }
 
-  // Records what `enqueue` launches on the device that it is given. Null if there is no such thing.
-  virtual std::unique_ptr<Recording> record(const std::function<void(Device&)>& /*enqueue*/) {
+  // Records what is enqueued on a device that it gives. Null if there is no such thing.
+  virtual std::unique_ptr<Recording> record(const std::function<Branches()>& /*prepare*/) {
     return nullptr;
   }
 

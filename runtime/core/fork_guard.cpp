@@ -64,8 +64,8 @@ class ForkGuard final : public Device {
   QueueState queue_state() noexcept override {
     return ours() ? device_->queue_state() : QueueState::kOrdered;
   }
-  std::unique_ptr<Recording> record(const std::function<void(Device&)>& enqueue) override {
-    std::unique_ptr<Recording> recording = usable().record(enqueue);
+  std::unique_ptr<Recording> record(const std::function<Branches()>& prepare) override {
+    std::unique_ptr<Recording> recording = usable().record(prepare);
     return recording != nullptr ? std::make_unique<GuardedRecording>(std::move(recording))
                                 : nullptr;
   }

@@ -32,7 +32,7 @@ TEST(Registry, RefusesASecondOpOfOneNameAndAnUnknownVersion) {
   EXPECT_REFUSED(registry.add(&other), AK_UNSUPPORTED, concat("has version ", other.version));
 }
 
-TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButArithmeticOnBytes) {
+TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButLayersOfByteImages) {
   if (kEmulated) GTEST_SKIP() << "cross builds for Linux leave Metal out";
   for (const ak_op* op : Registry::with_builtins().ops()) {
     std::array<std::set<std::string>, AK_BACKEND_METAL + 1> types;
@@ -44,8 +44,7 @@ TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButArithmeticOnBytes) {
       EXPECT_THAT(unpacked(kernel.source), ::testing::Not(HasSubstr("mem_none"))) << kernel.name;
     }
     const std::string name = op->name;
-    if (name.find("quantized_") == 0 || name.find("gguf_") == 0 || name == "dynamic_quantize")
-      types[AK_BACKEND_CPU].clear();
+    if (name == "quantized_conv" || name == "quantized_binary") types[AK_BACKEND_CPU].clear();
     if (name == "pool" || name == "resample") types[AK_BACKEND_CPU].erase("u8");
     // Those are a CPU's packed weights.
     if (name == "conv")

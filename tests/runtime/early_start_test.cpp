@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <regex>
+
 namespace autokernel::runtime::cuda {
 namespace {
 
@@ -11,15 +13,19 @@ using ::testing::HasSubstr;
 constexpr const char* kHeader = ".version 4.0\n.target sm_50\n";
 
 TEST(EarlyStart, MakesEachKernelWaitBeforeItReads) {
-  std::string ptx =
-      std::string(kHeader) +
-      ".func helper()\n{\n}\n.visible .entry a(\n)\n{\n\tld.global.nc.u32 %r1, [%rd1];\n{\n}\n}\n"
-      ".visible .entry b()\n{\n}\n";
+  std::string ptx = std::string(kHeader) +
+                    ".func helper()\n{\n}\n.visible .entry a(\n)\n{\n\tld.param.u64 %rd1, "
+                    "[p];\n\tld.global.nc.u32 %r1, [%rd1];\n{\n}\n}\n"
+                    ".visible .entry b()\n{\n}\n";
   ASSERT_TRUE(prepare_for_early_start(ptx));
-  EXPECT_EQ(ptx,
+  const std::string wait = "\tgriddepcontrol.wait;\n";
+  EXPECT_EQ(std::regex_replace(ptx, std::regex(".*launch_dependents.*\n"), ""),
             ".version 8.0\n.target sm_90\n.func helper()\n{\n}\n.visible .entry a(\n)\n{\n"
-            "\tgriddepcontrol.wait;\n\tld.global.u32 %r1, [%rd1];\n{\n}\n}\n"
-            ".visible .entry b()\n{\n\tgriddepcontrol.wait;\n}\n");
+            "\tld.param.u64 %rd1, [p];\n" +
+                wait +
+                "\tld.global.u32 %r1, [%rd1];\n{\n}\n}\n"
+                ".visible .entry b()\n{\n" +
+                wait + "}\n");
 }
 
 TEST(EarlyStart, KeepsHoppersOwnTarget) {

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "tests/support/on_target.h"
 
 namespace autokernel::testing {
@@ -43,6 +45,31 @@ TEST_P(Sequences, MakeTheirRunsInOrderEachTimeAndOnCudaAsOneLaunch) {
   } else {
     EXPECT_GE(launches_.size(), 4U);
   }
+}
+
+TEST_P(Sequences, GiveWhatTheirRunsDoOneByOneHoweverTheseShareMemory) {
+  constexpr int64_t kRows = 12, kLength = 4096;
+  std::vector<float> expected(kRows * kLength), result(expected.size());
+  std::iota(expected.begin(), expected.end(), 0.0F);
+  const DeviceTensor rows(context(), Tensor(expected.data(), {kRows, kLength}));
+  const auto sum_of = [&](int64_t a, int64_t b, int64_t c) {
+    return Arguments{{rows.sliced(0, a, 1), rows.sliced(0, b, 1)}, {rows.sliced(0, c, 1)}};
+  };
+  const Plan plan(context(), ak_add_op(), sum_of(0, 1, 2));
+  Random random(5);
+  std::vector<std::vector<ak_address>> addresses(120);
+  std::vector<ak_planned_run> runs;
+  for (std::vector<ak_address>& own : addresses) {
+    const int64_t a = random.between(0, kRows - 1), b = random.between(0, kRows - 1),
+                  c = random.between(0, kRows - 1);
+    own = sum_of(a, b, c).addresses();
+    runs.push_back({plan.get(), own.data(), 3});
+    for (int64_t i = 0; i < kLength; ++i)
+      expected[c * kLength + i] = expected[a * kLength + i] + expected[b * kLength + i];
+  }
+  Sequence(context(), runs).run();
+  context().copy(rows, Tensor(result.data(), {kRows, kLength}));
+  EXPECT_EQ(result, expected);
 }
 
 TEST_P(Sequences, TakeHostTensorsToo) {

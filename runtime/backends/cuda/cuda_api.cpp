@@ -46,6 +46,10 @@ Api::Api() {
   library.bind(executable_destroy, "cuGraphExecDestroy");
   int version = 0;
   driver_version(&version);
+  if (version >= 11030) {
+    library.bind(capture_info, "cuStreamGetCaptureInfo_v2");
+    library.bind(set_dependencies, "cuStreamUpdateCaptureDependencies");
+  }
   if (version >= 12000) library.bind(encode_tensor_map, "cuTensorMapEncodeTiled");
   if (version >= 12030) library.bind(launch_with, "cuLaunchKernelEx");
   try {

@@ -26,6 +26,7 @@ constexpr unsigned kStreamNonBlocking = 1;
 constexpr uintptr_t kStreamPerThread = 2;  // 0 and 1 are the legacy default stream.
 constexpr Result kCaptureImplicit = 906;
 constexpr int kCaptureModeRelaxed = 2;
+constexpr unsigned kReplaceDependencies = 1;
 
 constexpr int kSwizzle128Bytes = 3;
 constexpr int kPromote128Bytes = 2;
@@ -91,6 +92,10 @@ struct Api {
   Result (*graph_destroy)(Handle) = nullptr;
   Result (*graph_launch)(Handle, Handle) = nullptr;
   Result (*executable_destroy)(Handle) = nullptr;
+
+  // Null before CUDA 11.3.
+  Result (*capture_info)(Handle, int*, uint64_t*, Handle*, const Handle**, size_t*) = nullptr;
+  Result (*set_dependencies)(Handle, Handle*, size_t, unsigned) = nullptr;
 
   // Null before CUDA 12.3, whose graphs are the first to hold an early start.
   Result (*launch_with)(const LaunchConfig*, Handle, void**, void**) = nullptr;

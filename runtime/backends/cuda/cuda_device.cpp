@@ -121,8 +121,8 @@ class CudaDevice final : public Device {
                                                                     : QueueState::kOrdered;
   }
 
-  std::unique_ptr<Recording> record(const std::function<void(Device&)>& launches) override {
-    return record_graph(context_, stream_, launches);
+  std::unique_ptr<Recording> record(const std::function<Branches()>& prepare) override {
+    return record_graph(context_, stream_, prepare());
   }
 
   std::unique_ptr<Device> on_queue(void* queue) override { return make_device(context_, queue); }

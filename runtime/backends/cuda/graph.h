@@ -6,6 +6,6 @@ namespace autokernel::runtime::cuda {
 
 // A graph of what `enqueue` launches, which replays on `stream`.
 std::unique_ptr<Recording> record_graph(const std::shared_ptr<DriverContext>& context,
-                                        Handle stream, const std::function<void(Device&)>& enqueue);
+                                        Handle stream, const Branches& work);
 
 }  // namespace autokernel::runtime::cuda

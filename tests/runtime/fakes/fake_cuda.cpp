@@ -67,7 +67,9 @@ int cuDeviceTotalMem_v2(size_t* bytes, int /*device*/) {
 }
 int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   return call(__func__, [&] {
-    *value = 8;  // Multiprocessors, and both parts of the compute capability.
+    *value = 8;  // Multiprocessors.
+    if (attribute == 75) *value = driver.capability / 10;
+    if (attribute == 76) *value = driver.capability % 10;
     if (attribute == 1) *value = driver.max_group_size;
     if (attribute == 8 || attribute == 97) *value = driver.shared_bytes;
   });
@@ -152,6 +154,12 @@ int cuFuncSetAttribute(void* /*function*/, int /*attribute*/, int /*value*/) {
 int cuStreamBeginCapture_v2(void* /*stream*/, int /*mode*/) {
   return call_in_context(__func__, [] {});
 }
+int cuStreamGetCaptureInfo_v2() {
+  return call_in_context(__func__, [] {});
+}
+int cuStreamUpdateCaptureDependencies() {
+  return call_in_context(__func__, [] {});
+}
 int cuStreamEndCapture(void* /*stream*/, void** graph) {
   return call_in_context(__func__, [&] { create(graph); });
 }
@@ -164,9 +172,12 @@ int cuGraphExecDestroy(void* /*executable*/) { return destroy(__func__); }
 int cuGraphLaunch(void* /*executable*/, void* stream) {
   return call_in_context(__func__, [&] { driver.launch(stream); });
 }
-// The fake GPU is too old for the kernels that use it.
-int cuTensorMapEncodeTiled() { return 801; }
-int cuLaunchKernelEx() { return 801; }
+int cuTensorMapEncodeTiled() {
+  return call_in_context(__func__, [] {});
+}
+int cuLaunchKernelEx() {
+  return call_in_context(__func__, [] { driver.launch(nullptr); });
+}
 
 int cuLaunchKernel(void* /*function*/, unsigned /*grid_x*/, unsigned grid_y, unsigned grid_z,
                    unsigned /*group_x*/, unsigned /*group_y*/, unsigned /*group_z*/,

@@ -13,6 +13,7 @@ struct FakeDriver {
   int max_group_size = 1024;
   int max_kernel_group_size = 1024;
   int shared_bytes = 48 << 10;
+  int capability = 88;
   bool capturing = false;     // CUDA's streams.
   bool out_of_order = false;  // OpenCL's queues.
   std::string version = "1.0";

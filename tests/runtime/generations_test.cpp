@@ -1,0 +1,55 @@
+// What each generation of NVIDIA's GPUs is given. The driver is a fake, so nothing is computed.
+#include "tests/runtime/with_fake_drivers.h"
+
+namespace autokernel::testing {
+namespace {
+
+using Generations = WithFakeDrivers;
+
+TEST_F(Generations, EachGetsKernelsThatFitItsSharedMemoryOnTensorCoresFromAmpereOn) {
+  if (is_narrowed_build()) GTEST_SKIP() << "this build may have left the kernels out";
+  std::vector<char> zeros(16 << 20);
+  size_t next = 0;
+  const auto at = [&](DLDataType type, const Shape& shape) {
+    const Tensor tensor(&zeros[next], type, shape);
+    next += element_count(tensor) * element_bytes(tensor);
+    return tensor;
+  };
+  const Tensor rows = at(AK_F16, {512, 512}), result = at(AK_F16, {512, 512});
+  const Tensor nibbles = at(AK_U8, {512, 16, 16}), scales = at(AK_F16, {512, 16}),
+               bytes = at(AK_I8, {512, 512});
+  const auto channels_last = [](const Tensor& image) {
+    return image.transposed(1, 3).transposed(2, 3);
+  };
+  std::vector<std::pair<const ak_op*, Arguments>> calls{
+      {ak_gemm_op(), {{rows, rows.transposed(0, 1)}, {result}}},
+      {ak_conv_op(),
+       {{channels_last(at(AK_F16, {1, 34, 34, 64})), channels_last(at(AK_F16, {64, 3, 3, 64}))},
+        {channels_last(at(AK_F16, {1, 32, 32, 64}))}}},
+      {ak_block_matmul_op(), {{rows, nibbles, scales}, {result}}},
+      {ak_block_matmul_op(), {{rows.sliced(0, 0, 1), nibbles, scales}, {result.sliced(0, 0, 1)}}},
+      {ak_quantized_matmul_op(), {{bytes, bytes.transposed(0, 1)}, {at(AK_F32, {512, 512})}}}};
+  for (const int64_t features : {64, 128, 256}) {
+    const Tensor keys = rows.sliced(1, 0, features), results = result.sliced(1, 0, features);
+    for (const int64_t queries : {1, 512})
+      calls.push_back(
+          {ak_attention_op(),
+           {{keys.sliced(0, 0, queries), keys, keys}, {results.sliced(0, 0, queries)}}});
+  }
+
+  for (const auto& [capability, kilobytes] :
+       {std::pair{75, 64}, {80, 163}, {86, 99}, {89, 99}, {90, 227}, {100, 227}, {120, 99}}) {
+    fake(AK_BACKEND_CUDA).capability = capability;
+    fake(AK_BACKEND_CUDA).shared_bytes = kilobytes << 10;
+    const Context context(ContextOptions(AK_BACKEND_CUDA, AK_FALLBACK_NEVER));
+    for (const auto& [op, arguments] : calls) {
+      const std::string kernel = call(context, op, arguments).kernel;
+      const auto has = [&](const char* word) { return kernel.find(word) != std::string::npos; };
+      EXPECT_EQ(has("mma") || has("stream"), capability >= 80) << kernel << " on sm_" << capability;
+      EXPECT_TRUE(capability == 90 || !has("wgmma")) << kernel << " on sm_" << capability;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace autokernel::testing
