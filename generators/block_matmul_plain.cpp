@@ -1,6 +1,7 @@
 #include "generators/blocks.h"
 #include "generators/epilogue.h"
-#include "schedules/ops/blocks.h"
+#include "schedules/default.h"
+#include "schedules/passes/branches.h"
 
 namespace autokernel::generators {
 
@@ -22,16 +23,10 @@ class PlainBlockMatmul : public Generator<PlainBlockMatmul> {
   void configure() { epilogue.declare(Element::named(types), 1); }
 
   void generate() {
-    const Var column("column"), row("row"), block("b");
-    const RDom all(0, blocks.weights.dim(1).extent(), "all");
-    RDom k(0, blocks.block_size(), "k");
-    const Expr place = block * blocks.block_size() + k;
-    k.where(place < depth);
-    Func block_sum("block_sum"), sum("sum");
-    block_sum(column, row, block) +=
-        input(within(place, input.width()), row) *
-        cast<float>(blocks.weight(k, block, column) - blocks.zero_point(block, column));
-    sum(column, row) += block_sum(column, row, all) * blocks.scale(all, column, get_target());
+    const Var column("column"), row("row");
+    const RDom k(0, input.width(), "k");
+    Func sum("sum");
+    sum(column, row) += input(k, row) * blocks.value(k, column, get_target());
     output(column, row) = epilogue(sum(column, row), {column}, residual(column, row), get_target());
   }
 
@@ -39,7 +34,9 @@ class PlainBlockMatmul : public Generator<PlainBlockMatmul> {
     any_strides(blocks.buffers());
     any_strides(epilogue.vectors());
     any_strides({input, residual});
-    schedule_points_plainly(get_pipeline(), output, get_target());
+    any_strides({output});
+    schedule_by_default(get_pipeline(), get_target());
+    take_branches(get_pipeline());
   }
 };
 

@@ -22,14 +22,15 @@ class BlockMatmulInTiles : public Generator<BlockMatmulInTiles>, public GemmPara
   Epilogue epilogue;
   Input<int> block_shift{"block_shift"};  // A block has 32 weights, doubled so many times.
   Input<int> has_zero_points{"has_zero_points"}, halved_zero_points{"halved_zero_points"};
-  Input<int> slices{"slices"};
+
   Output<Buffer<uint16_t, 2>> output{"output"};
 
   void configure() { epilogue.declare(Element::named(types), 1); }
 
   void generate() {
     const Element element = Element::named(types);
-    plan_.emplace(tuning(), element, bits, get_target());
+    plan_ = (kind == GemmKind::kDots ? streamed_blocks : staged_blocks)(tuning(), element, bits,
+                                                                        get_target());
     const Var column("column"), row("row");
     const auto terms = [&](const Expr& run, const Expr& of_column) {
       const Expr block = clamp(run >> cast<uint32_t>(block_shift), 0, scales.width() - 1);
@@ -42,7 +43,7 @@ class BlockMatmulInTiles : public Generator<BlockMatmulInTiles>, public GemmPara
       return std::pair<Expr, Expr>(scales(block, own),
                                    branch(has_zero_points != 0, zero, 1 << (bits - 1)));
     };
-    const Func sums = plan_->product(input, weights, terms, slices);
+    const Func sums = plan_->product(input, weights, terms);
     output(column, row) = narrowed_in_pairs(
         element, epilogue(sums(row, column), {column}, residual(column, row), get_target()));
   }
@@ -50,13 +51,11 @@ class BlockMatmulInTiles : public Generator<BlockMatmulInTiles>, public GemmPara
   void schedule() {
     any_strides(epilogue.vectors());
     any_strides({scales, zero_points, residual, output});
-    plan_->apply(
-        get_pipeline(), output,
-        {{"narrow_scales", Internal::const_true()}, {"zero_points", has_zero_points != 0}});
+    plan_->apply(get_pipeline(), output, {"narrow_scales", "zero_points", has_zero_points});
   }
 
  private:
-  std::optional<BlockTiles> plan_;
+  std::unique_ptr<BlockTiles> plan_;
 };
 
 }  // namespace autokernel::generators

@@ -1,5 +1,6 @@
 #include "generators/pointwise.h"
 #include "generators/rounding.h"
+#include "schedules/ops/quantized.h"
 
 namespace autokernel::generators {
 
@@ -33,6 +34,7 @@ class DynamicQuantize : public Pointwise<DynamicQuantize> {
   void schedule() {
     any_strides({ends});
     range_.compute_root();
+    if (get_target().has_gpu_feature()) schedule_steps_on_gpu(range_, {scale, zero_point});
     schedule_points(output, {input}, false);
   }
 

@@ -55,6 +55,14 @@ class GgufBlock {
                      ieee::mul(half_(1), Halide::cast<float>(six_bits(run, 1))));
   }
 
+  Expr weight(const Expr& k, const Expr& run) const {
+    // Under an exponent of 23, an integer's bits are its float's.
+    const Expr raised = float_of((quad(k / 4, run) >> unsigned_of(k % 4 * 8) & 255) | 0x4b000000);
+    const Expr centred = ieee::sub(raised, 0x1p23F + static_cast<float>(1 << (encoding_.bits - 1)));
+    return encoding_.has_minima() ? step(run) * centred + offset(run)
+                                  : ieee::mul(step(run), centred);
+  }
+
  private:
   static Expr unsigned_of(const Expr& value) { return Halide::cast<uint32_t>(value); }
 
@@ -76,6 +84,29 @@ class GgufBlock {
 
   contract::Encoding encoding_;
   Field word_, half_;
+};
+
+// These are some of its generator's inputs.
+struct GgufPanels {
+  // Unless it `is_certain`, the buffers may be another encoding's, with fewer fields.
+  GgufBlock block(const contract::Encoding& encoding, const Expr& index, const Expr& column,
+                  const Halide::Target& target, bool is_certain = true) const {
+    const auto field = [=](const Halide::ImageParam& packed, const Expr& which) {
+      return packed(column % kPanelWidth,
+                    is_certain ? within(which, packed.dim(1).extent())
+                               : clamp(which, 0, packed.dim(1).extent() - 1),
+                    within(index, packed.dim(2).extent()),
+                    min(column / kPanelWidth, packed.dim(3).extent() - 1));
+    };
+    return {encoding, [=](const Expr& which) { return field(words, which); },
+            [=](const Expr& which) {
+              return Element::named("f16").widened(field(halves, which), target);
+            }};
+  }
+
+  // (column in its panel, word or f16 scale, block, panel)
+  Halide::GeneratorInput<Halide::Buffer<uint32_t, 4>> words{"words"};
+  Halide::GeneratorInput<Halide::Buffer<uint16_t, 4>> halves{"halves"};
 };
 
 }  // namespace autokernel::generators

@@ -13,9 +13,8 @@ class GgufMatmul : public Generator<GgufMatmul> {
   GeneratorParam<std::string> types{"types", "f32"}, encoding{"encoding", "q4_0"};
   GeneratorParam<bool> one_row{"one_row", false};
 
-  Input<Buffer<uint32_t, 3>> input{"input"};    // (word, row, run), from gguf_quantize.cpp
-  Input<Buffer<uint32_t, 4>> words{"words"};    // (column in its panel, word, block, panel)
-  Input<Buffer<uint16_t, 4>> halves{"halves"};  // The same, of the f16 scales.
+  Input<Buffer<uint32_t, 3>> input{"input"};  // (word, row, run), from gguf_quantize.cpp
+  GgufPanels panels;
   Input<Buffer<float, 1>> bias{"bias"};
   Input<Buffer<float, 2>> residual{"residual"};
   Input<int> has_bias{"has_bias"}, has_residual{"has_residual"};
@@ -24,11 +23,7 @@ class GgufMatmul : public Generator<GgufMatmul> {
 
   void generate() {
     form_ = encoding_named(encoding);
-    const GgufBlock stored(
-        form_, [&](const Expr& which) { return of_column(words, which); },
-        [&](const Expr& which) {
-          return Element::named("f16").widened(of_column(halves, which), get_target());
-        });
+    const GgufBlock stored = panels.block(form_, block_, column_, get_target());
     stages_.scales(column_, run_, block_) = form_.has_minima()
                                                 ? Tuple(stored.step(run_), stored.offset(run_))
                                                 : Tuple(std::vector{stored.step(run_)});
@@ -39,7 +34,7 @@ class GgufMatmul : public Generator<GgufMatmul> {
             ? ieee::add(ieee::mul(dot, scales[0]), ieee::mul(scales[1], field(contract::kRunTotal)))
             : ieee::mul(dot, scales[0]);
 
-    const RDom all(0, form_.runs(), 0, words.dim(2).extent(), "all");
+    const RDom all(0, form_.runs(), 0, panels.words.dim(2).extent(), "all");
     Func& sums = stages_.sums;
     sums(column_, row_) = 0.0F;
     sums(column_, row_) =
@@ -55,20 +50,14 @@ class GgufMatmul : public Generator<GgufMatmul> {
     any_strides({bias, residual, output});
     stages_.output = output;
     schedule_gguf_matmul(get_pipeline(), stages_,
-                         {form_, one_row, input, words, halves, residual, has_residual != 0,
-                          task_rows, task_columns},
+                         {form_, one_row, input, panels.words, panels.halves, residual,
+                          has_residual != 0, task_rows, task_columns},
                          get_target());
   }
 
  private:
   static Tuple tuple_of(const FuncRef& values) {
     return values.size() > 1 ? Tuple(values) : Tuple(std::vector{Expr(values)});
-  }
-
-  Expr of_column(const ImageParam& packed, const Expr& which) const {
-    return packed(column_ % kPanelWidth, within(which, packed.dim(1).extent()),
-                  within(block_, packed.dim(2).extent()),
-                  min(column_ / kPanelWidth, packed.dim(3).extent() - 1));
   }
 
   Expr input_word(const Expr& word, const Expr& run, const Expr& block) const {

@@ -32,6 +32,8 @@ class GgufPack : public Generator<GgufPack> {
 
   void schedule() {
     any_strides({word_bytes, half_bytes});
+    if (get_target().has_gpu_feature())
+      return schedule_gguf_packing_on_gpu(get_pipeline(), words, halves, get_target());
     schedule_gguf_packing(get_pipeline(), stored_, words, halves, word_bytes.dim(0).stride() == 1);
   }
 

@@ -28,6 +28,28 @@ class QuantizedEpilogue : public Activation {
     offset_(n, group) = branch(has_offset != 0, ieee::div(float_of(bias(n, group)), divisor), 0.0F);
   }
 
+  // For a GPU: has all that a column needs come from the Func that it returns, so that one kernel
+  // works it out. The sums are then to lack only each row's own sum, times the weights' zero point.
+  Halide::Func gather_columns(const Expr& depth) {
+    const Halide::Var which("which");
+    const Expr zero =
+        flipped(branch(has_weight_zeros != 0, weight_zeros(n, group), Halide::cast<uint8_t>(0)),
+                weight_flip) -
+        128;
+    const Expr start = start_(n, group) + wrapping(depth) * wrapping(zero * input_zero_());
+    Halide::Func columns("columns");
+    columns(n, group, which) =
+        mux(which, {zero, Halide::cast<int>(start), bits_of(multiplier_(n, group)),
+                    bits_of(offset_(n, group))});
+    for (Halide::Func* each : {&weight_zero_, &start_, &multiplier_, &offset_})
+      *each = Halide::Func(each->name() + "_gathered");
+    weight_zero_(n, group) = columns(n, group, 0);
+    start_(n, group) = wrapping(columns(n, group, 1));
+    multiplier_(n, group) = float_of(columns(n, group, 2));
+    offset_(n, group) = float_of(columns(n, group, 3));
+    return columns;
+  }
+
   DotSchedule::Conversion staging_for(const DotSchedule& plan) const {
     return [&](const Expr& byte) {
       return cast(plan.staged_type(), byte ^ Halide::cast<uint8_t>(input_flip ^ plan.offset()));

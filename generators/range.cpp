@@ -17,8 +17,10 @@ class Range : public Generator<Range> {
 
   void generate() {
     const Var lane("lane"), end("end"), y("y"), z("z"), w("w");
-    const int lanes = 4 * natural_vector_size<float>();
-    const Expr length = input.width(), is_wide = length >= lanes && input.dim(0).stride() == 1;
+    const bool on_gpu = get_target().has_gpu_feature();
+    const int lanes = on_gpu ? 64 : 4 * natural_vector_size<float>();
+    const Expr length = input.width();
+    const Expr is_wide = on_gpu ? length >= lanes : length >= lanes && input.dim(0).stride() == 1;
     // The last vector overlaps the one before.
     const RDom vectors(0, select(is_wide, (length + lanes - 1) / lanes, 0), "vectors");
     const RDom shares(0, lanes, "shares"), singles(0, select(is_wide, 0, length), "singles");
@@ -37,7 +39,10 @@ class Range : public Generator<Range> {
     ends(end, y, z, w) = select(end == 0, range_(y, z, w)[0], range_(y, z, w)[1]);
   }
 
-  void schedule() { schedule_ranges(get_pipeline(), input, share_, range_, ends); }
+  void schedule() {
+    if (get_target().has_gpu_feature()) return schedule_ranges_on_gpu(input, share_, range_, ends);
+    schedule_ranges(get_pipeline(), input, share_, range_, ends);
+  }
 
  private:
   Func share_{"share"}, range_{"range"};

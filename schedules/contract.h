@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 namespace autokernel::contract {
@@ -52,6 +53,13 @@ enum RunField { kRunStart, kRunStep, kRunTotal, kRunFields };
 
 // Attention weighs so many keys by themselves, and merges such blocks in order.
 constexpr int kBlockKeys = 256;
+
+// Whether attention's tensor-core kernels take heads of these sizes. Less than one of their steps
+// is not worth rounding the weights for.
+constexpr bool suits_attention_tiles(int64_t features, int64_t results) {
+  return features >= 16 && features <= 256 && results <= 256 && features % 8 == 0 &&
+         results % 8 == 0;
+}
 
 // The most products of two bytes, less their zero points, that always fit an i32.
 constexpr int kDeepestIntegerSum = 33025;

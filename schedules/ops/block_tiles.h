@@ -1,5 +1,5 @@
-// Block-quantised weights on tensor cores. They stream through shared memory as they are stored,
-// and warps unpack them into the fragments of A. So a tile's rows are the output's columns.
+// Block-quantised weights on tensor cores. Warps unpack them into the fragments of A, so a tile's
+// rows are the output's columns.
 #pragma once
 
 #include "schedules/ops/gemm.h"
@@ -11,35 +11,54 @@ namespace autokernel::schedules {
 class BlockTiles {
  public:
   BlockTiles(const GemmTuning& tuning, const Element& element, int bits,
-             const Halide::Target& target);
+             const Halide::Target& target)
+      : tuning_(tuning), element_(element), bits_(bits), target_(target) {}
+  BlockTiles(const BlockTiles&) = delete;
+  BlockTiles& operator=(const BlockTiles&) = delete;
+  virtual ~BlockTiles() = default;
 
   // The stored scale and the zero point of a column's run of 32 weights, which may be past the
   // ends.
   using Terms = std::function<std::pair<Expr, Expr>(const Expr& run, const Expr& column)>;
 
   // The sums, as (row, column). `input` is (k, row), and `bytes` is (byte, column).
-  Halide::Func product(const Halide::ImageParam& input, const Halide::ImageParam& bytes,
-                       const Terms& terms, const Expr& slices);
+  virtual Halide::Func product(const Halide::ImageParam& input, const Halide::ImageParam& bytes,
+                               const Terms& terms) = 0;
 
-  // The terms read `tables`.
-  void apply(const Halide::Pipeline& pipeline, const Halide::Func& output,
-             const OptionalInputs& tables);
+  // The names of the buffers that the terms read.
+  struct Tables {
+    std::string scales, zero_points;
+    Expr has_zero_points;
+  };
 
- private:
-  Expr unpacked(const Expr& byte, const Expr& terms) const;
-  Halide::LoopLevel write_through_shared_memory(Halide::Func output);
-  Halide::LoopLevel write_slices(Halide::Func output);
-  MatrixTile tile_of(int columns) const;
+  virtual void apply(const Halide::Pipeline& pipeline, const Halide::Func& output,
+                     const Tables& tables) = 0;
+
+ protected:
+  static constexpr int kRun = 32;
+
+  // A run's terms in one word.
+  Expr word_of(const std::pair<Expr, Expr>& terms) const;
+
+  // Weight `x_` of a run. Lanes are to be pairs.
+  Expr unpacked(const Expr& byte, const Expr& word) const;
 
   GemmTuning tuning_;
   Element element_;
   int bits_;
   Halide::Target target_;
   Halide::RDom k_;
-  Halide::Var x_{"x"}, y_{"y"}, part_{"part"}, step_{"own_step"}, slice_{"slice"},
-      thread_{"thread"};
+  Halide::Var x_{"x"}, y_{"y"}, part_{"part"}, step_{"own_step"}, thread_{"thread"};
   Halide::Func inputs_{"input_tile"}, bytes_{"byte_tile"}, terms_{"terms"}, weights_{"unpacked"},
       sums_{"sums"}, total_{"total"};
 };
+
+// For many rows: both operands pass through shared memory.
+std::unique_ptr<BlockTiles> staged_blocks(const GemmTuning& tuning, const Element& element,
+                                          int bits, const Halide::Target& target);
+
+// For few rows: both go straight to registers.
+std::unique_ptr<BlockTiles> streamed_blocks(const GemmTuning& tuning, const Element& element,
+                                            int bits, const Halide::Target& target);
 
 }  // namespace autokernel::schedules

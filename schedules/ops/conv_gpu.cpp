@@ -43,8 +43,14 @@ class GpuConv final : public ConvSchedule {
       if (lanes > 1 && !operands_.pads_channels)
         whole_vectors(k_axis == 0 ? operands_.input : operands_.weights, 0, lanes);
       if (k_axis == 0) return patches(c, u, v, clamp(point[1], 0, rows - 1), point[2], point[3]);
-      return weights_(c, u, v, clamp(point[0], 0, filters - 1), point[3]);
+      const Expr weight = weights_(c, u, v, clamp(point[0], 0, filters - 1), point[3]);
+      // An asynchronous copy then skips it. Every block's would queue for the last filter's line.
+      return tuning_.kind < GemmKind::kMma
+                 ? weight
+                 : select(point[0] < filters, weight, cast(weight.type(), 0));
     };
+    // With few channels, a step has several taps, which read the same pixels.
+    tuning_.cached = operands_.pads_channels;
     tiles_ = GemmSchedule::make(
         {operands_.input, operands_.weights, depth, operands_.slices, operands_.types, read},
         tuning_, target_);

@@ -17,7 +17,7 @@ std::unique_ptr<GemmSchedule> GemmSchedule::make(const GemmBuffers& buffers,
   if (tuning.kind >= GemmKind::kMma) {
     if (!target.has_feature(Halide::Target::CUDA))
       throw std::runtime_error("tensor cores need CUDA");
-    if (buffers.types.a.type != buffers.types.b.type)
+    if (buffers.types.a.type != buffers.types.b.type && buffers.types.sum.is_float())
       throw std::runtime_error("tensor cores need factors of one type");
     return matrix_tiles(buffers, tuning, target);
   }
@@ -57,23 +57,30 @@ void GemmSchedule::take_in_steps(int multiple, bool sliced) {
   padded_depth_ = slices * steps * multiple;
 }
 
-Halide::Func GemmSchedule::sum(const Expr& term, std::vector<Halide::Var> at) {
+Halide::Func GemmSchedule::sum(const Expr& term, const std::vector<Halide::Var>& at) {
   if (!slices_.defined()) {
     Halide::Func product("product");
     product(at) += term;
     return product;
   }
-  const std::vector<Halide::Var> whole = at;
-  at.push_back(slice_);
-  slice_sums_(at) += term;
-  return sum_of_slices(whole);
+  return sum_in_parts(term, at, slice_sums_, slice_, slices_);
 }
 
-Halide::Func GemmSchedule::sum_of_slices(const std::vector<Halide::Var>& at) const {
-  std::vector<Expr> in_slice(at.begin(), at.end());
-  in_slice.push_back(Halide::RDom(0, slices_, "slices"));
+Halide::Func GemmSchedule::sum_in_parts(const Expr& term, const std::vector<Halide::Var>& at,
+                                        const Halide::Func& parts, const Halide::Var& part,
+                                        const Expr& count) {
+  std::vector<Halide::Var> own = at;
+  own.push_back(part);
+  parts(own) += term;
+  return sum_of_parts(at, parts, count);
+}
+
+Halide::Func GemmSchedule::sum_of_parts(const std::vector<Halide::Var>& at,
+                                        const Halide::Func& parts, const Expr& count) {
+  std::vector<Expr> in_part(at.begin(), at.end());
+  in_part.push_back(Halide::RDom(0, count, "slices"));
   Halide::Func product("product");
-  product(at) += slice_sums_(in_slice);
+  product(at) += parts(in_part);
   return product;
 }
 

@@ -53,7 +53,7 @@ struct GemmTuning {
   bool sliced = false;  // Blocks or tasks share K out, and a second pass adds their sums.
 
   // GPU: "nn", "nt", "tn" or "tt" for aligned operands; empty for any. Tensor cores take "x" for an
-  // operand of any layout, which they first repack, and with "xx" any C as well.
+  // operand of any layout, which they first repack, and with "xx" or a third "x" any C as well.
   std::string wide;
 
   int tile_rows = 0;  // CPU: the register tile. GPU: the block's tile.
@@ -69,6 +69,8 @@ struct GemmTuning {
   int slots = 0;             // Tensor cores: the steps that shared memory holds.
   int resident_blocks = 0;   // CUDA: the blocks that share a multiprocessor's registers.
   bool deep = false;         // A GPU's FMA tiles, or a CPU's convolution: long sums are carried.
+  bool b_along_k = false;    // FMA tiles that are not wide: neighbouring threads read along B's K.
+  bool cached = false;       // Tensor cores: threads copy through the first-level cache.
 };
 
 // Gives a generator GemmTuning's fields as parameters.
@@ -99,12 +101,13 @@ struct GemmParameters {
   Halide::GeneratorParam<int> slots{"slots", 0};
   Halide::GeneratorParam<int> resident_blocks{"resident_blocks", 2};
   Halide::GeneratorParam<bool> deep{"deep", false};
+  Halide::GeneratorParam<bool> b_along_k{"b_along_k", false};
 
   GemmTuning tuning() const {
     return {kind,        packed,          direct,     sliced,      wide,
             tile_rows,   tile_columns,    tile_depth, block_rows,  block_columns,
             thread_rows, thread_columns,  bulk,       whole_steps, group_size,
-            slots,       resident_blocks, deep};
+            slots,       resident_blocks, deep,       b_along_k};
   }
 };
 
@@ -165,7 +168,7 @@ class GemmSchedule {
 
   // The sum of `term` over k(), at each point `at` of C. Halide's rfactor would do for slices, but
   // leaves clamps that hide the size of a step.
-  virtual Halide::Func sum(const Halide::Expr& term, std::vector<Halide::Var> at);
+  virtual Halide::Func sum(const Halide::Expr& term, const std::vector<Halide::Var>& at);
 
   // C at the product's point, if this schedule takes its epilogue in steps. Otherwise undefined.
   virtual Halide::Expr finished_in_steps(const Finishing& /*how*/) { return {}; }
@@ -214,8 +217,12 @@ class GemmSchedule {
   // Makes a grid of `tiles`' loops over `columns` of tiles, rows of tiles, batches and any slices.
   static void one_block_each(Halide::Func tiles, const Halide::Var& columns);
 
-  // Adds `slice_sums_` up over the slices.
-  Halide::Func sum_of_slices(const std::vector<Halide::Var>& at) const;
+  // Defines `parts`, over `at` and then `part`, as sums of `term`, and adds `count` of them up.
+  static Halide::Func sum_in_parts(const Halide::Expr& term, const std::vector<Halide::Var>& at,
+                                   const Halide::Func& parts, const Halide::Var& part,
+                                   const Halide::Expr& count);
+  static Halide::Func sum_of_parts(const std::vector<Halide::Var>& at, const Halide::Func& parts,
+                                   const Halide::Expr& count);
 
   // Schedules a kernel that adds the slices and finishes C. Returns the sums of one slice.
   Halide::Func sum_slices_apart(const Halide::Pipeline& pipeline, GemmStages& stages,

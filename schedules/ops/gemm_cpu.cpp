@@ -88,7 +88,7 @@ class CpuTiles final : public GemmSchedule {
     b_ = last_.b;
   }
 
-  Func sum(const Expr& term, std::vector<Var> at) override {
+  Func sum(const Expr& term, const std::vector<Var>& whole) override {
     const auto term_at = [&](const Expr& k, const Part& part) {
       const Expr moved =
           ir::substitute(k_.x.name(), tuning_.sliced ? slice_ * depth_ + k : k, term);
@@ -97,7 +97,7 @@ class CpuTiles final : public GemmSchedule {
         return call->name == b_.name() ? part.b(call->args) : Expr(call);
       });
     };
-    const std::vector<Var> whole = at;
+    std::vector<Var> at = whole;
     if (tuning_.sliced) at.push_back(slice_);
     const Expr done = earlier_blocks_ * block_depth_;
     const RDom blocks(0, block_depth_, 0, earlier_blocks_, "blocks");
@@ -109,7 +109,7 @@ class CpuTiles final : public GemmSchedule {
     last_.sums.update().rename(rest.x, last_.step);
     if (!tuning_.sliced) return last_.sums;
     slice_sums_(at) = last_.sums(at);
-    return sum_of_slices(whole);
+    return sum_of_parts(whole, slice_sums_, slices_);
   }
 
   void arrange(const Pipeline& pipeline, GemmStages stages) override {

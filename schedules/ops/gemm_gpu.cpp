@@ -37,7 +37,7 @@ class GpuTiles final : public GemmSchedule {
         tuning_(with_defaults(tuning)),
         wide_(!tuning.wide.empty()),
         a_dense_axis_(wide_ && tuning.wide.at(0) == 't' ? 1 : 0),
-        b_dense_axis_(wide_ && tuning.wide.at(1) == 't' ? 1 : 0),
+        b_dense_axis_((wide_ ? tuning.wide.at(1) == 't' : tuning.b_along_k) ? 1 : 0),
         threads_across_(tuning_.tile_columns / tuning_.thread_columns),
         threads_down_(tuning_.tile_rows / tuning_.thread_rows) {
     take_in_steps(tuning_.tile_depth, tuning.sliced);

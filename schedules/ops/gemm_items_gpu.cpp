@@ -25,15 +25,8 @@ class ItemTiles final : public GemmSchedule {
     b_ = operand(buffers.b, 1, {true}, {true});
   }
 
-  Func sum(const Expr& term, std::vector<Var> at) override {
-    std::vector<Expr> of_step(at.begin(), at.end());
-    of_step.push_back(Halide::RDom(0, (buffers_.depth + (kDepth - 1)) / kDepth, "steps"));
-    Func product("product");
-    const std::vector<Var> whole = at;
-    at.push_back(step_);
-    step_sums_(at) += term;
-    product(whole) += step_sums_(of_step);
-    return product;
+  Func sum(const Expr& term, const std::vector<Var>& at) override {
+    return sum_in_parts(term, at, step_sums_, step_, (buffers_.depth + (kDepth - 1)) / kDepth);
   }
 
   void arrange(const Halide::Pipeline& /*pipeline*/, GemmStages stages) override {

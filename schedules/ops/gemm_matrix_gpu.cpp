@@ -54,7 +54,9 @@ class MatrixTiles final : public GemmSchedule {
           buffers_.depth == buffers_.a.width() && buffers_.depth == buffers_.b.height(),
           "the depth is not the operands'");
     }
-    const int output_lanes = tuning_.wide == "xx" ? 1 : lanes_;
+    const int output_lanes = tuning_.wide == "xx" || tuning_.wide.size() > 2 ? 1
+                             : buffers_.types.sum.is_float()                 ? lanes_
+                                                                             : 4;
     if (output_lanes > 1) require_whole_vectors(stages, output_lanes);
     Func product = tuning_.sliced ? sum_slices_apart(pipeline, stages, std::min(output_lanes, 4))
                                   : stages.product;
@@ -84,6 +86,7 @@ class MatrixTiles final : public GemmSchedule {
                           right_.operand.dense_along_k ? tile_.columns : depth_};
     }
     staging.resident_blocks = tuning_.resident_blocks;
+    staging.are_cached = tuning_.cached;
     // Smaller or slower tiles do not wait for memory.
     if (tile_.by_warp_groups && tile_.rows >= 128) order_blocks_in_bands(pipeline, step, 16);
     if (writer_) {

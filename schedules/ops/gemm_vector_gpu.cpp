@@ -103,15 +103,8 @@ class WideDots final : public GemmSchedule {
     b_(at) = buffers.types.b.widened(vectors_[1](at), target);
   }
 
-  Func sum(const Expr& term, std::vector<Var> at) override {
-    std::vector<Expr> of_each(at.begin(), at.end());
-    of_each.push_back(Halide::RDom(0, kWarp, "sharers"));
-    Func product("product");
-    const std::vector<Var> whole = at;
-    at.push_back(sharer_);
-    shares_(at) += term;
-    product(whole) += shares_(of_each);
-    return product;
+  Func sum(const Expr& term, const std::vector<Var>& at) override {
+    return sum_in_parts(term, at, shares_, sharer_, kWarp);
   }
 
   void arrange(const Pipeline& pipeline, GemmStages stages) override {

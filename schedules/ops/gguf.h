@@ -1,4 +1,4 @@
-// The CPU's schedules for weights in GGUF's encodings.
+// Schedules for weights in GGUF's encodings.
 #pragma once
 
 #include "schedules/ops/conv.h"
@@ -36,5 +36,15 @@ void schedule_gguf_quantizing(GgufInputStages stages, Halide::ImageParam input,
                               Halide::Func records, int length);
 void schedule_gguf_packing(const Halide::Pipeline& pipeline, Halide::Func stored,
                            Halide::Func words, const Halide::Func& halves, const Expr& is_dense);
+
+void schedule_gguf_decoding(const Halide::Pipeline& pipeline, Halide::Func output,
+                            const Halide::Target& target);
+
+// On a GPU. `shares` is (column, sharer, row), and `sums` adds them up.
+int gguf_sharers(const Halide::Target& target);
+void schedule_gguf_shares(const Halide::Pipeline& pipeline, Halide::Func shares, Halide::Func sums,
+                          Halide::Func output, const Expr& is_dense, const Halide::Target& target);
+void schedule_gguf_packing_on_gpu(const Halide::Pipeline& pipeline, const Halide::Func& words,
+                                  const Halide::Func& halves, const Halide::Target& target);
 
 }  // namespace autokernel::schedules

@@ -1,4 +1,4 @@
-// What quantised ops need on a CPU, besides dots.h.
+// What quantised ops need, besides dots.h and gemm.h.
 #pragma once
 
 #include "schedules/ops/dots.h"
@@ -35,6 +35,18 @@ void schedule_quantized_depthwise(const Halide::Pipeline& pipeline, DepthwiseSta
 // For generators/range.cpp.
 void schedule_ranges(const Halide::Pipeline& pipeline, const Halide::ImageParam& input,
                      Halide::Func shares, Halide::Func range, Halide::Func ends);
+
+void schedule_ranges_on_gpu(const Halide::ImageParam& input, Halide::Func shares,
+                            Halide::Func range, Halide::Func ends);
+
+// For the scalars of generators/dynamic_quantize.cpp.
+void schedule_steps_on_gpu(Halide::Func range, const std::vector<Halide::Func>& results);
+
+// CUDA's compilers would fuse an ieee::mul() with the sum after it.
+void round_each_product(const Halide::Pipeline& pipeline);
+
+// For QuantizedEpilogue::gather_columns().
+void schedule_columns_on_gpu(Halide::Func columns, const Halide::Target& target);
 
 void schedule_column_sums(Halide::Func sums);
 

@@ -59,8 +59,8 @@ class VectorRing final : public Ring {
     const int rows = constant_part(place) * bytes / kSwizzleBytes * kSwizzleBytes;
     return ptx(
         "{ .reg .pred zeros; .reg .b64 from; setp.eq.u32 zeros, $3, 0; mad.wide.s32 from, $2, " +
-            std::to_string(bytes) + ", $1; cp.async.cg.shared.global.L2::128B [$0+" +
-            std::to_string(rows) + "], [from], 16, zeros; }",
+            std::to_string(bytes) + ", $1; cp.async." + (staging_.are_cached ? "ca" : "cg") +
+            ".shared.global.L2::128B [$0+" + std::to_string(rows) + "], [from], 16, zeros; }",
         {address_of(store->name, ir::simplify(place - rows / bytes), load->type), start, index,
          Halide::cast<int>(reads)});
   }

@@ -37,6 +37,9 @@ struct AsyncStaging {
   std::vector<int> box_rows{};
   int resident_blocks = 1;  // With the copy engine: how many share a multiprocessor's registers.
   BoxedOutput output{};
+
+  // Without it: copies go through the first-level cache, for bytes that are soon read again.
+  bool are_cached = false;
 };
 
 // For CUDA from sm_80. Keeps the Funcs in a ring of slots in shared memory, and fills it with

@@ -1,5 +1,7 @@
 #include "schedules/passes/block_steps.h"
 
+#include "schedules/passes/ring.h"
+
 #include "schedules/elements.h"
 
 namespace autokernel::schedules {
@@ -109,6 +111,21 @@ void load_once(const Halide::Pipeline& pipeline, const OptionalInputs& inputs,
       Stmt result = kernel;
       for (const auto& [input, when] : inputs) result = loaded_once(result, input, when);
       return result;
+    });
+  });
+}
+
+void let_warps_run_apart(const Halide::Pipeline& pipeline, const std::string& loop) {
+  constexpr const char* kApartPass = "let_warps_run_apart";
+  add_pass(pipeline, [=](const Stmt& statement) {
+    return replace_kernel_with_loop(statement, kApartPass, loop, [&](const ir::For* kernel) {
+      const std::string shared = shared_memory_of(kernel).name;
+      return replace_loops(kernel, kApartPass, loop, [&](const ir::For* steps) {
+        for (const Access& access : accesses_in(steps)) {
+          if (access.buffer == shared) stop(kApartPass, "the loop uses shared memory");
+        }
+        return without_barriers(steps);
+      });
     });
   });
 }

@@ -12,6 +12,10 @@ using OptionalInputs = std::vector<std::pair<std::string, Expr>>;
 void load_once(const Halide::Pipeline& pipeline, const OptionalInputs& inputs,
                const std::string& loop);
 
+// For a loop whose stages are all in registers: drops the barriers between them. Stops the build if
+// it touches shared memory.
+void let_warps_run_apart(const Halide::Pipeline& pipeline, const std::string& loop);
+
 // For updates of `func` that are a branch() to a new value or to the old one: neighbouring stores
 // with the same condition share one test, which skips them all.
 void skip_updates_together(const Halide::Pipeline& pipeline, const std::string& func);

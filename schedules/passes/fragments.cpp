@@ -15,13 +15,15 @@ struct Holder {
 };
 
 // Both instructions give a warp squares of 16 by 8. Lane 4 g + q holds columns 2 q and 2 q + 1 of
-// rows g and g + 8.
+// rows g and g + 8. A warp of 8 rows has the upper halves alone.
 Holder holder_in(const MatrixTile& tile, int row, int column) {
   const int warp =
       row / tile.warp_rows * (tile.columns / tile.warp_columns) + column / tile.warp_columns;
+  const int halves = std::min(tile.warp_rows / 8, 2);
   const int square =
       row % tile.warp_rows / 16 * (tile.warp_columns / 8) + column % tile.warp_columns / 8;
-  return {warp * 32 + row % 8 * 4 + column % 8 / 2, square * 4 + row % 16 / 8 * 2 + column % 2};
+  return {warp * 32 + row % 8 * 4 + column % 8 / 2,
+          (square * halves + row / 8 % halves) * 2 + column % 2};
 }
 
 // Puts one buffer in named registers.
@@ -101,6 +103,27 @@ class Distributor : public ScopedMutator {
     return per_word_ == 1 ? type : Halide::UInt(32, type.lanes() / per_word_);
   }
 
+  Expr read(const Holder& word, Halide::Type type) const {
+    const std::string source = fragment_name(name_, word.number);
+    const int others = word.thread;
+    return ptx_value(type, others == 0  ? "mov.b32 $r, " + source + ";"
+                           : others < 0 ? "shfl.sync.idx.b32 $r, " + source + ", " +
+                                              std::to_string(~others) + ", 0x1c1f, -1;"
+                                        : "shfl.sync.bfly.b32 $r, " + source + ", " +
+                                              std::to_string(others) + ", 31, -1;");
+  }
+
+  Expr parts_of_words(const ir::Load* op) {
+    std::vector<Expr> lanes;
+    for (int lane = 0; lane < op->type.lanes(); ++lane) {
+      const auto [others, number] = holder_of(expanded(op->index), lane);
+      lanes.push_back(
+          cast(op->type.element_of(), read({others, number / per_word_}, Halide::UInt(32)) >>
+                                          (number % per_word_ * op->type.bits())));
+    }
+    return ir::Shuffle::make_concat(lanes);
+  }
+
   Stmt visit(const ir::Allocate* op) override {
     return op->name == buffer_ ? mutate(op->body) : IRMutator::visit(op);
   }
@@ -118,16 +141,10 @@ class Distributor : public ScopedMutator {
 
   Expr visit(const ir::Load* op) override {
     if (op->name != buffer_) return IRMutator::visit(op);
+    if (op->type.lanes() < per_word_) return parts_of_words(op);
     std::vector<Expr> words;
-    for (const auto [others, number] : words_of(op->index, op->predicate)) {
-      const std::string source = fragment_name(name_, number);
-      words.push_back(ptx_value(
-          word_type(op->type).element_of(),
-          others == 0 ? "mov.b32 $r, " + source + ";"
-          : others < 0
-              ? "shfl.sync.idx.b32 $r, " + source + ", " + std::to_string(~others) + ", 0x1c1f, -1;"
-              : "shfl.sync.bfly.b32 $r, " + source + ", " + std::to_string(others) + ", 31, -1;"));
-    }
+    for (const Holder& word : words_of(op->index, op->predicate))
+      words.push_back(read(word, word_type(op->type).element_of()));
     const Expr whole = ir::Shuffle::make_concat(words);
     return per_word_ == 1 ? whole : ir::Reinterpret::make(op->type, whole);
   }

@@ -12,19 +12,21 @@ constexpr const char* kMatrixPass = "use_matrix_instructions";
 
 void check_tile(const MatrixProduct& product) {
   const MatrixTile& tile = product.tile;
-  const bool whole = tile.warp_rows > 0 && tile.warp_columns > 0 &&
-                     tile.rows % tile.warp_rows == 0 && tile.columns % tile.warp_columns == 0 &&
-                     tile.warp_rows % 16 == 0 &&
-                     tile.warp_columns % (tile.by_warp_groups ? 8 : 16) == 0;
+  const bool whole =
+      tile.warp_rows > 0 && tile.warp_columns > 0 && tile.rows % tile.warp_rows == 0 &&
+      tile.columns % tile.warp_columns == 0 && tile.warp_rows % 16 == 0 &&
+      tile.warp_columns % (tile.by_warp_groups || product.b.in_fragments ? 8 : 16) == 0;
   const bool suits_groups = tile.warp_rows == 16 && tile.warp_columns == tile.columns &&
                             tile.rows % 64 == 0 && tile.columns <= 256;
   if (!whole || (tile.by_warp_groups && !suits_groups))
     stop(kMatrixPass, "the instructions have no such tile");
-  if (product.element.type.bits() == 32 && !(product.a.dense_along_k && product.b.dense_along_k))
-    stop(kMatrixPass, "TF32 operands must be dense along K");
-  if (product.b.in_fragments || (product.a.in_fragments && (product.element.type.bits() != 16 ||
-                                                            tile.warp_columns != tile.columns)))
-    stop(kMatrixPass, "only A can be in fragments, of 16 bits and whole rows");
+  if (product.element.type.bits() != 16 && !(product.a.dense_along_k && product.b.dense_along_k))
+    stop(kMatrixPass, "TF32 and bytes must be dense along K");
+  if ((product.a.in_fragments || product.b.in_fragments) &&
+      (product.element.type.bits() != 16 || tile.warp_columns != tile.columns))
+    stop(kMatrixPass, "fragments need 16 bits and whole rows");
+  if (product.b.in_fragments && tile.by_warp_groups)
+    stop(kMatrixPass, "wgmma reads B from shared memory");
 }
 
 class Tensorizer : public ScopedMutator {
@@ -44,14 +46,20 @@ class Tensorizer : public ScopedMutator {
  private:
   using ScopedMutator::visit;
 
+  MatrixStep step() const {
+    return {variable_of(threads_->name), overwrites_, starts_in_step_ || product_.a.in_fragments};
+  }
+
   bool is_sums(const std::string& buffer) const { return is_buffer_of(buffer, product_.sums); }
 
   Stmt visit(const ir::For* loop) override {
     std::vector<const ir::Store*> stores;
     for_each_node<ir::Store>(loop->body, [&](const ir::Store* op) { stores.push_back(op); });
     if (stores.size() != 1 || !is_sums(stores[0]->name)) {
-      const ir::ScopedValue<bool> inside(in_step_, in_step_ || is_loop_over(loop, step_));
-      return IRMutator::visit(loop);
+      const bool is_step = is_loop_over(loop, step_);
+      const ir::ScopedValue<bool> inside(in_step_, in_step_ || is_step);
+      const Stmt result = IRMutator::visit(loop);
+      return is_step ? around_steps(product_, step(), result) : result;
     }
     if (ir::is_const_zero(stores[0]->value)) {
       starts_in_step_ = in_step_;
@@ -68,8 +76,7 @@ class Tensorizer : public ScopedMutator {
     nest_.pop_back();
     // The loops go, and with them the lets that only they could use.
     if (!nest_.empty()) return body;
-    return multiply_step(product_, {variable_of(threads_->name), overwrites_,
-                                    starts_in_step_ || product_.a.in_fragments});
+    return multiply_step(product_, step());
   }
 
   Stmt visit(const ir::IfThenElse* op) override {
@@ -106,14 +113,19 @@ class Tensorizer : public ScopedMutator {
       }
       return op;
     });
+    const bool has_bytes = product_.element.type.bits() == 8;
     const auto factor = [&](const MatrixOperand& operand) {
+      if (has_bytes)
+        return Halide::cast<int>(ir::Variable::make(
+            &operand == &product_.a ? product_.element.type : Halide::Int(8), operand.func));
       return product_.element.widened(ir::Variable::make(product_.element.stored(), operand.func),
                                       target_);
     };
     const auto plain = [](const Expr& term) {
       return ir::simplify(ir::lower_intrinsics(ir::find_intrinsics(term)));
     };
-    const Expr sum = ir::Variable::make(Halide::Float(32), product_.sums);
+    const Expr sum =
+        ir::Variable::make(has_bytes ? Halide::Int(32) : Halide::Float(32), product_.sums);
     if (!ir::equal(plain(formula), plain(sum + factor(product_.a) * factor(product_.b))))
       stop(kMatrixPass, "the update is not sum + a * b", formula);
 
@@ -134,9 +146,11 @@ class Tensorizer : public ScopedMutator {
         return index_at(indices.at(func), point, kMatrixPass);
       };
       const int at = index_at(place, point, kMatrixPass);
+      const int warps_before = product_.b.in_fragments ? at / tile.columns / tile.warp_rows : 0;
       if (found(product_.sums) != at ||
           found(product_.a.func) != index_in(product_.a, tile.rows, at / tile.columns, k) ||
-          found(product_.b.func) != index_in(product_.b, tile.columns, at % tile.columns, k))
+          found(product_.b.func) != index_in(product_.b, tile.columns,
+                                             warps_before * tile.columns + at % tile.columns, k))
         stop(kMatrixPass, "a tile is not laid out as the instructions need", value);
     }
   }
@@ -182,10 +196,12 @@ void use_matrix_instructions(const Halide::Pipeline& pipeline, const MatrixProdu
       Tensorizer tensorizer(kernel, product, loop, target);
       const Stmt multiplied = tensorizer.mutate(Stmt(kernel));
       if (tensorizer.products != 1) stop(kMatrixPass, "expected one update of " + product.sums);
-      const Stmt result = in_fragments(multiplied, product.sums, product.tile);
-      MatrixTile of_a = product.tile;
-      of_a.columns = of_a.warp_columns = product.depth;
-      return product.a.in_fragments ? in_fragments(result, product.a.func, of_a) : result;
+      Stmt result = in_fragments(multiplied, product.sums, product.tile);
+      if (product.a.in_fragments)
+        result = in_fragments(result, product.a.func, fragments_of_a(product.tile, product.depth));
+      if (product.b.in_fragments)
+        result = in_fragments(result, product.b.func, fragments_of_b(product.tile, product.depth));
+      return result;
     });
   });
 }

@@ -14,13 +14,23 @@ struct MatrixOperand {
   // panel).
   bool dense_along_k = true;
 
-  // For A, of 16 bits: it is (k, row), and held as fragments by warps that have whole rows.
+  // Of 16 bits, and held as fragments by warps that have whole rows. A is then (k, row). For
+  // mma.sync, B may be too, as (k, column): each warp has its own, and they follow on.
   bool in_fragments = false;
 };
 
+// The tiles of operands that are in fragments.
+inline MatrixTile fragments_of_a(const MatrixTile& sums, int depth) {
+  return {sums.by_warp_groups, sums.rows, depth, sums.warp_rows, depth};
+}
+inline MatrixTile fragments_of_b(const MatrixTile& sums, int depth) {
+  return {false, sums.rows / sums.warp_rows * sums.columns, depth, sums.columns, depth};
+}
+
 struct MatrixProduct {
   MatrixTile tile;
-  Element element;   // f16 or bf16; f32 is read as TF32.
+  Element
+      element;  // f16 or bf16; f32 is read as TF32. With u8 or i8, B is i8 and the sums are i32.
   std::string sums;  // (column, row), computed for the block in MemoryType::Register.
   MatrixOperand a;
   MatrixOperand b;

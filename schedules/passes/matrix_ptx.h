@@ -18,4 +18,7 @@ struct MatrixStep {
 // Adds the product of the current slot's tiles.
 Stmt multiply_step(const MatrixProduct& product, const MatrixStep& step);
 
+// The `loop` over such steps, with what must come before and after it.
+Stmt around_steps(const MatrixProduct& product, const MatrixStep& step, const Stmt& loop);
+
 }  // namespace autokernel::schedules

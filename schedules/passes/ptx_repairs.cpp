@@ -16,7 +16,12 @@ void replace_line(std::string& source, const std::string& start, const std::stri
 std::string with_header_for(std::string source, const std::string& target) {
   if (!target.empty()) {
     replace_line(source, ".target", target);
-    replace_line(source, ".version", target == ".target sm_80" ? ".version 7.5" : ".version 8.0");
+    const bool mixes_signs =
+        source.find("k32.s32.u8.s8") != std::string::npos;  // In wgmma, from 8.4.
+    replace_line(source, ".version",
+                 target == ".target sm_80" ? ".version 7.5"
+                 : mixes_signs             ? ".version 8.4"
+                                           : ".version 8.0");
     return source;
   }
   // The oldest target and version lack these, and Halide does not ask for newer ones.

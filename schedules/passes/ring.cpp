@@ -30,6 +30,12 @@ Stmt with_shared_memory(const Stmt& kernel, const SharedMemory& memory) {
   });
 }
 
+Stmt without_barriers(const Stmt& statement) {
+  return replace_nodes<ir::Call>(statement, [](const ir::Call* op) {
+    return op->is_intrinsic(ir::Call::gpu_thread_barrier) ? Expr(0) : Expr(op);
+  });
+}
+
 Stmt without_buffer(const Stmt& statement, const std::string& buffer) {
   const auto unless_named = [&](const auto* op) {
     return op->name == buffer ? ir::Evaluate::make(0) : Stmt(op);
@@ -80,13 +86,10 @@ Expr Ring::slot_of(const Expr& count) const {
 }
 
 Stmt Ring::computing(const Stmt& step) const {
-  Stmt rest = replace_nodes<ir::Store>(step, [&](const ir::Store* op) {
+  const Stmt rest = replace_nodes<ir::Store>(step, [&](const ir::Store* op) {
     return places_.count(op->name) > 0 ? ir::Evaluate::make(0) : Stmt(op);
   });
-  rest = replace_nodes<ir::Call>(rest, [](const ir::Call* op) {
-    return op->is_intrinsic(ir::Call::gpu_thread_barrier) ? Expr(0) : Expr(op);
-  });
-  return replace_nodes<ir::Load>(rest, [&](const ir::Load* op) -> Expr {
+  return replace_nodes<ir::Load>(without_barriers(rest), [&](const ir::Load* op) -> Expr {
     if (places_.count(op->name) == 0) return op;
     const int lanes = op->type.lanes();
     const Expr start =

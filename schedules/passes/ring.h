@@ -16,6 +16,8 @@ struct SharedMemory {
 SharedMemory shared_memory_of(const Stmt& kernel);
 Stmt with_shared_memory(const Stmt& kernel, const SharedMemory& memory);
 
+Stmt without_barriers(const Stmt& statement);
+
 // With no allocation of the buffer, and no store to it.
 Stmt without_buffer(const Stmt& statement, const std::string& buffer);
 

@@ -206,6 +206,25 @@ class RowCases : public Decider {
   const std::vector<Case>& cases_;
 };
 
+class LoopCase : public Decider {
+ public:
+  LoopCase(const std::string& variable, const Case& usual) : variable_(variable), usual_(usual) {}
+
+  bool found = false;
+
+ private:
+  using Decider::visit;
+
+  Stmt visit(const ir::For* loop) override {
+    if (!is_loop_over(loop, variable_)) return IRMutator::visit(loop);
+    found = true;
+    return ir::IfThenElse::make(holding(usual_), decided(loop, usual_), loop);
+  }
+
+  const std::string& variable_;
+  const Case& usual_;
+};
+
 class StoreCases : public Decider {
  public:
   StoreCases(const std::string& output, const std::vector<Case>& cases)
@@ -270,6 +289,16 @@ void version_rows_for_cases(const Halide::Pipeline& pipeline, const RowVectors& 
     const Stmt result = versions.mutate(statement);
     if (!versions.found)
       stop(kCases, "no loop over " + loops.row + " has just one over " + loops.column);
+    return result;
+  });
+}
+
+void version_loop_for_case(const Halide::Pipeline& pipeline, const std::string& variable,
+                           const Case& usual) {
+  add_pass(pipeline, [variable, usual](const Stmt& statement) {
+    LoopCase versions(variable, usual);
+    const Stmt result = versions.mutate(statement);
+    if (!versions.found) stop("version_loop_for_case", "there is no loop over " + variable);
     return result;
   });
 }

@@ -44,6 +44,10 @@ struct RowVectors {
 void version_rows_for_cases(const Halide::Pipeline& pipeline, const RowVectors& loops,
                             const std::vector<Case>& cases);
 
+// The same for one case of each loop over `variable`.
+void version_loop_for_case(const Halide::Pipeline& pipeline, const std::string& variable,
+                           const Case& usual);
+
 // The same for the last stage of a GPU kernel, which stores `output`. With no branches between
 // them, a thread's loads are all in flight at once.
 void version_stores_for_cases(const Halide::Pipeline& pipeline, const std::string& output,

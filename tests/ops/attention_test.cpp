@@ -57,7 +57,8 @@ class Attention : public LayerTest {
       const int64_t heads = random_.between(1, 2), group = random_.pick({1, 3}),
                     queries = has_tiles ? random_.pick({1, 1, 5, 70, 200}) : 3,
                     keys = random_.pick({1, 40, 129, 300}), length = random_.between(0, keys),
-                    features = round % 4 < 2 ? random_.pick({16, 40, 64}) : random_.pick({72, 128});
+                    features =
+                        round % 4 < 2 ? random_.pick({16, 40, 64}) : random_.pick({72, 128, 200});
       const auto dense = [&](const Shape& shape) {
         return Operand(type, shape, Layout::kDense, random_);
       };

@@ -73,11 +73,7 @@ TEST_P(Bytes, DequantizeMatchesTheReference) {
   expect_every_kernel_ran(ak_dequantize_op());
 }
 
-ON_EVERY_TARGET(Bytes);
-
-class CpuBytes : public Bytes {};
-
-TEST_P(CpuBytes, DynamicQuantizeSpansTheInputAndZero) {
+TEST_P(Bytes, DynamicQuantizeSpansTheInputAndZero) {
   if (ak_dynamic_quantize_op()->kernels->count == 0) GTEST_SKIP() << "this build left it out";
   repeat(30, [&] {
     const Shape shape = random_.one_in(4)
@@ -90,7 +86,7 @@ TEST_P(CpuBytes, DynamicQuantizeSpansTheInputAndZero) {
     const Operand output = blank(AK_U8, shape), scale = blank(AK_F32, {}), zero = blank(AK_U8, {});
     const Report report =
         dynamic_quantize(context(), input.view, output.view, scale.view, zero.view);
-    ASSERT_EQ(report.backend, AK_BACKEND_CPU);
+    ASSERT_EQ(report.backend, GetParam().backend);
     double least = 0, most = 0;
     for_each_index(input.view, [&](const Index& at) {
       least = std::fmin(least, input.at(at)), most = std::fmax(most, input.at(at));
@@ -103,6 +99,10 @@ TEST_P(CpuBytes, DynamicQuantizeSpansTheInputAndZero) {
     });
   });
 }
+
+ON_EVERY_TARGET(Bytes);
+
+class CpuBytes : public Bytes {};
 
 TEST_P(CpuBytes, AddAndMultiplyMatchTheReference) {
   repeat(40, [&] {

@@ -111,6 +111,17 @@ TEST_P(Gemm, IsRightWhenEachBlockTakesSeveralTiles) {
   }
 }
 
+TEST_P(Gemm, IsRightWhenBlocksShareTheSumOfATallTile) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "only CUDA's blocks do";
+  for (const int64_t k : {1024, 1608}) {
+    Product product = plain_product(AK_F16, 100, 136, k, random_);
+    product.b = Operand(AK_F16, {136, k}, Layout::kDense, random_).fill(random_);
+    product.transpose_b = true;
+    product.bias = Operand(AK_F16, {1, 136}, Layout::kDense, random_).fill(random_);
+    check_product(product);
+  }
+}
+
 TEST_P(Gemm, IsRightForEveryHeightOfTileAndAcrossBlocksOfC) {
   if (!on_cpu()) GTEST_SKIP() << "only the CPU has such tiles";
   std::vector<std::array<int64_t, 3>> shapes{{3400, 16, 270}, {7, 3312, 270}};

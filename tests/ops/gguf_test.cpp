@@ -95,6 +95,16 @@ TEST_P(Gguf, UnpackingGivesThePackedBytesBack) {
   }
 }
 
+TEST_P(Gguf, DecodingMatchesTheReference) {
+  for (const GgufForm& form : kGgufForms) {
+    const int64_t columns = random_.pick({1, 16, 35}), blocks = random_.between(1, 3);
+    check_by_reference({ak_gguf_unpack_op(),
+                        {weights(form, columns, blocks)},
+                        blank(AK_F32, {columns, blocks * form.weights}),
+                        {string_attribute("encoding", form.name), string_attribute("to", "f32")}});
+  }
+}
+
 TEST_P(Gguf, RefusesBlocksOfAnotherSizeAndRowsOfAnotherLength) {
   const Operand bytes = weights(kGgufForms[0], 2, 1), output = blank(AK_F32, {2});
   EXPECT_REFUSED(gguf_matmul(context(), filled({32}).view, bytes.view, {}, {}, output.view, "q8_0"),
@@ -106,7 +116,7 @@ TEST_P(Gguf, RefusesBlocksOfAnotherSizeAndRowsOfAnotherLength) {
 // Every processor must reach one number. A change to any op's order of sums changes it.
 TEST_P(Gguf, ADecoderGivesTheSameBitsForAnyCutThreadsAndProcessor) {
   constexpr uint64_t kChecksum = 10176872069935882267U;
-  if (!has_fma()) GTEST_SKIP() << "the promise starts at AVX2";
+  if (!on_cpu() || !has_fma()) GTEST_SKIP() << "the promise is for CPUs from AVX2 on";
   for (const ak_op* op :
        {ak_gguf_matmul_op(), ak_attention_op(), ak_rms_norm_op(), ak_layer_norm_op(),
         ak_rotary_op(), ak_gated_op(), ak_scatter_rows_op(), ak_unary_op()})
@@ -117,7 +127,7 @@ TEST_P(Gguf, ADecoderGivesTheSameBitsForAnyCutThreadsAndProcessor) {
 #endif
 }
 
-ON_QUANTIZED_TARGETS(Gguf, false);
+ON_QUANTIZED_TARGETS(Gguf, true);
 
 }  // namespace
 }  // namespace autokernel::testing

@@ -176,12 +176,14 @@ TEST_P(Quantized, MatmulIsExactForAnyShapeTypesAndLayout) {
     const bool is_batch = random_.one_in(4);
     check_matmul(is_batch ? Shape{2, random_.between(1, 3)} : Shape{},
                  random_.pick({1, 2, 3, 5, 7, is_batch ? 4 : 17, is_batch ? 6 : 35}),
-                 random_.pick({1, 9, 16, 24, 33, 56, 70}), random_.pick({0, 1, 3, 8, 27, 64, 67}));
+                 random_.pick({1, 9, 16, 24, 33, 56, 70}),
+                 random_.pick({0, 1, 3, 8, 27, 48, 64, 67}));
   });
   expect_every_kernel_ran(ak_quantized_matmul_op());
 }
 
 TEST_P(Quantized, ConvIsExactForAnyWindowGroupsAndLayout) {
+  if (!on_cpu()) GTEST_SKIP() << "only CPUs have kernels for it";
   repeat(50, [&] {
     mostly_dense();
     const bool pads = !random_.one_in(3);
@@ -205,6 +207,8 @@ TEST_P(Quantized, AreExactAcrossSeveralTasks) {
     check_matmul({}, 600, 20, 30);
     check_matmul({}, 9, 300, 500);
     check_matmul({}, 1, 5, 33025);
+    check_matmul({}, 133, 140, 272);
+    if (!on_cpu()) return;
     check_conv(1, 8, 20, {30, 3, 1, 1, 1, 1}, {41, 3, 1, 1, 1, 0});
     check_conv(1, 70, 70, {5, 1, 2}, {9, 2});
     check_conv(40, 1, 1, {23, 3, 1, 1, 1, 1}, {61, 3, random_.between(1, 2), 1, 1, 1});
@@ -212,7 +216,7 @@ TEST_P(Quantized, AreExactAcrossSeveralTasks) {
   });
 }
 
-ON_QUANTIZED_TARGETS(Quantized, false);
+ON_QUANTIZED_TARGETS(Quantized, true);
 
 TEST(QuantizedInput, IsRefusedByNameIfItIsMalformed) {
   const auto dense = Samples::dense;

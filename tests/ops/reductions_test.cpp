@@ -144,6 +144,22 @@ TEST_P(Reductions, LayerNormMatchesTheReferenceEvenFarFromZero) {
   expect_every_kernel_ran(ak_layer_norm_op(), "f32");
 }
 
+TEST_P(Reductions, FewLongOnesMatchTheReference) {
+  for (const char* function : {"sum", "mean", "max", "min"}) {
+    const DLDataType type = random_.pick({AK_F32, AK_F32, AK_F16});
+    repeat(1, [&] {
+      for (const auto& [from, to, axes] : {std::tuple{Shape{40009}, Shape{1}, 1},
+                                           {{3, 20011}, {3, 1}, 2},
+                                           {{17003, 5}, {1, 5}, 1},
+                                           {{131, 2, 129}, {1, 2, 1}, 5}})
+        check_by_reference({ak_reduce_op(),
+                            {filled(from, type)},
+                            blank(type, to),
+                            {function_named(function), int_attribute("axes", axes)}});
+    });
+  }
+}
+
 ON_EVERY_TARGET(Reductions);
 
 }  // namespace

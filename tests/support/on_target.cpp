@@ -216,6 +216,8 @@ void OnTarget::TearDown() {
   if (has_left_out_ && ran_.empty()) GTEST_SKIP() << "this build left its kernels out";
 }
 
+bool is_narrowed_build() { return kIsNarrowed; }
+
 bool OnTarget::is_left_out(const ak_op* op, DLDataType type) {
   const auto has_type = [&](const ak_kernel* kernel) { return type_name(type) == kernel->types; };
   return kIsNarrowed &&

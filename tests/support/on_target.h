@@ -74,6 +74,9 @@ using Reference = std::function<Expected(const Index&)>;
 // Whether AUTOKERNEL_TEST_REQUIRE lists `name`.
 bool is_required(const char* name);
 
+// Whether this build left out some ops, types or back ends.
+bool is_narrowed_build();
+
 class OnTarget : public ::testing::TestWithParam<Target> {
  protected:
   // Skips the test if the machine lacks the target, unless AUTOKERNEL_TEST_REQUIRE lists it.

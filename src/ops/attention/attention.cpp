@@ -166,7 +166,7 @@ struct AnyAttention : WithHalves<Attention, Attention::kReadsF16> {
   static void samples(Samples& samples) {
     WithHalves::samples(samples);
     for (const DLDataType type : {AK_F16, AK_BF16}) {
-      for (const int64_t features : {40, 128}) {
+      for (const int64_t features : {40, 128, 256}) {
         const Tensor rows = Samples::dense(type, {2, 70, features}),
                      keys = Samples::dense(type, {1, 140, features});
         samples.add({rows, keys, keys}, rows,

@@ -12,9 +12,8 @@ inline void attention(const ak_op_call& call, double* values, double* bounds) {
                 window = attribute(call, "window").integer;
   const double cap = number(call, "soft_cap");
   // With narrow queries, tensor cores round the weights to that type too.
-  const DLDataType type = call.inputs[0]->dtype;
-  const double weight_unit = type.bits == 16 ? std::ldexp(1.0, -limits_of(type).digits) : 0,
-               least_weight = same_type(type, AK_F16) ? 0x1p-25 : 0;
+  const std::pair<double, double> rounding = factor_rounding(call.inputs[0]->dtype);
+  const double weight_unit = rounding.first, least_weight = rounding.second;
   // An element of the batch's entry that `at` is in. Neighbouring entries may share one.
   const auto element = [&](int input, const Index& at, const Shape& place) {
     const ak_tensor& tensor = *call.inputs[input];

@@ -185,9 +185,7 @@ bool attend_in_tiles(const ak_op_call& call, Planner& planner) {
       number_of(call.attributes[kSoftCap]) > kLargestSoftCap)
     return false;
   const AttentionProblem problem(WidenedCall(call, kOutput).call());
-  // Less than one step of the tensor cores is not worth rounding the weights for.
-  const ak_tensor& query = *call.inputs[kQuery];
-  if (query.shape[query.rank - 1] < 16) return false;
+  if (!contract::suits_attention_tiles(problem.features, problem.results)) return false;
   if (call.inputs[kLengths] != nullptr)
     require_indices(planner, kLengths, *call.inputs[kLengths], problem.keys + 1, "f32");
   return TilePlan(call, problem, planner).launch();

@@ -6,13 +6,17 @@ foreach(bits IN ITEMS 4 8)
     VARIANT int8_tiles${bits} ON amx TYPES f32 GENERATOR block_dots PARAMS bits=${bits}
     VARIANT int8_rows${bits} ON fma dot TYPES f32 GENERATOR block_dots PARAMS bits=${bits}
     VARIANT int8_row${bits} ON fma dot TYPES f32 GENERATOR block_dots PARAMS bits=${bits} one_row=true)
-  # On tensor cores. A step takes 128 bytes of each column, or with many rows 128 weights.
-  math(EXPR depth "1024 / ${bits}")
+  # On tensor cores. With few rows, a warp's step takes 64 or 128 bytes of each column.
+  math(EXPR short "512 / ${bits}")
+  math(EXPR long "1024 / ${bits}")
   set(tiles ON cuda TYPES f16 bf16 GENERATOR block_tiles PARAMS bits=${bits})
-  set(few_rows kind=mma tile_rows=16 tile_columns=64 thread_columns=16 tile_depth=${depth} slots=4 resident_blocks=3)
+  set(narrow ${tiles} kind=dots tile_rows=8 tile_columns=16 tile_depth=${short})
+  set(broad ${tiles} kind=dots tile_columns=32 tile_depth=${long} group_size=256)
   list(APPEND variants
-    VARIANT mma${bits} ${tiles} ${few_rows}
-    VARIANT sliced_mma${bits} ${tiles} ${few_rows} sliced=true
+    VARIANT short_stream${bits} ${narrow} group_size=256 resident_blocks=5
+    VARIANT deep_stream${bits} ${narrow} group_size=512
+    VARIANT broad_stream${bits} ${broad} tile_rows=8
+    VARIANT tall_stream${bits} ${broad} tile_rows=16
     VARIANT wide_mma${bits} ${tiles} kind=mma tile_rows=64 tile_columns=128 thread_columns=32 tile_depth=128 slots=3
     VARIANT wide_wgmma${bits} ${tiles} kind=wgmma tile_rows=128 tile_columns=128 thread_columns=16 tile_depth=128 slots=4
             resident_blocks=1)

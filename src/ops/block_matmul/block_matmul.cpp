@@ -56,10 +56,8 @@ struct BlockMatmul : schema::block_matmul::Declaration {
     return output;
   }
 
-  static void plan(const ak_op_call& call, Planner& planner) { plan_after(0, call, planner); }
-
-  // So many bytes of the temporary are `taken`.
-  static void plan_after(int64_t taken, const ak_op_call& call, Planner& planner) {
+  static void plan(const ak_op_call& call, Planner& planner) {
+    const int64_t taken = planner.temporary_start();
     const Blocks blocks = blocks_of(call);
     const BlockPanels panels(blocks);
     const Tensor input = *call.inputs[Operand::kInput], output = *call.outputs[0];
@@ -142,10 +140,7 @@ struct AnyBlockMatmul : WithHalves<BlockMatmul, 0, true> {
   static void plan(const ak_op_call& call, Planner& planner) {
     if (!is_narrow(call)) return BlockMatmul::plan(call, planner);
     if (plan_in_halves(call, kInputs, planner, BlockMatmul::plan, true)) return;
-    const WidenedCall widened(call, kInputs);
-    widened.plan(planner, [&](const ak_op_call& wide, Planner& inner) {
-      plan_after(widened.bytes(), wide, inner);
-    });
+    WidenedCall(call, kInputs).plan(planner, BlockMatmul::plan);
   }
 
   static void samples(Samples& samples) {

@@ -9,10 +9,7 @@ inline void block_matmul(const ak_op_call& call, double* values, double* bounds)
   const int last = input.rank - 1;
   const int64_t depth = input.shape[last],
                 size = call.inputs[1]->shape[2] * 8 / attribute(call, "bits").integer;
-  // With a narrow input, tensor cores round the weights to that type too.
-  const double weight_unit =
-                   input.dtype.bits == 16 ? std::ldexp(1.0, -limits_of(input.dtype).digits) : 0,
-               least_weight = same_type(input.dtype, AK_F16) ? 0x1p-25 : 0;
+  const std::pair<double, double> of_weights = factor_rounding(input.dtype);
   for_each_index(output, [&](const Index& at) {
     double sum = of_channel(call.inputs[4], at[last], 0), magnitude = std::fabs(sum), rounding = 0,
            inputs = 0;
@@ -34,7 +31,7 @@ inline void block_matmul(const ak_op_call& call, double* values, double* bounds)
     }
     *values = sum;
     *bounds = (matmul_roundings(static_cast<double>(depth)) + 6) * kRoundoff * magnitude +
-              kSmallestNormal + weight_unit * magnitude + least_weight * inputs +
+              kSmallestNormal + of_weights.first * magnitude + of_weights.second * inputs +
               (attribute(call, "allow_int8").integer != 0 ? rounding : 0);
     activate(call, nullptr, 0, *values++, *bounds++);
   });

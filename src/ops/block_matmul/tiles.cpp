@@ -1,10 +1,30 @@
 #include "src/ops/block_matmul/tiles.h"
 
 namespace autokernel::ops {
+namespace {
+
+// The best comes first.
+std::vector<const char*> variants_for(const Blocks& blocks, int64_t rows, int64_t units) {
+  const int64_t columns = blocks.rows, row_bytes = blocks.count * blocks.weights.shape[2];
+  const auto tiles = [&](int64_t height, int64_t width) {
+    return divide_up(rows, height) * divide_up(columns, width);
+  };
+  std::vector<const char*> variants{"wide_wgmma",  "wide_mma",     "short_stream",
+                                    "deep_stream", "broad_stream", "tall_stream"};
+  if (rows > 32 && 2 * tiles(128, 128) >= units) return variants;
+  // The narrow tiles fill the device sooner, and the broad ones read the input less often.
+  const char* best = row_bytes < 1024            ? "short_stream"
+                     : tiles(8, 16) <= 2 * units ? "deep_stream"
+                     : rows <= 8                 ? "broad_stream"
+                                                 : "tall_stream";
+  variants.insert(variants.begin(), best);
+  return variants;
+}
+
+}  // namespace
 
 bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int64_t rows) {
-  constexpr int64_t kRun = 32, kFewRows = 16, kSlicedRows = 64, kTileColumns = 64, kWideSide = 128,
-                    kLeastSliceDepth = 1024;
+  constexpr int64_t kRun = 32;
   const Tensor& weights = blocks.weights;
   // bf16 is too short for a 4-bit weight's zero point of a whole byte.
   const bool has_wide_zeros = blocks.bits == 4 && blocks.zero_points &&
@@ -21,18 +41,7 @@ bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int6
                          .dimension(blocks.rows, weights.strides[0]))
       .set("block_shift", shift);
 
-  // Few rows leave the weights' stream as the work, which needs two blocks on each multiprocessor.
-  const int64_t tiles = divide_up(blocks.rows, kTileColumns) * divide_up(rows, kFewRows);
-  const int64_t slices = std::min(3 * int64_t{planner.parallelism()} / tiles,
-                                  blocks.count * blocks.size / kLeastSliceDepth);
-  const int64_t wide_tiles = divide_up(blocks.rows, kWideSide) * divide_up(rows, kWideSide);
-  std::vector<const char*> variants{"mma", "sliced_mma", "wide_wgmma", "wide_mma"};
-  if (rows <= kSlicedRows && slices > 1) {
-    std::swap(variants[0], variants[1]);
-  } else if (rows > 2 * kFewRows && 2 * wide_tiles >= planner.parallelism()) {
-    std::rotate(variants.begin(), variants.begin() + 2, variants.end());
-  }
-  launch.set("slices", std::max<int64_t>(slices, 2));
+  const std::vector<const char*> variants = variants_for(blocks, rows, planner.parallelism());
   return std::any_of(variants.begin(), variants.end(), [&](const char* variant) {
     return planner.try_launch(concat(variant, blocks.bits).c_str(), launch);
   });

@@ -3,4 +3,5 @@ add_builtin_op(
   SCHEDULES quantized
   TYPES f32_u8
   VARIANT rows ON cpu
-  VARIANT range ON cpu GENERATOR range)
+  VARIANT rows ON gpu PARAMS wide=false
+  VARIANT range ON cpu gpu GENERATOR range)

@@ -56,18 +56,19 @@ struct DynamicQuantize : schema::dynamic_quantize::Declaration {
     const int64_t ranges = has_elements ? find_ranges(input, planner) : 0;
     const View ends =
         View(AK_VIEW_TEMPORARY).dimension(2, 1).dimension(std::max<int64_t>(ranges, 1), 2);
-    const std::vector<Axis> all =
-        has_elements ? merged_axes({&input, &output}, input.rank) : std::vector{Axis{0, {}}};
-    for_each_part(
-        all, contract::kPointwiseRank, [&](const std::vector<Axis>& axes, const Offsets& offsets) {
-          planner.launch(
-              {"rows"},
-              {"f32_u8",
-               {ends, view_of(has_elements ? 0 : AK_VIEW_UNUSED, axes, offsets, 0),
-                view_of(has_elements ? 1 : AK_VIEW_UNUSED, axes, offsets, 1), View(2), View(3)},
-               {scalar(static_cast<int32_t>(ranges))},
-               planner.threads_for(points_in(axes), kWorkPerThread)});
-        });
+    const auto launch = [&](const View& from, const View& to, double points) {
+      planner.launch({"rows"}, {"f32_u8",
+                                {ends, from, to, View(2), View(3)},
+                                {scalar(static_cast<int32_t>(ranges))},
+                                planner.threads_for(points, kWorkPerThread)});
+    };
+    // A GPU launches no empty grid, so the scale stands in for an element.
+    if (!has_elements) return launch(View(2), View(AK_VIEW_TEMPORARY), 1);
+    for_each_part(merged_axes({&input, &output}, input.rank), contract::kPointwiseRank,
+                  [&](const std::vector<Axis>& axes, const Offsets& offsets) {
+                    launch(view_of(0, axes, offsets, 0), view_of(1, axes, offsets, 1),
+                           points_in(axes));
+                  });
   }
 
   static void samples(Samples& samples) {

@@ -5,13 +5,19 @@ set(few_rows direct=ab tile_rows=8 tile_depth=32 block_columns=1024
 set(vector_groups TUNE group_size=128,256,512,1024 tile_columns=4,8,32)
 set(alike f32 f16 bf16)
 set(larger mma_large wgmma_large wgmma_medium)
-set(smaller mma_small wgmma_small wgmma_sliced)
-add_tensor_variants(nn "f16;bf16" mma_huge ${larger} ${smaller})
-add_tensor_variants(nt "f16;bf16" mma_huge ${smaller})
-add_tensor_variants(nt "f32;f16;bf16" ${larger})
-foreach(layout IN ITEMS nn nt)
-  add_tensor_variants(${layout} "f16;bf16" wgmma_huge wgmma_square wgmma_wide)
-endforeach()
+add_tensor_variants(nt f32 ${larger})
+block(PROPAGATE tensor_variants)
+  # For 16 bits, the copy engine fills the smaller tiles too.
+  set(wgmma_medium ak.rate=2080 kind=wgmma tile_rows=64 tile_columns=128 slots=8 bulk=true resident_blocks=1)
+  set(wgmma_tall ak.rate=2050 kind=wgmma tile_rows=128 tile_columns=64 slots=8 bulk=true resident_blocks=1)
+  set(wgmma_small ak.rate=1500 kind=wgmma tile_rows=64 tile_columns=64 slots=6 bulk=true)
+  set(wgmma_tall_sliced kind=wgmma tile_rows=128 tile_columns=64 slots=8 bulk=true resident_blocks=1 sliced=true)
+  foreach(layout IN ITEMS nn nt)
+    add_tensor_variants(${layout} "f16;bf16" ${larger} mma_huge mma_small wgmma_small wgmma_sliced wgmma_huge
+                        wgmma_square wgmma_wide)
+  endforeach()
+  add_tensor_variants(nt "f16;bf16" mma_thin wgmma_tall wgmma_tall_sliced)
+endblock()
 add_tensor_variants(nx f32 ${larger})
 # The copy engine cannot write a ragged C.
 set(wgmma_large ${wgmma_large_by_threads})
@@ -47,6 +53,12 @@ add_builtin_op(
   VARIANT sliced_nn ON opencl cuda TYPES f32 PARAMS wide=nn sliced=true ${large_tile}
   VARIANT sliced_nt ON opencl cuda TYPES f32 PARAMS wide=nt sliced=true ${large_tile}
   VARIANT sliced ON opencl cuda TYPES f32 PARAMS sliced=true ${large_tile}
+  VARIANT sliced_along_k ON cuda TYPES f32 PARAMS sliced=true b_along_k=true ${large_tile}
+  VARIANT square_nn ON cuda TYPES f32 PARAMS wide=nn ${square_tile}
+  VARIANT square_nt ON cuda TYPES f32 PARAMS wide=nt ${square_tile}
+  VARIANT square_along_k ON cuda TYPES f32 PARAMS b_along_k=true ${square_tile}
+  VARIANT short_nt ON cuda TYPES f32 PARAMS wide=nt ${short_tile}
+  VARIANT thin_nt ON cuda TYPES f32 PARAMS wide=nt ${thin_tile}
   VARIANT medium_nn ON gpu TYPES ${alike} PARAMS wide=nn ${medium_tile}
   VARIANT medium_nt ON gpu TYPES ${alike} PARAMS wide=nt ${medium_tile}
   VARIANT medium ON gpu TYPES ${alike} PARAMS ${medium_tile}
@@ -55,7 +67,7 @@ add_builtin_op(
   VARIANT deep ON gpu PARAMS ${deep_tile}
   VARIANT dots ON cpu TYPES ${alike} f32_f16_f32 f32_bf16_f32 PARAMS kind=dots
   VARIANT columns ON cpu TYPES ${alike} PARAMS kind=columns
-  VARIANT dots ON gpu TYPES ${alike} PARAMS kind=dots ${vector_groups}
+  VARIANT dots ON gpu TYPES ${alike} f32_f16_f32 f32_bf16_f32 PARAMS kind=dots ${vector_groups}
   VARIANT columns ON gpu TYPES ${alike} PARAMS kind=columns ${vector_groups}
   VARIANT wide_dots ON cuda TYPES f16 bf16 PARAMS kind=dots wide=nt
   VARIANT dots8 ON fma TYPES f32 f32_f16_f32 f32_bf16_f32 PARAMS kind=dots tile_rows=8

@@ -25,6 +25,16 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
     const bool suits = !planner.on_gpu() && (product.m > 1 || !product.b_dense_along_k);
     choices.insert(suits ? choices.begin() : choices.end(), {"items"});
   }
+  // Two rows of tiles would read B twice, and large weights then fall out of Hopper's cache.
+  const int64_t tall_tiles = divide_up(product.n, 64) * product.batches;
+  if (product.bits == 16 && product.m <= 128 && product.k > 0 &&
+      product.k <= deepest_plain_sum(true) && tall_tiles <= planner.parallelism()) {
+    const bool suits = product.m > 64 && product.n * product.k >= 12 << 20;
+    const auto slices = static_cast<int32_t>(
+        std::clamp<int64_t>(product.k / 512, 1, planner.parallelism() / tall_tiles));
+    choices.insert(suits ? choices.begin() : choices.end(),
+                   {"wgmma_tall_sliced_nt", {1, 1, slices}, true});
+  }
   if (product.m > kMostVectorRows) return choices;
   const bool tiles_first =
       choices[0].variant == "items" || prefers_tiles(product, choices[0], planner.capability() > 0);

@@ -86,16 +86,18 @@ struct GgufMatmul : Declaration {
     const int32_t added = addend != nullptr ? kResidual : kOutput;
     for_each_matrix({{kInput, &input}, {added, &residual}, {kOutput, &output}},
                     [&](const std::vector<View>& matrices) {
-                      launch.bind("input", quantized_input(planner, weights, matrices[0], used))
-                          .bind("residual", matrices[1])
-                          .bind("output", matrices[2]);
+                      launch.bind("residual", matrices[1]).bind("output", matrices[2]);
+                      if (!planner.on_cpu())
+                        return planner.launch({concat(weights.encoding.name, "_floats").c_str()},
+                                              launch.bind("input", matrices[0]));
+                      launch.bind("input", quantized_input(planner, weights, matrices[0], used));
                       launch_dots(planner, launch, weights, matrices[2].extents[1]);
                     });
   }
 
   static Tensor pack(const ak_op_call& call, Planner& planner) {
     const GgufWeights weights(call, kWeights);
-    if (!planner.on_cpu() || is_empty(weights.tensor)) return weights.tensor;
+    if (is_empty(weights.tensor)) return weights.tensor;
     weights.pack(planner, "f32", kOutput);
     return weights.storage();
   }

@@ -1,4 +1,5 @@
 #include "src/ops/quantized_matmul/reference.h"
+#include "src/ops/quantized_matmul/tiles.h"
 #include "src/ops/shared/quantized.h"
 
 namespace autokernel::ops {
@@ -8,7 +9,7 @@ struct QuantizedMatmul : schema::quantized_matmul::Declaration {
   using Operand = quantized::Operand;
 
   // Past any of conv's.
-  static constexpr uint32_t kPacked = 1U << 31;
+  static constexpr uint32_t kPanels = 1U << 31, kRows = kPanels + 1;
 
   static constexpr auto reference = reference::quantized_matmul;
 
@@ -18,7 +19,8 @@ struct QuantizedMatmul : schema::quantized_matmul::Declaration {
     if (given.rank < 2)
       reject(inputs[operand].name, " has shape ", shape_text(given),
              "; expected a matrix or a batch of them");
-    if (given.layout >= AK_LAYOUT_FIRST_OP_DEFINED && given.layout != kPacked)
+    if (given.layout >= AK_LAYOUT_FIRST_OP_DEFINED && given.layout != kPanels &&
+        given.layout != kRows)
       reject("weights was not packed by quantized_matmul");
     return given;
   }
@@ -48,6 +50,14 @@ struct QuantizedMatmul : schema::quantized_matmul::Declaration {
     return view.dimension(b.shape[b.rank - 1], b.strides[b.rank - 1]).dimension(batches, stride);
   }
 
+  // The same as (k, column, batch).
+  static View as_rows(const View& weights) {
+    View view(weights.operand);
+    view.offset = weights.offset;
+    for (const int axis : {0, 3, 4}) view.dimension(weights.extents[axis], weights.strides[axis]);
+    return view;
+  }
+
   static void plan(const ak_op_call& call, Planner& planner) {
     enum Stream : uint8_t { kA, kB, kAddend, kC };
     const quantized::Epilogue epilogue = epilogue_of(call);
@@ -61,7 +71,9 @@ struct QuantizedMatmul : schema::quantized_matmul::Declaration {
     const Tensor a_rows = broadcast_to(a, rows_shape);
     Tensor b_rows = broadcast_to(b, rows_shape);
     b_rows.strides[last - 1] = 0;
-    const bool is_packed = b.layout == kPacked;
+    const bool is_packed = b.layout >= kPanels;
+    if (is_packed && (b.layout == kPanels) != planner.on_cpu())
+      fail(AK_UNSUPPORTED, "weights was packed for another kind of device");
     std::vector<Axis> axes = merged_axes({&a_rows, &b_rows, &residual, &c}, last);
     const auto shares_b =
         std::max_element(axes.begin(), axes.end(), [](const Axis& x, const Axis& y) {
@@ -73,37 +85,50 @@ struct QuantizedMatmul : schema::quantized_matmul::Declaration {
       axes.insert(axes.begin(), Axis{});
     }
     for_each_part(axes, 2, [&](const std::vector<Axis>& part, const Offsets& offsets) {
-      const int64_t batches = part[1].extent;
-      const WordPanels panels{depth, 1, columns, part[1].strides[kB] != 0 ? batches : 1};
-      if (!is_packed)
-        quantized::pack_bytes(planner, panels,
-                              weights_view(b, offsets[kB], panels.groups, part[1].strides[kB]),
-                              b.dtype, AK_VIEW_TEMPORARY);
+      const int64_t batches = part[1].extent, distinct = part[1].strides[kB] != 0 ? batches : 1;
       const auto view = [&](int32_t place, int64_t width, int64_t stride, Stream which) {
         View whole = View(place).dimension(width, stride).dimensions(part, which);
         whole.offset = offsets[which];
         return whole;
       };
+      const View input = view(depth > 0 ? Operand::kInput : AK_VIEW_UNUSED,
+                              std::max<int64_t>(depth, 1), a.strides[a.rank - 1], kA);
+      const View weights = weights_view(b, offsets[kB], distinct, part[1].strides[kB]);
+      const int32_t place = is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY;
       Launch launch = epilogue.launch(columns, batches, 0);
-      quantized::bind_packed(launch, panels, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY,
-                             batches);
       launch
-          .bind("input", view(depth > 0 ? Operand::kInput : AK_VIEW_UNUSED,
-                              std::max<int64_t>(depth, 1), a.strides[a.rank - 1], kA))
           .bind("residual", view(epilogue.residual ? Operand::kResidual : Operand::kOutput, columns,
                                  residual.strides[last], kAddend))
           .bind("output", view(Operand::kOutput, columns, c.strides[last], kC));
-      launch_dots(planner, launch.set("depth", depth), quantized::kVariants, panels, part[0].extent,
-                  batches, depth);
+      if (!planner.on_cpu()) {
+        const ByteRows rows{depth, columns, distinct, place};
+        const auto has = [&](Operand operand) { return call.inputs[operand] != nullptr; };
+        return launch_byte_tiles(planner, launch, depth,
+                                 {input, a.dtype, has(Operand::kInputZeroPoint)},
+                                 {as_rows(weights), b.dtype, has(Operand::kWeightZeroPoints)},
+                                 is_packed ? &rows : nullptr);
+      }
+      const WordPanels panels{depth, 1, columns, distinct};
+      if (!is_packed) quantized::pack_bytes(planner, panels, weights, b.dtype, place);
+      quantized::bind_packed(launch, panels, place, batches);
+      launch_dots(planner, launch.bind("input", input).set("depth", depth), quantized::kVariants,
+                  panels, part[0].extent, batches, depth);
     });
   }
 
   static Tensor pack(const ak_op_call& call, Planner& planner) {
     const ak_tensor& b = matrices(call, Operand::kWeights);
     if (b.rank != 2 || is_empty(b)) return b;
+    if (!planner.on_cpu()) {
+      const ByteRows rows{b.shape[0], b.shape[1], 1, Operand::kOutput};
+      rows.fill(planner, as_rows(weights_view(b, 0, 1, 0)), b.dtype, AK_I8);
+      Tensor storage(nullptr, AK_U8, {rows.bytes()});
+      storage.layout = kRows;
+      return storage;
+    }
     const WordPanels panels{b.shape[0], 1, b.shape[1], 1};
     quantized::pack_bytes(planner, panels, weights_view(b, 0, 1, 0), b.dtype, Operand::kOutput);
-    return panels.storage(kPacked);
+    return panels.storage(kPanels);
   }
 
   static void samples(Samples& samples) {
@@ -126,6 +151,8 @@ struct QuantizedMatmul : schema::quantized_matmul::Declaration {
                  {},
                  dense(AK_F32, {72})},
                 dense(AK_F32, {37, 72}), {string_attribute("activation", "gelu")});
+    samples.add({dense(AK_I8, {37, 144}), dense(AK_I8, {40, 144}).transposed(0, 1), one, {}, one},
+                dense(AK_F32, {37, 40}));
     samples.add({dense(AK_U8, {35, 130}),
                  dense(AK_I8, {130, 40}),
                  one,

@@ -1,12 +1,13 @@
 #include "schemas/reduce.h"
+#include "src/ops/reduce/pass.h"
 #include "src/ops/reduce/reference.h"
 #include "src/ops/shared/halves.h"
-#include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
 namespace {
 
-enum Function : uint8_t { kSum, kMean, kMax, kMin };
+using namespace reduce;
+
 constexpr std::array kFunctions{"sum", "mean", "max", "min"};
 
 struct Reduce : schema::reduce::Declaration {
@@ -30,51 +31,23 @@ struct Reduce : schema::reduce::Declaration {
 
   static void plan(const ak_op_call& call, Planner& planner) {
     const ak_tensor& result = *call.outputs[0];
-    const int function = choice_in(call.attributes[0], kFunctions);
+    const auto function = static_cast<Function>(choice_in(call.attributes[0], kFunctions));
     // An empty input is never read, and the output stands in for it.
     const bool reads = !is_empty(*call.inputs[0]);
     Tensor kept = reads ? *call.inputs[0] : result, reduced = kept;
     for (int axis = 0; axis < result.rank; ++axis)
       (result.shape[axis] == 1 ? kept : reduced).shape[axis] = 1;
-    const std::vector<Axis> outer = merged_axes({&kept, &result}, result.rank);
-    const std::vector<Axis> inner = merged_axes({&reduced}, result.rank);
     const auto count = static_cast<float>(reads ? element_count(reduced) : 0);
-    const bool along =
-        !inner.empty() && inner[0].extent >= 16 &&
-        (outer.empty() || std::abs(inner[0].strides[0]) < std::abs(outer[0].strides[0]));
-    if (reads && function <= kMean && inner.size() == 1 && !along && !outer.empty() &&
-        outer.size() <= 2) {
-      const Axis matrices = outer.size() > 1 ? outer[1] : Axis{};
-      Launch launch{"f32",
-                    {View(0).dimensions({outer[0], inner[0], matrices}, 0),
-                     View(1).dimensions({outer[0], matrices}, 1)}};
-      if (planner.try_launch("columns", launch.set("divisor", function == kMean ? count : 1.0F)))
-        return;
-    }
-    // Partial results would be rounded between launches.
-    if (result.dtype.bits == 16 && (inner.size() > 4 || !along)) Planner::give_up();
-    for_each_part(outer, 3, [&](const std::vector<Axis>& points, const Offsets& at) {
-      const View totals = view_of(1, points, at, 1);
-      double done = 0;
-      for_each_part(inner, 4, [&](const std::vector<Axis>& terms, const Offsets& first) {
-        View values = view_of(reads ? 0 : 1, terms, first, 0).dimensions(points, 0);
-        values.offset += at[0];
-        const bool goes_on = done > 0;
-        done += points_in(terms);
-        Launch launch{"f32",
-                      {values, totals, totals},
-                      {},
-                      planner.threads_for(points_in(points) * points_in(terms), 32e3)};
-        launch.set("length", reads ? terms[0].extent : 0).set("rows", terms[1].extent);
-        launch.set("planes", terms[2].extent).set("blocks", terms[3].extent);
-        launch.set("takes_maximum", function >= kMax).set("goes_on", goes_on);
-        launch.set("sign", function == kMin ? INT32_MIN : 0);
-        launch.set("start", function >= kMax ? -HUGE_VALF : 0.0F);
-        launch.set("divisor", function == kMean && done == points_in(inner) ? count : 1.0F);
-        planner.launch(along ? std::vector{"along", "across"} : std::vector{"across", "along"},
-                       launch);
-      });
-    });
+    const Pass whole{function,
+                     merged_axes({&kept, &result}, result.rank),
+                     merged_axes({&reduced}, result.rank),
+                     {reads ? 0 : 1},
+                     {1},
+                     function == kMean ? count : 1.0F,
+                     reads,
+                     result.dtype.bits == 16};
+    const int64_t parts = planner.on_cpu() ? 1 : whole.parts_for(planner.parallelism());
+    parts > 1 ? whole.launch_in_parts(planner, parts) : whole.launch(planner);
   }
 
   static void samples(Samples& samples) {
@@ -87,6 +60,7 @@ struct Reduce : schema::reduce::Declaration {
                   {function, int_attribute("axes", 21)});
       samples.add({dense({3, 0})}, dense({3, 1}), {function, int_attribute("axes", 2)});
     }
+    samples.add({dense({2, 20011})}, dense({2, 1}), {int_attribute("axes", 2)});
     for (const DLDataType type : {AK_F16, AK_BF16})
       samples.add({Samples::dense(type, {2, 9, 70})}, Samples::dense(type, {2, 1, 70}),
                   {int_attribute("axes", 2)});

@@ -9,22 +9,31 @@ set(large_tile ak.rate=175 tile_rows=64 tile_columns=128 tile_depth=16 thread_ro
     thread_columns=8 TUNE whole_steps=true tile_depth=8)
 set(medium_tile ak.rate=145 tile_rows=64 tile_columns=64 tile_depth=16 thread_rows=4
     thread_columns=4 TUNE whole_steps=true tile_depth=32)
+set(square_tile ak.rate=152 tile_rows=64 tile_columns=64 tile_depth=16 thread_rows=8 thread_columns=4
+    resident_blocks=3)
+set(short_tile ak.rate=125 tile_rows=32 tile_columns=128 tile_depth=16 thread_rows=8 thread_columns=4
+    resident_blocks=4 sliced=true)
+set(thin_tile ak.rate=80 tile_rows=16 tile_columns=128 tile_depth=32 thread_rows=4 thread_columns=4
+    sliced=true)
 set(mma_large ak.rate=1400 kind=mma tile_rows=128 tile_columns=128 thread_rows=64 thread_columns=64
     slots=3 TUNE thread_columns=32 slots=4)
 set(mma_huge ak.rate=1500 kind=mma tile_rows=128 tile_columns=256 thread_rows=64 thread_columns=64
     slots=3 resident_blocks=1 TUNE slots=4)
 set(mma_small ak.rate=1050 kind=mma tile_rows=64 tile_columns=64 thread_rows=32 thread_columns=32
     slots=4 TUNE slots=3,6)
+set(mma_thin ak.rate=900 kind=mma tile_rows=128 tile_columns=32 thread_rows=32 thread_columns=32
+    slots=3 resident_blocks=3)
 set(wgmma_large ak.rate=2550 kind=wgmma tile_rows=128 tile_columns=128 slots=6 bulk=true resident_blocks=1 TUNE tile_columns=256 slots=4)
 set(wgmma_large_by_threads ak.rate=2400 kind=wgmma tile_rows=128 tile_columns=128 slots=3)
 set(wgmma_wide ak.rate=2650 kind=wgmma tile_rows=128 tile_columns=192 slots=4 bulk=true resident_blocks=1)
 set(wgmma_square ak.rate=2850 kind=wgmma tile_rows=192 tile_columns=192 slots=3 bulk=true resident_blocks=1)
 set(wgmma_huge ak.rate=2800 kind=wgmma tile_rows=128 tile_columns=256 slots=3 bulk=true resident_blocks=1)
-set(wgmma_medium ak.rate=1750 kind=wgmma tile_rows=64 tile_columns=128 slots=4 TUNE bulk=true
+set(wgmma_medium ak.rate=1650 kind=wgmma tile_rows=64 tile_columns=128 slots=4 TUNE bulk=true
     slots=3,6)
 set(wgmma_small ak.rate=1400 kind=wgmma tile_rows=64 tile_columns=64 slots=6 TUNE bulk=true
     slots=4,8)
-set(wgmma_sliced sliced=true ${wgmma_medium})
+set(wgmma_sliced ak.rate=1750 kind=wgmma tile_rows=64 tile_columns=128 slots=4 sliced=true TUNE bulk=true
+    slots=3,6)
 
 # On tensor cores f32 is TF32, which can be read only along K.
 set(tensor_variants)

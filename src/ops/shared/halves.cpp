@@ -129,8 +129,7 @@ Tensor WidenedCall::narrowed(Tensor result) const {
   return result;
 }
 
-void WidenedCall::plan(Planner& planner,
-                       const std::function<void(const ak_op_call&, Planner&)>& plan) const {
+void WidenedCall::plan(Planner& planner, void (*plan)(const ak_op_call&, Planner&)) const {
   std::vector<Redirection::Place> places;
   for (int32_t i = 0; i <= inputs_; ++i) {
     places.push_back(starts_[i] < 0 ? Redirection::Place{i, 0}
@@ -139,6 +138,7 @@ void WidenedCall::plan(Planner& planner,
       plan_cast(planner, *given_.inputs[i], {i, 0}, copies_[i], places[i]);
   }
   Redirection redirected(planner.get(), nullptr, places);
+  redirected.temporary_start = 4 * end_;
   Planner inner(redirected);
   plan(widened_, inner);
   if (starts_[inputs_] >= 0)

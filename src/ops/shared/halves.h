@@ -2,8 +2,6 @@
 // on f32 copies.
 #pragma once
 
-#include <functional>
-
 #include "src/ops/shared/loops.h"
 
 namespace autokernel::ops {
@@ -24,9 +22,8 @@ class WidenedCall {
   // An f32 result has the type of a narrow first input.
   Tensor narrowed(Tensor result) const;
 
-  // Casts, then `plan`'s launches, then a cast back. The copies take the temporary's first bytes().
-  void plan(Planner& planner, const std::function<void(const ak_op_call&, Planner&)>& plan) const;
-  int64_t bytes() const { return 4 * end_; }
+  // Casts, then `plan`'s launches, then a cast back. The copies take the temporary's start.
+  void plan(Planner& planner, void (*plan)(const ak_op_call&, Planner&)) const;
 
  private:
   const ak_op_call& given_;

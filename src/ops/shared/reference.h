@@ -67,4 +67,11 @@ inline double table_entry(const ak_tensor& table, int64_t channel, double key) {
   return read_element(table, {table.shape[0] == 1 ? 0 : channel, entry});
 }
 
+// Tensor cores round a factor to the type of their 16-bit inputs: by this share, and at least by so
+// much.
+inline std::pair<double, double> factor_rounding(DLDataType type) {
+  return {type.bits == 16 ? std::ldexp(1.0, -limits_of(type).digits) : 0,
+          same_type(type, AK_F16) ? 0x1p-25 : 0};
+}
+
 }  // namespace autokernel::reference

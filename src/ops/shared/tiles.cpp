@@ -101,7 +101,9 @@ std::vector<Choice> tiled_choices(const Outline& product, const ak_kernel_list& 
     each.choice.variant = kernel.variant;
     const std::string_view reads = parameter_of(kernel, "wide").text;
     if (reads.empty()) {
-      each.time *= product.b_dense_along_k ? 1.35 : 1.08;  // With scalar loads.
+      const bool goes_across =
+          product.b_dense_along_k != (parameter_of(kernel, "b_along_k").number != 0);
+      each.time *= goes_across ? 1.35 : 1.08;  // With scalar loads.
     } else if (reads == "nx") {
       each.time += repacking(product.n);
       each.bytes += repacked(product.n);
