@@ -92,6 +92,31 @@ TEST_P(Fusions, AMatmulAndAllOfItsEpilogueAreOneKernel) {
   EXPECT_THAT(fused_kernels(), ElementsAre("gemm", "gemm"));
 }
 
+TEST_P(Fusions, OnACpuSqueezeAndExciteGatesTheWeightsOfALargeImage) {
+  for (const int64_t side : {2, 7}) {
+    const auto gates = node("sigmoid", {input({2, 6, 1, 1})});
+    const auto sums = node(
+        "conv", {node("multiply", {gates, input({2, 6, side, side})}), constant({16, 6, 1, 1})});
+    node("add", {node("multiply", {sums, constant({16, 1, 1})}), input({2, 16, side, side})});
+    const Words kernels = fused_kernels();
+    EXPECT_EQ(std::count(kernels.begin(), kernels.end(), "binary"),
+              GetParam().backend == AK_BACKEND_CPU ? 1 : 0);
+  }
+}
+
+TEST_P(Fusions, AttentionThatZeroesMaskedRowsAsOnnxExpandsItIsOneKernel) {
+  constexpr float kOut = -HUGE_VALF;
+  const auto mask =
+      node("add", {floats_in(graph_, {0, kOut, 0, kOut, kOut, kOut}, {2, 3}), input({2, 3})});
+  const auto scores = node("add", {node("matmul", {input({1, 2, 4}), input({1, 4, 3})}), mask});
+  const auto largest = node("reduce", {mask, graph_.list({-1})},
+                            {string_attribute("function", "max"), int_attribute("keep_axes", 1)});
+  const auto weights =
+      node("where", {node("equal", {largest, number(kOut)}), number(0), node("softmax", {scores})});
+  node("matmul", {weights, input({1, 3, 4})});
+  EXPECT_THAT(fused_kernels(), ElementsAre("add", "attention"));
+}
+
 TEST_P(Fusions, PartsRunOneByOneWhereTheShapesDoNotSuitTheWhole) {
   node("gelu", {node("add", {node("matmul", {input({1, 3}), constant({3, 5})}), input({4, 5})})});
   EXPECT_THAT(fused_kernels(), ElementsAre("gemm", "add", "unary"));

@@ -108,6 +108,43 @@ TEST_P(GraphMemory, DeviceTensorsMayMoveFromRunToRun) {
   }
 }
 
+TEST_P(GraphMemory, RunsThatAreOnlyEnqueuedFollowEachOther) {
+  Graph graph;
+  graph.output(graph.node("add", {graph.input("x", AK_F32, {2}), graph.number(1)}));
+  const Network network(context(), graph);
+  const Floats start{1, 2};
+  std::vector<DeviceTensor> steps;
+  steps.reserve(10);
+
+  for (int step = 0; step < 10; ++step) steps.emplace_back(context(), Tensor(start.data(), {2}));
+  Network::Hooks hooks;
+  hooks.only_enqueues = true;
+  for (int step = 1; step < 10; ++step) network.run({steps[step - 1]}, {steps[step]}, hooks);
+  EXPECT_THAT(results_of(network, {steps.back()}, hooks)[0], ElementsAre(11, 12));
+}
+
+// It fills the device, so it needs that to itself.
+TEST_P(GraphMemory, RunningOutOfItIsAnErrorThatLeavesTheCacheWhole) {
+  if (GetParam().backend != AK_BACKEND_CUDA)
+    GTEST_SKIP() << "others may give pages only when they are touched";
+  Graph graph;
+  const auto cache = graph.state("cache", AK_F32, {2}), x = graph.input("x", AK_F32, {AK_OPEN, 1});
+  const auto pairs = graph.node("matmul", {x, graph.node("transpose", {x})});
+  const auto total = graph.node("reshape", {graph.node("reduce", {pairs}), graph.list({1})});
+  graph.output(graph.node("reduce", {graph.node("write", {cache, total, graph.list({1})})}));
+  const Network network(context(), graph);
+  const Floats before{5, 6}, ones(32768, 1);
+  const DeviceTensor state(context(), Tensor(before.data(), {2}));
+  std::vector<DeviceTensor> hoard;
+  EXPECT_REFUSED(while (true) hoard.emplace_back(context(), AK_U8, Shape{1 << 30}),
+                 AK_OUT_OF_MEMORY, "OUT_OF_MEMORY");
+  EXPECT_REFUSED(results_of(network, {state, Tensor(ones.data(), {32768, 1})}), AK_OUT_OF_MEMORY,
+                 "OUT_OF_MEMORY");
+  hoard.clear();
+  EXPECT_EQ(fetched(state), before);
+  EXPECT_THAT(results_of(network, {state, Tensor(ones.data(), {3, 1})})[0], ElementsAre(14));
+}
+
 TEST_P(GraphMemory, BorrowedConstantsAreReadWhereTheyLieAndLentOnesAreLetGo) {
   const Floats ones(100, 1), twos(100, 2);
   const DeviceTensor borrowed(context(), Tensor(ones.data(), {100}));

@@ -113,7 +113,6 @@ void check_gemm(const Candidate& candidate) {
 }
 
 void check_integer(const Candidate& candidate, size_t input_zero) {
-  require_cpu(candidate);
   require_vectors(candidate, {input_zero}, 1);
   require_vectors(candidate, {input_zero + 1});
 }
@@ -135,10 +134,7 @@ void dynamic_matmul(Site& site) {
             {scaled_sums(site, {parts[0], site.in(1), parts[2], site.in(3)}, parts[1], 2, 4)});
 }
 
-void check_dynamic_matmul(const Candidate& candidate) {
-  require_cpu(candidate);
-  require_vectors(candidate, {2, 3});
-}
+void check_dynamic_matmul(const Candidate& candidate) { require_vectors(candidate, {2, 3}); }
 
 void check_matmul_to_float(const Candidate& candidate) {
   check_integer(candidate, 4);
@@ -199,10 +195,11 @@ const Rules& quantized_rules() {
       {"DequantizeLinear", 10, check_dequantize, dequantize},
       {"com.microsoft::QuantizeLinear", 1, check_quantize, quantize},
       {"com.microsoft::DequantizeLinear", 1, check_dequantize, dequantize},
-      {"DynamicQuantizeLinear", 11, require_cpu,
+      {"DynamicQuantizeLinear", 11, [](const Candidate&) {},
        [](Site& s) { s.add({"dynamic_quantize", s.inputs(), s.outputs()}); }},
       {"MatMulInteger", 10, [](const Candidate& c) { check_integer(c, 2); }, as("integer_matmul")},
-      {"ConvInteger", 10, [](const Candidate& c) { check_integer(c, 2), check_planes(c, 1); },
+      {"ConvInteger", 10,
+       [](const Candidate& c) { require_cpu(c), check_integer(c, 2), check_planes(c, 1); },
        [](Site& s) { s.give("integer_conv", s.inputs(), filter_window_of(s.node)); }},
       {"QLinearMatMul", 10, check_linear_matmul,
        [](Site& s) { give_bytes(s, s.step("matmul", {real(s, 0), real(s, 3, -1)}), 6); }},

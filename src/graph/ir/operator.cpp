@@ -47,7 +47,7 @@ const Operator& operator_named(std::string_view name) {
         attention_operators, kernel_operators,      byte_operators,      quantized_operators,
         block_operators,     decoder_operators,     cast_operators,      norm_operators,
         index_operators,     pad_operators,         recurrent_operators, fourier_operators,
-        selection_operators, band_operators}) {
+        selection_operators, band_operators,        excitation_operators}) {
     for (const Operator& op : operators()) {
       if (op.is(name)) return op;
     }

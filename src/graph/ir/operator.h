@@ -69,6 +69,7 @@ const Operators& byte_operators();
 const Operators& cast_operators();
 const Operators& decoder_operators();
 const Operators& elementwise_operators();
+const Operators& excitation_operators();
 const Operators& fourier_operators();
 const Operators& index_operators();
 const Operators& integer_operators();

@@ -157,7 +157,8 @@ void pack_weights(Program& program) {
       program.graph.values[index].data.reset();
   }
   Packer packer(program);
-  for (Node& node : program.graph.nodes) {
+  for (Node& whole : program.graph.nodes) {
+    Node& node = whole.op->is("conv of excited channels") ? whole.parts.back() : whole;
     if (has_weights(node) || is_recurrent(node))
       program.graph.naming(node.source, [&] { packer.pack(node); });
     if (has_quantized_weights(node))

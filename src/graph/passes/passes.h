@@ -14,7 +14,7 @@ void sort_nodes(Graph& graph);
 // and extents become constants and terms.
 void simplify(Program& program);
 
-// Keeps the first of the nodes that do the same, as each layer may to one mask.
+// Keeps the first of the nodes that do the same, as each layer may to one mask. Drops identities.
 void merge_repeats(Program& program);
 
 // Has matmuls and gathers read block-quantised constants as they are. On a CPU, keeps what lies
@@ -45,6 +45,9 @@ void fuse_epilogues(Program& program);
 
 // The same for matmuls and convolutions of bytes or of blocks.
 void fuse_quantized_epilogues(Program& program);
+
+// On a CPU, joins squeeze-and-excite's multiplication with the pointwise convolution after it.
+void fuse_excitations(Program& program);
 
 void fuse_chains(Program& program);
 

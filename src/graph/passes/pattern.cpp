@@ -46,6 +46,16 @@ Pattern constant(const char* name) {
   });
 }
 
+Pattern weights(const char* name) {
+  return named(name, [](Match& match, int value) {
+    const Graph& graph = match.links->graph;
+    const int writer = match.links->writers[value];
+    const Node* node = writer != kAbsent ? &graph.nodes[writer] : nullptr;
+    const bool is_cast = node != nullptr && node->op != nullptr && node->op->is("cast");
+    return graph.values[is_cast ? node->inputs[0] : value].role == Value::kConstant;
+  });
+}
+
 Pattern scalar(const char* name) { return named(name, number(NAN)); }
 
 // NaN takes any number. Exporters round their constants to six digits or more, or to the

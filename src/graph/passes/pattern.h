@@ -30,6 +30,8 @@ using Pattern = std::function<bool(Match&, int value)>;
 Pattern any(const char* name);
 Pattern named(const char* name, Pattern pattern);
 Pattern constant(const char* name);
+// A constant anywhere, or the same in another type.
+Pattern weights(const char* name);
 Pattern scalar(const char* name);
 Pattern number(double wanted);
 

@@ -52,14 +52,14 @@ Pattern over_its_rms(const Pattern& x) {
   const Pattern root = op("sqrt", {add(mean, scalar("epsilon"))});
   const Pattern normal =
       first_of({op("divide", {x, root}), mul(x, op("divide", {number(1), root}))});
-  return first_of({mul(normal, constant("scale")), normal});
+  return first_of({mul(normal, weights("scale")), normal});
 }
 
 Pattern layer_norm_pieces() {
   const Pattern x = any("x");
   const Pattern scaled =
       over_its_rms(op("subtract", {x, named("Mean", op("reduce", {x, constant("mean_axes")}))}));
-  return first_of({add(scaled, constant("bias")), scaled});
+  return first_of({add(scaled, weights("bias")), scaled});
 }
 
 Whole norm(const Match& match) {
@@ -98,8 +98,12 @@ Pattern attention_pieces(bool scales_factors, bool repeats_heads) {
       first_of({op("divide", {scores, any("divisor")}), mul(scores, any("factor")), scores});
   const Pattern softmax =
       named("Softmax", op("softmax", {first_of({add(scaled, any("mask")), scaled})}));
-  const Pattern weights = first_of(
-      {op("where", {op("is_nan", {softmax}), named("zero", number(0)), softmax}), softmax});
+  // Rows that are masked whole are zeroed, after either test.
+  const Pattern largest = named("Largest", op("reduce", {any("mask"), constant("mask_axes")}));
+  const Pattern is_empty_row =
+      first_of({op("is_nan", {softmax}), op("equal", {largest, number(-HUGE_VAL)})});
+  const Pattern weights =
+      first_of({op("where", {is_empty_row, named("zero", number(0)), softmax}), softmax});
   return op("matmul", {named("Weights", weights),
                        repeats_heads ? repeated("value", "Values") : any("value")});
 }
@@ -108,6 +112,14 @@ Whole attention(const Match& match) {
   const Graph& graph = match.links->graph;
   for (const Node* matmul : {&match.writer("Scores"), &graph.nodes[match.nodes.back()]}) {
     if (matmul->has_input(kBias) || !same_type(graph.values[matmul->inputs[kWeights]].type, AK_F32))
+      return {};
+  }
+  if (match["Largest"] != kAbsent) {
+    const Node& largest = match.writer("Largest");
+    const int masked = match.links->writers[match.writer("Softmax").inputs[0]];
+    if (largest.text("function") != "max" || largest.integer("keep_axes") == 0 ||
+        integers_in(*graph.values[match["mask_axes"]].data) != Shape{-1} ||
+        !graph.nodes[masked].op->is("add"))
       return {};
   }
   const bool repeats_heads = match["Keys"] != kAbsent;

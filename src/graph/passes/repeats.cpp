@@ -46,6 +46,13 @@ void merge_repeats(Program& program) {
     const Value& result = graph.values[node.outputs[0]];
     if (node.outputs.size() > 1 || node.definition != nullptr || is_write(node) || result.is_output)
       continue;
+    // It would hide the patterns that later passes look for.
+    if (node.op->is("identity") && !graph.values[node.inputs[0]].is_fed() &&
+        !graph.values[node.inputs[0]].is_overwritten) {
+      replacements[node.outputs[0]] = node.inputs[0];
+      node = {};
+      continue;
+    }
     const auto [first, is_new] = firsts.emplace(signature_of(graph, node), &node);
     if (is_new) continue;
     replacements[node.outputs[0]] = first->second->outputs[0];

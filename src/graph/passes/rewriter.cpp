@@ -114,10 +114,13 @@ void lower_quantized(Program& program) {
   Rewriter rewriter(program);
   ByteRules bytes(rewriter);
   const bool on_cpu = program.target.on_cpu();
+  const bool has_int8_cores = program.target.context.device().capability >= 80;
   rewriter.run([&](const Node& node) {
     return transpose_quantized_constant(rewriter, node) ||
-           (on_cpu && multiply_bytes(rewriter, node)) || read_blocks(rewriter, node) ||
-           absorb_into_quantized(rewriter, node) || (on_cpu && bytes.rewrite(node));
+           ((on_cpu || (has_int8_cores && node.op->is("matmul"))) &&
+            multiply_bytes(rewriter, node)) ||
+           read_blocks(rewriter, node) || absorb_into_quantized(rewriter, node) ||
+           (on_cpu && bytes.rewrite(node));
   });
 }
 

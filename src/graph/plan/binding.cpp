@@ -64,7 +64,9 @@ void Binding::bind(const std::vector<Tensor>& inputs) {
   schedule_.operands.resize(counts_[kOperands]);
   emitted_.resize(counts_[kEmitted]);
   plans_.keep_only(schedule_.steps);
-  schedule_.place_blocks();
+  // CUDA overlaps small kernels, unless one takes over the other's memory.
+  const bool overlaps = program_.target.context.device().backend == AK_BACKEND_CUDA;
+  schedule_.place_blocks(overlaps ? 2 << 20 : 0);
   upload_table();
   is_whole_ = true;
 }

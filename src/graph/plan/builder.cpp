@@ -38,10 +38,9 @@ void Builder::call(const Call& call) {
 void Builder::convert(const Ref& source, const Ref& destination) {
   const bool is_direct = same_type(source.dtype, AK_F32) || same_type(destination.dtype, AK_F32);
   const Ref from = is_direct ? source : as_type(source, AK_F32);
-  const char* name = destination.dtype.bits == 32           ? "f32"
-                     : same_type(destination.dtype, AK_F16) ? "f16"
-                                                            : "bf16";
-  if (!is_empty(from)) record({ak_cast_op(), {&from}, destination, {string_attribute("to", name)}});
+
+  if (!is_empty(from))
+    record({ak_cast_op(), {&from}, destination, {to_attribute(destination.dtype)}});
 }
 
 Ref Builder::as_type(const Ref& floats, DLDataType type) {

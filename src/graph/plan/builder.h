@@ -183,6 +183,11 @@ struct Site : Query {
 
 bool is_same_view(const Ref& a, const Ref& b);
 
+// For an op that is to give this type of float.
+inline ak_attribute to_attribute(DLDataType type) {
+  return string_attribute("to", type.bits == 32 ? "f32" : same_type(type, AK_F16) ? "f16" : "bf16");
+}
+
 inline ak_attribute function_attribute(const char* name) {
   return string_attribute("function", name);
 }

@@ -53,7 +53,7 @@ class Gaps {
 
 }  // namespace
 
-void Schedule::place_blocks() {
+void Schedule::place_blocks(size_t resting_bytes) {
   for (int time = 0; time < static_cast<int>(steps.size()); ++time) {
     for (int i = 0; i < steps[time].operand_count; ++i) {
       const int index = operands[steps[time].first_operand + i].block;
@@ -61,6 +61,8 @@ void Schedule::place_blocks() {
     }
   }
   Gaps gaps;
+  std::vector<const Block*> freed;
+  size_t first_resting = 0, bytes_at_rest = 0;
   for (int time = 0; time < static_cast<int>(steps.size()); ++time) {
     const Step& step = steps[time];
     const auto each_block = [&](const auto& visit) {
@@ -83,8 +85,14 @@ void Schedule::place_blocks() {
     });
     each_block([&](Block& block) {
       if (block.last_step != time) return;
-      gaps.give_back(block.offset, aligned(block.bytes));
       block.last_step = kAbsent;
+      if (block.bytes > resting_bytes) return gaps.give_back(block.offset, aligned(block.bytes));
+      freed.push_back(&block);
+      for (bytes_at_rest += aligned(block.bytes); bytes_at_rest > resting_bytes; ++first_resting) {
+        const Block& oldest = *freed[first_resting];
+        gaps.give_back(oldest.offset, aligned(oldest.bytes));
+        bytes_at_rest -= aligned(oldest.bytes);
+      }
     });
   }
   workspace_bytes = gaps.size;

@@ -40,7 +40,8 @@ struct Schedule {
   };
 
   // Gives each block of the workspace an offset, where no other is while both are in use.
-  void place_blocks();
+  // The latest `resting_bytes` that were freed are not used again yet.
+  void place_blocks(size_t resting_bytes);
 
   std::vector<Block> blocks;
   std::vector<Step> steps;

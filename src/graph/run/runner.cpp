@@ -84,12 +84,15 @@ class Ports {
   }
 
   // A fault must show before any result is copied to the host.
-  void copy_out(const Tensor& workspace, const Execution& execution, bool& may_have_written) const {
+  void copy_out(const Tensor& workspace, const Execution& execution, Request& request) const {
     const auto is_due = [](const Port& port) { return port.is_staged && port.is_written; };
     if (std::none_of(ports_.begin(), ports_.end(), is_due)) return;
-    program_.target.context.synchronize();
+    if (request.call.only_enqueues == 0 ||
+        std::any_of(ports_.begin(), ports_.end(),
+                    [&](const Port& port) { return is_due(port) && on_host(port.tensor); }))
+      program_.target.context.synchronize();
     execution.stop_if_cancelled();
-    may_have_written = true;
+    request.may_have_written = true;
     for (const Port& port : ports_) {
       if (is_due(port)) start_copy(stage_of(port, workspace), port.tensor);
     }
@@ -217,13 +220,13 @@ void Runner::run(Request& request, const Context& device) {
     ports.copy_in(*workspace);
     request.may_have_written = writes_state;
     execution.start();
-    ports.copy_out(*workspace, execution, request.may_have_written);
+    ports.copy_out(*workspace, execution, request);
   } catch (...) {
     // What is enqueued must not outlast the memory that it uses.
     ak_synchronize(context.get());
     throw;
   }
-  context.synchronize();
+  if (request.call.only_enqueues == 0) context.synchronize();
   execution.report();
 }
 

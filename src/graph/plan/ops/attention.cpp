@@ -1,6 +1,7 @@
 // Attention, as one node or recognised among its pieces.
 #include "src/graph/plan/ops/attention.h"
 
+#include "schedules/contract.h"
 #include "src/graph/plan/builder.h"
 
 namespace autokernel::graph {
@@ -28,6 +29,12 @@ std::optional<float> scale_of(const Query& query) {
   return std::isfinite(scale) ? std::optional(scale) : std::nullopt;
 }
 
+bool has_tiles(const Query& query) {
+  return query.shapes.graph().values[query.node.outputs[0]].stored &&
+         query.shapes.target().context.device().capability >= 80 &&
+         contract::suits_attention_tiles(query.shape(kQuery).back(), query.result_shape().back());
+}
+
 bool attention_suits(const Query& query) {
   const Dims &queries = query.shape(kQuery), &scores = shape_named(query, "scores");
   const Dims& weights = shape_named(query, "weights");
@@ -36,13 +43,10 @@ bool attention_suits(const Query& query) {
   if (least_rank < 2 || scores != weights || queries.count() == 0 || scores.count() == 0 ||
       !scale_of(query))
     return false;
-  const bool has_tiles = query.shapes.graph().values[query.node.outputs[0]].stored &&
-                         query.shapes.target().context.device().capability >= 80 &&
-                         queries.back() % 8 == 0 &&
-                         std::max(queries.back(), query.result_shape().back()) <= 128;
+
   const double work = static_cast<double>(scores.count()) * static_cast<double>(queries.back());
   return axis_in(query.node.integer("axis"), scores.size()) == scores.size() - 1 &&
-         (query.shapes.target().on_cpu() || work <= kMostGpuAttention || has_tiles);
+         (query.shapes.target().on_cpu() || work <= kMostGpuAttention || has_tiles(query));
 }
 
 // The keys and the values, after their reshapes. Heads that these only repeat are given once.
@@ -71,15 +75,37 @@ const Ref& result_of(const Site& site) {
   return site.result(follows_query ? order_of(query) : Order());
 }
 
+// Tensor cores read only dense rows. What is broadcast stays so.
+Ref with_dense_rows(const Site& site, const Ref& given) {
+  const int last = given.rank - 1;
+  if (!has_tiles(site) || last < 0 || given.shape[last] == 1 || given.strides[last] == 1)
+    return given;
+  Ref once = given;
+  for (int axis = 0; axis < last; ++axis) {
+    if (once.strides[axis] == 0) once.shape[axis] = std::min<int64_t>(once.shape[axis], 1);
+  }
+  return site.build.arranged(once, {}).spread(Dims(given));
+}
+
+// `call` has its attributes, and any lengths.
+void attend(const Site& site, Call call, const Ref& key, const Ref& value) {
+  std::array<Ref, kMask + 1> operands{site.input(kQuery), key, value};
+  if (site.node.has_input(kMask)) operands[kMask] = site.input(kMask);
+  for (size_t i = 0; i < (site.node.has_input(kMask) ? kMask + 1 : kMask); ++i)
+    call.operands[i] = &(operands[i] = with_dense_rows(site, operands[i]));
+  site.build.call(call);
+}
+
 void emit_pieces(Site& site) {
   auto [key, value] = keys_and_values(site, site.list(kKeyAxes) == Dims{0, 1, 3, 2});
   if (site.node.has_input(kKeyAxes)) key = key.with_axes(axes_in(site.list(kKeyAxes), key.rank));
   key = key.viewed_as(key.transposed(key.rank - 2, key.rank - 1));
-  site.build.call(
-      {ak_attention_op(),
-       {&site.input(kQuery), &key, &value, site.optional(kMask)},
-       result_of(site),
-       {float_attribute("scale", *scale_of(site)), site.node.attribute("zero_empty_rows")}});
+  attend(site,
+         {ak_attention_op(),
+          {},
+          result_of(site),
+          {float_attribute("scale", *scale_of(site)), site.node.attribute("zero_empty_rows")}},
+         key, value);
 }
 
 void check_attention(Outline& outline) {
@@ -98,8 +124,7 @@ void check_attention(Outline& outline) {
 
 void call_attention(Site& site, const Ref& key, const Ref& value) {
   Call call(ak_attention_op(),
-            {&site.input(kQuery), &key, &value, site.optional(kMask), site.optional(kLengths),
-             site.optional(kStarts)},
+            {nullptr, nullptr, nullptr, nullptr, site.optional(kLengths), site.optional(kStarts)},
             result_of(site));
   for (int i = 0; i < call.op->attribute_count; ++i) {
     ak_attribute attribute = site.node.attributes[i];
@@ -107,7 +132,7 @@ void call_attention(Site& site, const Ref& key, const Ref& value) {
       attribute.real = 1 / std::sqrt(static_cast<double>(site.shape(kQuery).back()));
     call.set(attribute);
   }
-  site.build.call(call);
+  attend(site, call, key, value);
 }
 
 void emit_repeated(Site& site) {

@@ -72,10 +72,7 @@ void emit_scatter(Site& site) {
   site.build.call({ak_scatter_rows_op(),
                    {&rows, &site.input(kPositions)},
                    result,
-                   {int_attribute("capacity", capacity),
-                    string_attribute("to", is_f16                    ? "f16"
-                                           : result.dtype.bits == 16 ? "bf16"
-                                                                     : "f32")}});
+                   {int_attribute("capacity", capacity), to_attribute(result.dtype)}});
 }
 
 }  // namespace

@@ -71,23 +71,6 @@ void check_conv(Outline& outline) {
   outline.require_rank(kBias, 1, 1);
 }
 
-void convolve_points(Builder& build, const Epilogue& epilogue, const Ref& x, const Ref& matrix,
-                     const Ref& images) {
-  const Dims shape(images);
-  const auto as_rows = [&](const Ref& pictures) {
-    return build.reshaped(pictures.with_axes(channels_last()),
-                          {shape[0], shape[2] * shape[3], pictures.shape[1]});
-  };
-  const Ref rows = as_rows(x);
-  const std::optional<Ref> residual =
-      epilogue.residual ? std::optional(as_rows(*epilogue.residual)) : std::nullopt;
-  build.fill_as(images.with_axes(channels_last()), {shape[0], shape[2] * shape[3], shape[1]},
-                [&](const Ref& result) {
-                  build.call(epilogue.call(ak_gemm_op(), rows, matrix,
-                                           residual ? &*residual : nullptr, result));
-                });
-}
-
 // Whether the node runs on gemm's kernels, which are the tuned ones.
 bool runs_as_gemm(const Query& query) {
   return is_pointwise(query.node, as_images(query.shape(kWeights))) &&
@@ -241,6 +224,23 @@ Ref as_images(const Ref& tensor) {
 Ref for_windows(const Site& site) {
   const Ref x = as_images(site.input(0));
   return x.shape[1] >= 8 && x.strides[1] != 1 ? site.build.arranged(x, channels_last()) : x;
+}
+
+void convolve_points(Builder& build, const Epilogue& epilogue, const Ref& x, const Ref& matrix,
+                     const Ref& images) {
+  const Dims shape(images);
+  const auto as_rows = [&](const Ref& pictures) {
+    return build.reshaped(pictures.with_axes(channels_last()),
+                          {shape[0], shape[2] * shape[3], pictures.shape[1]});
+  };
+  const Ref rows = as_rows(x);
+  const std::optional<Ref> residual =
+      epilogue.residual ? std::optional(as_rows(*epilogue.residual)) : std::nullopt;
+  build.fill_as(images.with_axes(channels_last()), {shape[0], shape[2] * shape[3], shape[1]},
+                [&](const Ref& result) {
+                  build.call(epilogue.call(ak_gemm_op(), rows, matrix,
+                                           residual ? &*residual : nullptr, result));
+                });
 }
 
 bool is_one_filter(const Node& node, const Dims& weights, const Target& target) {

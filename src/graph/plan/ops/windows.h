@@ -19,6 +19,10 @@ Ref as_images(const Ref& tensor);
 
 Ref for_windows(const Site& site);
 
+// Multiplies the channels at each point of `x` by `matrix`, which may differ between images.
+void convolve_points(Builder& build, const Epilogue& epilogue, const Ref& x, const Ref& matrix,
+                     const Ref& images);
+
 // Whether a conv node with such weights gives one signal, which it does from weights that are not
 // packed.
 bool is_one_filter(const Node& node, const Dims& weights, const Target& target);
