@@ -32,6 +32,22 @@ for encoding in q4_0 q8_0 q4_k_m; do
   awk "BEGIN { exit !($ours / $theirs < 1.005 && $ours / $theirs > 0.995) }"
 done
 
+echo "== The first GPU, or else OpenCL's first device"
+"$tools/llama-bench" --list-devices >"$log" 2>&1
+gpu=$(grep -om1 'AutoKernel_[A-Za-z]*[0-9]*' "$log" || echo AutoKernel_OpenCL0)
+(
+  [ "$gpu" != AutoKernel_OpenCL0 ] || export AUTOKERNEL_GGML_GPUS=opencl:0
+  short=(--model "$model" --ctx-size 64 --chunks 2)
+  wanted=$(perplexity "${short[@]}" --device none)
+  for batch in 4 64; do
+    there=$(perplexity "${short[@]}" --device "$gpu" --ubatch-size $batch)
+    expect "$gpu KV buffer size = +[0.]*[1-9]"
+    expect 'splits = 2\b'
+    echo "A perplexity of $there in batches of $batch, and $wanted in ggml"
+    awk "BEGIN { exit !($there / $wanted < 1.03 && $there / $wanted > 0.97) }"
+  done
+)
+
 echo "== The same logits for other batches, threads and levels"
 for setting in "avx2 1 2" "avx2 37 1" "avx512 200 3"; do
   read -r level batch threads <<<"$setting"
@@ -42,11 +58,16 @@ for setting in "avx2 1 2" "avx2 37 1" "avx512 200 3"; do
 done
 
 echo "== llama.cpp's own seeded model of each architecture, beside its CPU"
-# That program does not look for plug-ins.
+# That program does not look for plug-ins. PoCL runs a linker, which must not load this.
 cc -shared -fPIC -x c - -o "$temporary/load.so" \
-  <<<'void ggml_backend_load_all(void); __attribute__((constructor)) void load(void) { ggml_backend_load_all(); }'
+  <<<'void ggml_backend_load_all(void); int unsetenv(const char*);
+      __attribute__((constructor)) void load(void) { unsetenv("LD_PRELOAD"); ggml_backend_load_all(); }'
 LD_PRELOAD=$temporary/load.so "$tools/test-llama-archs" --seed 1 --backend AutoKernel >"$log" 2>&1 || true
 expect 'all [0-9]{3} test.* passed'
+# These write into tensors with ops that a GPU lacks, or that ggml left on the host.
+AUTOKERNEL_GGML_GPUS=cuda:0,opencl:0 LD_PRELOAD=$temporary/load.so "$tools/test-llama-archs" --seed 1 \
+  --backend "$gpu" --arch '^(mamba2|qwen3next|deepseek4)$' >"$log" 2>&1 || true
+expect 'all [1-9] test.* passed'
 for architecture in qwen2 qwen3 gemma gemma2 gemma3 gpt2 phi3; do
   "$tools/test-llama-archs" --seed 1 --arch "^$architecture\$" --out "$temporary" >"$log" 2>&1
   "$tools/llama-quantize" "$temporary/$architecture-dense.gguf" "$temporary/seeded.gguf" q4_k_m >"$log" 2>&1

@@ -13,7 +13,8 @@ if(version VERSION_LESS 0.9.11)
 endif()
 
 add_library(autokernel_ggml MODULE
-  buffers.cpp calls.cpp compatibility.cpp device.cpp executor.cpp rotation.cpp)
+  buffers.cpp calls.cpp compatibility.cpp devices.cpp executor.cpp gpu_calls.cpp gpu_storage.cpp
+  host_storage.cpp registry.cpp rotation.cpp round_trip.cpp)
 target_include_directories(autokernel_ggml SYSTEM PRIVATE "${ggml}/include" "${ggml}/src")
 target_include_directories(autokernel_ggml PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(autokernel_ggml PRIVATE AUTOKERNEL_GGML_VERSION="${version}")

@@ -1,15 +1,10 @@
 #include "src/adapters/ggml/buffers.h"
 
-#include <sys/mman.h>
-
-#include <atomic>
-#include <map>
-#include <mutex>
+#include "src/adapters/ggml/storage.h"
 
 namespace autokernel::ggml {
 namespace {
 
-constexpr size_t kAlignment = 256;
 constexpr int64_t kPanelRows = 16;
 
 std::atomic<uint64_t> generation{0};
@@ -32,108 +27,28 @@ Tensor blocks_at(const void* data, const ggml_tensor& matrix) {
   return blocks;
 }
 
-// Kernels stream through it, and with small pages they wait for the page tables.
-class Pages {
- public:
-  explicit Pages(size_t bytes)
-      : bytes_(bytes),
-        data_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (data_ == MAP_FAILED) fail(AK_OUT_OF_MEMORY, "no memory is left for ", bytes, " bytes");
-#ifdef MADV_HUGEPAGE
-    madvise(data_, bytes, MADV_HUGEPAGE);
-#endif
-  }
-  Pages(const Pages&) = delete;
-  Pages& operator=(const Pages&) = delete;
-  ~Pages() { munmap(data_, bytes_); }
+Tensor packed_or_not(Storage& storage, const ggml_tensor& matrix) {
+  const auto found = storage.packed.find(matrix.data);
+  return found != storage.packed.end() ? found->second : blocks_at(matrix.data, matrix);
+}
 
-  void* data() const { return data_; }
+void pack(Storage& storage, const ggml_tensor& matrix, const void* bytes) {
+  const std::lock_guard lock(storage.mutex);
+  storage.packed.erase(matrix.data);
+  ++generation;
+  storage.packed[matrix.data] = storage.pack(blocks_at(bytes, matrix), encoding_of(matrix.type),
+                                             matrix.data, packed_bytes(matrix));
+}
 
- private:
-  size_t bytes_;
-  void* data_;
-};
-
-// Each matrix is packed into the place that ggml has given it.
-class Storage {
- public:
-  explicit Storage(size_t bytes) : pages_(bytes) {}
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
-  ~Storage() { forget(); }
-
-  static Storage& of(ggml_backend_buffer_t buffer) {
-    return *static_cast<Storage*>(buffer->context);
-  }
-
-  void* base() const { return pages_.data(); }
-
-  void forget() {
-    const std::lock_guard lock(mutex_);
-    packed_.clear();
-    ++generation;
-  }
-
-  Tensor weights(const ggml_tensor& matrix) {
-    const std::lock_guard lock(mutex_);
-    const auto found = packed_.find(matrix.data);
-    return found != packed_.end() ? found->second.tensor() : blocks_at(matrix.data, matrix);
-  }
-
-  void pack(const ggml_tensor& matrix, const void* bytes) {
-    const Context& packer = context();
-    const std::lock_guard lock(mutex_);
-    packed_.erase(matrix.data);
-    ++generation;
-    place_ = matrix.data, room_ = packed_bytes(matrix);
-    packed_.emplace(matrix.data,
-                    PackedWeights(packer, ak_gguf_matmul_op(), blocks_at(bytes, matrix),
-                                  {string_attribute("encoding", encoding_of(matrix.type))}));
-    place_ = nullptr;
-  }
-
-  std::vector<char> unpacked(const ggml_tensor& matrix) {
-    std::vector<char> bytes(ggml_nbytes(&matrix));
-    gguf_unpack(context(), weights(matrix), encoding_of(matrix.type),
-                blocks_at(bytes.data(), matrix));
-    return bytes;
-  }
-
- private:
-  const Context& context() {
-    const std::lock_guard lock(mutex_);
-    if (context_) return *context_;
-    const ak_allocator allocator{
-        sizeof allocator,
-        [](void* user, size_t bytes, size_t alignment) {
-          auto& self = *static_cast<Storage*>(user);
-          if (self.place_ != nullptr && bytes == self.room_)
-            return std::exchange(self.place_, nullptr);
-          void* other = std::aligned_alloc(alignment, GGML_PAD(bytes, alignment));
-          self.others_.push_back(other);
-          return other;
-        },
-        [](void* user, void* memory) {
-          std::vector<void*>& others = static_cast<Storage*>(user)->others_;
-          const auto found = std::find(others.begin(), others.end(), memory);
-          if (found == others.end()) return;
-          std::free(memory);
-          others.erase(found);
-        },
-        this};
-    ContextOptions options(AK_BACKEND_CPU);
-    options.host_allocator = &allocator;
-    return context_.emplace(options);
-  }
-
-  Pages pages_;
-  std::mutex mutex_;
-  void* place_ = nullptr;  // Of the matrix that is being packed.
-  size_t room_ = 0;
-  std::vector<void*> others_;
-  std::optional<Context> context_;
-  std::map<const void*, PackedWeights> packed_;
-};
+std::vector<char> unpacked(Storage& storage, const ggml_tensor& matrix) {
+  const std::lock_guard lock(storage.mutex);
+  std::vector<char> stored(packed_bytes(matrix)), bytes(ggml_nbytes(&matrix));
+  Tensor weights = packed_or_not(storage, matrix);
+  storage.read(weights.data, stored.data(), stored.size());
+  weights.data = stored.data();
+  gguf_unpack(storage.host(), weights, encoding_of(matrix.type), blocks_at(bytes.data(), matrix));
+  return bytes;
+}
 
 // ggml gives these functions no way to fail.
 template <class Work>
@@ -147,30 +62,48 @@ void or_abort(Work&& work) {
 
 void write(ggml_backend_buffer_t buffer, ggml_tensor* tensor, const void* source, size_t offset,
            size_t size) {
-  if (!is_packed(*tensor))
-    return void(std::memcpy(static_cast<char*>(tensor->data) + offset, source, size));
   or_abort([&] {
+    Storage& storage = Storage::of(buffer);
+    if (!is_packed(*tensor))
+      return storage.write(static_cast<char*>(tensor->data) + offset, source, size);
     const ggml_tensor& matrix = whole_of(*tensor);
-    if (size == ggml_nbytes(&matrix)) return Storage::of(buffer).pack(matrix, source);
-    std::vector<char> bytes = Storage::of(buffer).unpacked(matrix);
+    if (size == ggml_nbytes(&matrix)) return pack(storage, matrix, source);
+    std::vector<char> bytes = unpacked(storage, matrix);
     std::memcpy(&bytes[tensor->view_offs + offset], source, size);
-    Storage::of(buffer).pack(matrix, bytes.data());
+    pack(storage, matrix, bytes.data());
   });
 }
 
 void read(ggml_backend_buffer_t buffer, const ggml_tensor* tensor, void* destination, size_t offset,
           size_t size) {
-  if (!is_packed(*tensor))
-    return void(std::memcpy(destination, static_cast<char*>(tensor->data) + offset, size));
   or_abort([&] {
-    std::memcpy(destination,
-                &Storage::of(buffer).unpacked(whole_of(*tensor))[tensor->view_offs + offset], size);
+    Storage& storage = Storage::of(buffer);
+    if (!is_packed(*tensor))
+      return storage.read(static_cast<char*>(tensor->data) + offset, destination, size);
+    std::memcpy(destination, &unpacked(storage, whole_of(*tensor))[tensor->view_offs + offset],
+                size);
+  });
+}
+
+void clear(ggml_backend_buffer_t buffer, uint8_t value) {
+  or_abort([&] {
+    Storage& storage = Storage::of(buffer);
+    const std::lock_guard lock(storage.mutex);
+    storage.packed.clear();
+    ++generation;
+    const std::vector<uint8_t> piece(std::min<size_t>(buffer->size, 1 << 20), value);
+    for (size_t done = 0; done < buffer->size; done += piece.size())
+      storage.write(static_cast<char*>(storage.base()) + done, piece.data(),
+                    std::min(piece.size(), buffer->size - done));
   });
 }
 
 ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, size_t bytes) {
   ggml_backend_buffer_i functions{};
-  functions.free_buffer = [](ggml_backend_buffer_t buffer) { delete &Storage::of(buffer); };
+  functions.free_buffer = [](ggml_backend_buffer_t buffer) {
+    ++generation;
+    delete &Storage::of(buffer);
+  };
   functions.get_base = [](ggml_backend_buffer_t buffer) { return Storage::of(buffer).base(); };
   functions.set_tensor = write;
   functions.get_tensor = read;
@@ -179,44 +112,50 @@ ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, size_t bytes) {
     or_abort(
         [&] { write(buffer, tensor, std::vector<uint8_t>(size, value).data(), offset, size); });
   };
-  functions.clear = [](ggml_backend_buffer_t buffer, uint8_t value) {
-    Storage::of(buffer).forget();
-    std::memset(Storage::of(buffer).base(), value, buffer->size);
-  };
+  functions.clear = clear;
   try {
-    return ggml_backend_buffer_init(type, functions, new Storage(bytes), bytes);
+    Device& device = Device::of(type->device);
+    return ggml_backend_buffer_init(
+        type, functions,
+        (device.is_cpu() ? host_storage(bytes) : gpu_storage(device, bytes)).release(), bytes);
   } catch (const std::exception& error) {
     complain(error.what());
     return nullptr;
   }
 }
 
-ggml_backend_buffer_type buffer_type(bool packs) {
-  ggml_backend_buffer_type type{};
-  type.device = device();
-  type.iface.alloc_buffer = allocate;
-  type.iface.get_alignment = [](ggml_backend_buffer_type_t) { return kAlignment; };
-  type.iface.is_host = [](ggml_backend_buffer_type_t own) { return own == plain_buffer_type(); };
-  type.iface.get_name = [](ggml_backend_buffer_type_t own) {
-    return own == plain_buffer_type() ? kName : "AutoKernel_Packed";
-  };
-  if (packs)
-    type.iface.get_alloc_size = [](ggml_backend_buffer_type_t, const ggml_tensor* tensor) {
-      return packed_bytes(*tensor);
-    };
-  return type;
+// Null unless the tensor lies in one of our buffers.
+ggml_backend_buffer_t own_buffer_of(const ggml_tensor& tensor) {
+  ggml_backend_buffer_t buffer = whole_of(tensor).buffer;
+  return buffer != nullptr && buffer->buft->iface.alloc_buffer == allocate ? buffer : nullptr;
 }
+
+bool packs(ggml_backend_buffer_type_t type) { return type == &Device::of(type->device).packed; }
 
 }  // namespace
 
-ggml_backend_buffer_type_t plain_buffer_type() {
-  static ggml_backend_buffer_type type = buffer_type(false);
-  return &type;
-}
-
-ggml_backend_buffer_type_t packed_buffer_type() {
-  static ggml_backend_buffer_type type = buffer_type(true);
-  return &type;
+void define_buffer_types(Device& device) {
+  ggml_backend_buffer_type& type = device.plain;
+  type.device = &device.handle;
+  type.iface.alloc_buffer = allocate;
+  type.iface.get_alignment = [](ggml_backend_buffer_type_t) { return kAlignment; };
+  type.iface.is_host = [](ggml_backend_buffer_type_t own) {
+    return Device::of(own->device).is_cpu() && !packs(own);
+  };
+  type.iface.get_name = [](ggml_backend_buffer_type_t own) {
+    const Device& owner = Device::of(own->device);
+    return (packs(own) ? owner.packed_name : owner.name).c_str();
+  };
+  // OpenCL's kernels count a tensor's offset in 32 bits.
+  if (!device.is_cpu()) {
+    type.iface.get_max_size = [](ggml_backend_buffer_type_t own) {
+      return size_t{Device::of(own->device).gpu->backend == AK_BACKEND_CUDA ? 4U : 1U} << 30;
+    };
+  }
+  device.packed = type;
+  device.packed.iface.get_alloc_size = [](ggml_backend_buffer_type_t, const ggml_tensor* tensor) {
+    return packed_bytes(*tensor);
+  };
 }
 
 const char* encoding_of(ggml_type type) {
@@ -243,14 +182,21 @@ bool fits_when_packed(const ggml_tensor& matrix) {
 }
 
 bool is_packed(const ggml_tensor& tensor) {
-  const ggml_tensor& whole = whole_of(tensor);
-  return whole.buffer != nullptr && whole.buffer->buft == packed_buffer_type() &&
-         is_packable(whole);
+  ggml_backend_buffer_t buffer = own_buffer_of(tensor);
+  return buffer != nullptr && packs(buffer->buft) && is_packable(whole_of(tensor));
+}
+
+Tensor located(const ggml_tensor& tensor, const Tensor& view) {
+  ggml_backend_buffer_t buffer = own_buffer_of(tensor);
+  return buffer != nullptr && tensor.data != nullptr ? Storage::of(buffer).located(view) : view;
 }
 
 Tensor weights_of(const ggml_tensor& matrix) {
-  return is_packed(matrix) && matrix.data != nullptr ? Storage::of(matrix.buffer).weights(matrix)
-                                                     : blocks_at(matrix.data, matrix);
+  if (!is_packed(matrix) || matrix.data == nullptr)
+    return located(matrix, blocks_at(matrix.data, matrix));
+  Storage& storage = Storage::of(matrix.buffer);
+  const std::lock_guard lock(storage.mutex);
+  return storage.located(packed_or_not(storage, matrix));
 }
 
 uint64_t weights_generation() { return generation; }

@@ -1,15 +1,11 @@
 // The plug-in's two kinds of memory.
 #pragma once
 
-#include "src/adapters/ggml/host.h"
+#include "src/adapters/ggml/devices.h"
 
 namespace autokernel::ggml {
 
-// Tensors as ggml lays them out, which its own CPU back end can use too.
-ggml_backend_buffer_type_t plain_buffer_type();
-
-// Quantised matrices, packed as they are written.
-ggml_backend_buffer_type_t packed_buffer_type();
+void define_buffer_types(Device& device);
 
 // gguf_matmul's name for a type; null if it has none.
 const char* encoding_of(ggml_type type);
@@ -24,6 +20,9 @@ bool fits_when_packed(const ggml_tensor& matrix);
 
 // Whether the tensor's bytes are not ggml's, or will not be.
 bool is_packed(const ggml_tensor& tensor);
+
+// A view at the tensor's address, as kernels take it.
+Tensor located(const ggml_tensor& tensor, const Tensor& view);
 
 // A quantised matrix as gguf_matmul takes it.
 Tensor weights_of(const ggml_tensor& matrix);

@@ -33,7 +33,7 @@ Tensor view_of(const ggml_tensor& tensor, int rank = GGML_MAX_DIMS) {
     view.shape[rank - 1 - axis] = tensor.ne[axis];
     view.strides[rank - 1 - axis] = static_cast<int64_t>(tensor.nb[axis]) / element_bytes(view);
   }
-  return view;
+  return located(tensor, view);
 }
 
 bool is_addressable(const ggml_tensor& tensor) {
@@ -188,7 +188,7 @@ Result copy(const Node& node) {
   if (!ggml_is_contiguous(&node) ||
       (node.view_src != nullptr && node.view_src == node.src[0]->view_src))
     return {};
-  const Tensor result(node.data, view_of(node).dtype, shape_of(source));
+  const Tensor result = located(node, {node.data, view_of(node).dtype, shape_of(source)});
   if (node.type == node.src[0]->type) return call_of(ak_strided_copy_op(), {source}, result);
   if (!is_f32(*node.src[0]) || node.type != GGML_TYPE_F16) return {};
   return call_of(ak_cast_op(), {source}, result, {string_attribute("to", "f16")});
@@ -291,10 +291,10 @@ Result call_for(const Node& node) {
   return call && is_valid(*call) ? call : std::nullopt;
 }
 
-bool claims(const Node& node) {
-  if (is_free(node)) return true;
-  const Result call = call_for(node);
-  return call && !(call->op == ak_gguf_matmul_op() && is_unpacked_weight(*node.src[0]));
+Result claimed_call_for(const Node& node) {
+  Result call = call_for(node);
+  return call && call->op == ak_gguf_matmul_op() && is_unpacked_weight(*node.src[0]) ? std::nullopt
+                                                                                     : call;
 }
 
 bool absorb(Call& call, const Node& node, const Node& reader) {

@@ -13,11 +13,11 @@ struct Call {
 // Whether the node only names memory.
 bool is_free(const ggml_tensor& node);
 
-// False if the node stays with ggml.
-bool claims(const ggml_tensor& node);
-
 // Empty if we have no op for it. A rotary's tables are left for the caller to add.
 std::optional<Call> call_for(const ggml_tensor& node);
+
+// The same, but also empty if the node is better left to ggml.
+std::optional<Call> claimed_call_for(const ggml_tensor& node);
 
 // Has `node`'s call do the work of its only reader too, if the result would be the same.
 bool absorb(Call& call, const ggml_tensor& node, const ggml_tensor& reader);

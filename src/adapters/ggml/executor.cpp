@@ -1,6 +1,9 @@
 #include "src/adapters/ggml/executor.h"
 
+#include <functional>
+
 #include "src/adapters/ggml/buffers.h"
+#include "src/adapters/ggml/round_trip.h"
 
 namespace autokernel::ggml {
 namespace {
@@ -62,35 +65,64 @@ bool is_wanted(const ggml_tensor& node) {
 
 }  // namespace
 
-Executor::Executor(int threads) : context_(cpu_context(threads)) {}
+Executor::Executor(Device& device, int threads)
+    : device_(&device.handle), context_(device.is_cpu() ? cpu_context(threads) : device.context()) {
+  if (!device.is_cpu()) gpu_.emplace(context_);
+}
 
 const Plan& Executor::plan_for(const Call& call) {
   return plans_.try_emplace(signature_of(call), context_, call.op, call.arguments).first->second;
 }
 
 Executor::Program Executor::translate(const ggml_cgraph& graph) {
+  const auto is_astray = [&](const ggml_tensor& node) {
+    return gpu_ && !lies_with_its_sources_on(device_, node);
+  };
   Program program;
   for (int i = 0; i < graph.n_nodes; ++i) {
     const ggml_tensor& node = *graph.nodes[i];
     if (!is_wanted(node)) continue;
     std::optional<Call> call = call_for(node);
+    if (is_astray(node) ||
+        (gpu_ && node.view_src != nullptr && !(call && runs_on(context_, *call)))) {
+      program.steps.push_back({nullptr, {}, nullptr, &node});
+      continue;
+    }
     if (!call)
       fail(AK_UNSUPPORTED, "node \"", node.name, "\" is a ", ggml_op_desc(&node),
            " that was not claimed");
     if (i + 1 < graph.n_nodes && is_wanted(*graph.nodes[i + 1]) &&
-        ggml_node_has_n_uses(&graph, i, 1) && absorb(*call, node, *graph.nodes[i + 1]))
+        !is_astray(*graph.nodes[i + 1]) && ggml_node_has_n_uses(&graph, i, 1) &&
+        absorb(*call, node, *graph.nodes[i + 1]))
       ++i;
     Rotation* fills = nullptr;
     if (node.op == GGML_OP_ROPE) {
       const auto known = std::find_if(program.rotations.begin(), program.rotations.end(),
                                       [&](const Rotation& each) { return each.serves(node); });
-      if (known == program.rotations.end()) fills = &program.rotations.emplace_back(node);
+      if (known == program.rotations.end())
+        fills = &program.rotations.emplace_back(node, gpu_ ? &context_ : nullptr);
       for (const int sines : {0, 1})
         call->arguments.inputs[1 + sines] = (fills != nullptr ? *fills : *known).table(sines != 0);
     }
-    program.steps.push_back({&plan_for(*call), call->arguments.addresses(), fills});
+    for (const Call& each : gpu_ ? gpu_->calls_for(*call, program.memory) : std::vector{*call})
+      program.steps.push_back(
+          {&plan_for(each), each.arguments.addresses(), std::exchange(fills, nullptr)});
   }
   return program;
+}
+
+void Executor::record(Program& program) const {
+  if (context_.device().backend != AK_BACKEND_CUDA ||
+      std::any_of(program.steps.begin(), program.steps.end(), std::mem_fn(&Step::round_trip)) ||
+      std::any_of(program.rotations.begin(), program.rotations.end(),
+                  std::mem_fn(&Rotation::follows_nodes)))
+    return;
+  std::vector<ak_planned_run> runs;
+  runs.reserve(program.steps.size());
+  for (const Step& step : program.steps)
+    runs.push_back(
+        {step.plan->get(), step.addresses.data(), static_cast<int32_t>(step.addresses.size())});
+  program.recorded.emplace(context_, runs);
 }
 
 bool Executor::run(const ggml_cgraph& graph, ggml_abort_callback is_cancelled, void* user) {
@@ -105,12 +137,28 @@ bool Executor::run(const ggml_cgraph& graph, ggml_abort_callback is_cancelled, v
     found = programs_.emplace(fingerprint, translate(graph)).first;
     steps_ += found->second.steps.size() + 1;
   }
-  for (const Step& step : found->second.steps) {
-    if (is_cancelled != nullptr && is_cancelled(user)) return false;
-    if (step.fills != nullptr) step.fills->fill();
-    step.plan->run(step.addresses);
+  Program& program = found->second;
+  // One that never comes again would not repay the recording.
+  if (std::exchange(program.has_run, true) && !program.recorded) record(program);
+  const auto goes_on = [&] { return is_cancelled == nullptr || !is_cancelled(user); };
+  bool finishes = !program.recorded || goes_on();
+  if (!program.recorded) {
+    finishes = std::all_of(program.steps.begin(), program.steps.end(), [&](const Step& step) {
+      if (!goes_on()) return false;
+      if (step.fills != nullptr) step.fills->fill();
+      if (step.round_trip != nullptr) {
+        run_by_round_trip(*step.round_trip);
+      } else {
+        step.plan->run(step.addresses);
+      }
+      return true;
+    });
+  } else if (finishes) {
+    for (Rotation& rotation : program.rotations) rotation.fill();
+    program.recorded->run();
   }
-  return true;
+  context_.synchronize();
+  return finishes;
 }
 
 }  // namespace autokernel::ggml

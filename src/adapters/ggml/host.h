@@ -20,6 +20,4 @@ inline void complain(const std::string& text) {
 // Empty if the ggml in this process is the one that the plug-in was built for.
 std::string incompatibility();
 
-ggml_backend_dev_t device();
-
 }  // namespace autokernel::ggml

@@ -16,13 +16,29 @@ enum : uint8_t {
   kSlowTurns
 };
 
+template <class Element>
+std::vector<Element> elements_of(const ggml_tensor* vector) {
+  std::vector<Element> elements(vector != nullptr ? ggml_nelements(vector) : 0);
+  if (!elements.empty())
+    ggml_backend_tensor_get(vector, elements.data(), 0, elements.size() * sizeof(Element));
+  return elements;
+}
+
 }  // namespace
 
-Rotation::Rotation(const ggml_tensor& node)
+Rotation::Rotation(const ggml_tensor& node, const Context* gpu)
     : node_(&node),
       tokens_(node.ne[2]),
       pairs_(node.op_params[kDimensions] / 2),
-      tables_(2 * tokens_ * pairs_) {}
+      tables_(2 * tokens_ * pairs_),
+      gpu_(gpu) {
+  if (gpu != nullptr) on_gpu_.emplace(*gpu, AK_F32, Shape{2 * tokens_, 1, pairs_});
+}
+
+bool Rotation::follows_nodes() const {
+  return node_->src[1]->op != GGML_OP_NONE ||
+         (node_->src[2] != nullptr && node_->src[2]->op != GGML_OP_NONE);
+}
 
 bool Rotation::serves(const ggml_tensor& node) const {
   return node.ne[2] == tokens_ && node.src[1] == node_->src[1] && node.src[2] == node_->src[2] &&
@@ -48,13 +64,13 @@ void Rotation::fill() {
   const double magnitude =
       real(kMagnitude) *
       (real(kExtrapolation) != 0 ? 1 - 0.1 * std::log(double{real(kFrequencyScale)}) : 1);
-  const auto* divisors =
-      node_->src[2] != nullptr ? static_cast<const float*>(node_->src[2]->data) : nullptr;
+  const auto positions = elements_of<int32_t>(node_->src[1]);
+  const auto divisors = elements_of<float>(node_->src[2]);
   float* cosine = tables_.data();
   for (int64_t token = 0; token < tokens_; ++token) {
-    auto angle = static_cast<float>(static_cast<const int32_t*>(node_->src[1]->data)[token]);
+    auto angle = static_cast<float>(positions[token]);
     for (int64_t pair = 0; pair < pairs_; ++pair, ++cosine, angle *= ratio) {
-      const float trained = divisors != nullptr ? angle / divisors[pair] : angle;
+      const float trained = divisors.empty() ? angle : angle / divisors[pair];
       const float ramp =
           (static_cast<float>(pair) - blended[0]) / std::max(0.001F, blended[1] - blended[0]);
       const float kept =
@@ -64,10 +80,12 @@ void Rotation::fill() {
       cosine[tokens_ * pairs_] = static_cast<float>(std::sin(turned) * magnitude);
     }
   }
+  if (on_gpu_) gpu_->copy({tables_.data(), shape_of(*on_gpu_)}, *on_gpu_);
 }
 
 Tensor Rotation::table(bool of_sines) const {
-  return {tables_.data() + (of_sines ? tokens_ * pairs_ : 0), {tokens_, 1, pairs_}};
+  const Tensor both = on_gpu_ ? Tensor(*on_gpu_) : Tensor(tables_.data(), {2 * tokens_, 1, pairs_});
+  return both.sliced(0, of_sines ? tokens_ : 0, tokens_);
 }
 
 }  // namespace autokernel::ggml

@@ -7,9 +7,13 @@ namespace autokernel::ggml {
 // The cosines and sines of a ROPE node. All layers mostly have the same.
 class Rotation {
  public:
-  explicit Rotation(const ggml_tensor& node);
+  // The tables are on the `gpu`, unless that is null.
+  Rotation(const ggml_tensor& node, const Context* gpu);
 
   bool serves(const ggml_tensor& node) const;
+
+  // Whether the graph's own nodes compute the positions or the factors.
+  bool follows_nodes() const;
 
   // From the positions as they are now.
   void fill();
@@ -21,6 +25,8 @@ class Rotation {
   const ggml_tensor* node_;
   int64_t tokens_, pairs_;
   std::vector<float> tables_;
+  const Context* gpu_;
+  std::optional<DeviceTensor> on_gpu_;
 };
 
 }  // namespace autokernel::ggml
