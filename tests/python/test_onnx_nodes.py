@@ -23,7 +23,7 @@ PROMISED = """
     Round Mod ReduceMin ReduceProd ReduceL1 ReduceL2 ArgMax ArgMin TopK CumSum Trilu OneHot GatherND
     GatherElements ScatterND ScatterElements NonZero NonMaxSuppression
 """
-# The same on a CPU, for the cases whose integers are bytes or sums.
+# The same for the cases whose integers are bytes or sums. A GPU leaves ConvInteger.
 QUANTIZED = """
     QuantizeLinear DequantizeLinear DynamicQuantizeLinear QLinearConv QLinearMatMul MatMulInteger
     ConvInteger
@@ -103,7 +103,9 @@ def must_be_claimed(model, backend):
     node, types = model.graph.node[0], types_of(model)
     if len(model.graph.node) == 1 and node.op_type in QUANTIZED.split():
         wider = {TensorProto.INT16, TensorProto.UINT16}
-        return backend.startswith("cpu") and set(types) <= WHOLE_BYTES - wider
+        return (backend.startswith("cpu") or node.op_type != "ConvInteger") and set(
+            types
+        ) <= WHOLE_BYTES - wider
     data = types[1:] if node.op_type == "Where" else types if node.op_type == "Cast" else types[:1]
     is_f32 = TensorProto.FLOAT in data and set(types) <= WHOLE_BYTES
     is_promised = len(model.graph.node) == 1 and node.op_type in PROMISED.split()
@@ -216,8 +218,4 @@ def test_claimed_cases_pass_and_promised_ones_are_claimed(backend, constants, ca
     with capsys.disabled():
         print(f"\nONNX's node tests on {backend}: {dict(sorted(counts.items()))}")
     assert not problems, "\n".join(problems)
-    # A GPU leaves the ops that give sums of bytes.
-    assert (
-        counts["of those, whole"]
-        >= (0.9 if backend.startswith("cpu") else 0.89) * counts["theirs passes"]
-    )
+    assert counts["of those, whole"] >= 0.9 * counts["theirs passes"]

@@ -92,7 +92,7 @@ def test_a_network_stays_in_bytes_and_is_as_near_to_f32_as_onnx_runtimes(
         assert "quantized_binary" not in kernels, "a residual was not fused"
 
 
-def test_a_gpu_runs_the_qdq_form_in_f32(backend, random):
+def test_a_gpu_with_no_tensor_cores_runs_the_qdq_form_in_f32(backend, random):
     add = Writer()
     x = add("DequantizeLinear", add("QuantizeLinear", "x", 0.05, np.int8(3)), 0.05, np.int8(3))
     weights = add("DequantizeLinear", random.integers(-99, 99, (20, 9), np.int8), floats(random, 9))
@@ -100,11 +100,11 @@ def test_a_gpu_runs_the_qdq_form_in_f32(backend, random):
     model = add.model(feeds, [add("MatMul", x, weights)])
     ours = Ours(model, backend)
     assert error_of(ours.run(feeds)[0], theirs(model, optimise=False).run(None, feeds)[0]) < 1e-5
-    assert ("quantized_matmul" if ours.backend == "cpu" else "gemm") in names_of(ours.kernels())
+    assert ("quantized_matmul" if ours.backend != "opencl" else "gemm") in names_of(ours.kernels())
 
 
 @pytest.mark.parametrize("weights_type", [np.int8, np.uint8])
-def test_dynamic_int8_is_one_kernel_after_quantising(random, weights_type):
+def test_dynamic_int8_is_one_kernel_after_quantising(backend, random, weights_type):
     add = Writer()
     whole, scale, zero = add("DynamicQuantizeLinear", "x", outputs=3)
     # Larger weights would saturate ONNX Runtime's sums on a processor without VNNI.
@@ -115,7 +115,7 @@ def test_dynamic_int8_is_one_kernel_after_quantising(random, weights_type):
     x = add("Gelu", add("Add", x, "r"))
     feeds = {"x": floats(random, 2, 7, 40), "r": floats(random, 2, 7, 24)}
     model = add.model(feeds, [x])
-    ours, reference = Ours(model, "cpu"), theirs(model, optimise=False)
+    ours, reference = Ours(model, backend), theirs(model, optimise=False)
     assert error_of(ours.run(feeds)[0], reference.run(None, feeds)[0]) < 1e-5
     assert [each.split(".")[0] for each in ours.kernels()] == [
         "dynamic_quantize",

@@ -237,6 +237,26 @@ def test_block_quantised_layers_join_the_network(torch, device, check, dtype, to
     assert any(each.startswith(kernels) for each in report.kernels)
 
 
+def test_a_linear_layer_on_flattened_rows_fuses_its_residual(torch, device, check):
+    layer = torch.nn.Linear(16, 16, device=device)
+    weights = torch.nn.Parameter(layer.weight.T.contiguous())
+
+    def function(x):
+        return x + torch.addmm(layer.bias, x.view(6, 16), weights).view(2, 3, 16)
+
+    report = check(compiled(torch, function), function, torch.randn(2, 3, 16, device=device))
+    assert device == "cpu" or {each.split(".")[0] for each in report.kernels} == {"gemm"}
+
+
+def test_attention_stays_on_tensor_cores_with_a_permuted_mask(torch, cuda, check):
+    def function(x, bias):
+        return torch.nn.functional.scaled_dot_product_attention(x, x, x, bias.permute(2, 0, 1))
+
+    inputs = (torch.randn(shape, device=cuda).half() for shape in [(2, 3, 49, 32), (49, 49, 3)])
+    report = check(compiled(torch, function), function, *inputs, tolerance=1e-2)
+    assert any(each.startswith("attention.f16") for each in report.kernels)
+
+
 def test_a_matrix_of_weights_may_be_read_in_several_ways(torch, device, check):
     class Tied(torch.nn.Embedding):
         def forward(self, tokens):

@@ -52,9 +52,10 @@ Network compile(const Graph& graph, const Context& context, const std::optional<
 using Outcome = std::pair<std::string, std::vector<NodeReport>>;
 
 Outcome run_tensors(const Network& network, const std::vector<Tensor>& inputs,
-                    const std::vector<Tensor>& outputs, bool profiles) {
+                    const std::vector<Tensor>& outputs, bool profiles, bool only_enqueues) {
   std::vector<NodeReport> nodes;
   Network::Hooks hooks;
+  hooks.only_enqueues = only_enqueues;
   if (profiles) {
     hooks.report = [&](const ak_node_report& ran) {
       nodes.emplace_back(ran.name, ran.where, ran.kernels, ran.seconds, ran.fused_into);
@@ -66,7 +67,7 @@ Outcome run_tensors(const Network& network, const std::vector<Tensor>& inputs,
 
 Outcome run(const Network& network, const std::vector<Array>& inputs,
             const std::vector<Array>& outputs, bool profiles) {
-  return run_tensors(network, tensors_of(inputs), tensors_of(outputs), profiles);
+  return run_tensors(network, tensors_of(inputs), tensors_of(outputs), profiles, false);
 }
 
 // No stride may be negative.
@@ -86,7 +87,8 @@ class Layouts {
     for (const Tensor& input : inputs_) spans_.push_back(bytes_spanned(input));
   }
 
-  // Null, with nothing run, if an input that is written overlaps another.
+  // A device's work is only enqueued. Null, with nothing run, if an input that is written overlaps
+  // another.
   std::optional<Outcome> run(const Network& network, const std::vector<uintptr_t>& addresses,
                              bool profiles) const {
     if (addresses.size() != inputs_.size() + outputs_.size())
@@ -103,7 +105,7 @@ class Layouts {
     for (std::vector<Tensor>* tensors : {&inputs, &outputs}) {
       for (Tensor& tensor : *tensors) tensor.data = reinterpret_cast<void*>(*address++);
     }
-    return run_tensors(network, inputs, outputs, profiles);
+    return run_tensors(network, inputs, outputs, profiles, true);
   }
 
  private:

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from .values import Slot
 # Their results may be the memory of their first inputs.
 _VIEWS = ("reshape", "squeeze", "unsqueeze", "transpose", "broadcast", "slice", "unfold")
 _MAY_ALIAS = (*_VIEWS, "cast", "gather")
+# The graph packs or merges their constants.
+_FOLDING = ("conv", "batch_norm", "lstm", "gru", "rnn")
 
 
 class Input(NamedTuple):
@@ -62,6 +65,41 @@ class Blueprint:
             if self.nodes[name].op == "transpose"
             if self.literals[self.nodes[name].inputs[1]].data == [1, 0]
         ]
+
+    @functools.cached_property
+    def _constants(self) -> set[str]:
+        """What follows from weights and literals alone."""
+        names = {each.name for each in self.inputs if each.is_weight} | self.literals.keys()
+        for name, node in self.nodes.items():
+            if all(value in names for value in node.inputs if value):
+                names.add(name)
+        return names
+
+    @functools.cached_property
+    def checks_indices(self) -> bool:
+        return any(
+            ("gather" in node.op or "scatter" in node.op)
+            and node.inputs[2 if node.op == "scatter_rows" else 1] not in self.literals
+            for node in self.nodes.values()
+        )
+
+    def gains_from_copy(self, weight: Input, packs_matrices: bool) -> bool:
+        """The graph folds and packs only copies, and each call must check what was copied."""
+        if self.is_matrix(weight):
+            return packs_matrices
+        return (
+            self.device.type != "cuda"
+            or math.prod(weight.shape) == 1
+            or self._is_folded(weight.name)
+        )
+
+    def _is_folded(self, value: str) -> bool:
+        return any(
+            self.nodes[name].op not in (*_VIEWS, "cast") or self._is_folded(name)
+            if name in self._constants
+            else self.nodes[name].op in _FOLDING
+            for name in self._readers[value]
+        )
 
     def is_matrix(self, weight: Input) -> bool:
         """Of linear layers and embeddings, which read it well where it lies."""

@@ -46,7 +46,7 @@ class Network:
         options: Options,
     ):
         """It reads the `constants` among the arguments where they lie, and must not outlive them."""
-        self._blueprint = blueprint
+        self._blueprint, self._context = blueprint, context
         fed = [each for each in blueprint.inputs if each.name not in constants]
         self._fed = [each.position for each in fed]
         self._varying = [each.position for each in fed if not each.has_one_layout]
@@ -77,7 +77,10 @@ class Network:
         _networks[context].add(self)
 
     def run(self, arguments: Sequence[Any], kernels: set[str] | None) -> list[torch.Tensor]:
-        """Adds the kernels that ran to any set. If it declines, it has written nothing."""
+        """Adds the kernels that ran to any set. If it declines, it has written nothing.
+
+        CUDA's work is only enqueued, unless a bad index has to be reported.
+        """
         tensors = [arguments[position] for position in self._fed]
         sizes = [arguments[position] for position in self._sizes]
         key = (*sizes, *[(arguments[i].shape, arguments[i].stride()) for i in self._varying])
@@ -92,6 +95,8 @@ class Network:
         addresses += [addresses[index] for index in self._rewritten]
         try:
             outcome = launch.layouts.run(self._network, addresses, kernels is not None)
+            if self._blueprint.checks_indices:
+                self._context.synchronize()
         except (ValueError, MemoryError) as error:
             if self._written:
                 raise
@@ -141,8 +146,7 @@ def _add_weights(
         tensor = arguments[weight.position].detach()
         # A linear layer's weights are given already transposed, so that they are still a constant.
         transposes = blueprint.transposes_of(weight.name)
-        # The graph folds and packs only what is on the host.
-        is_copied = tensor.is_cuda and (options.pack_matrices or not blueprint.is_matrix(weight))
+        is_copied = tensor.is_cuda and blueprint.gains_from_copy(weight, options.pack_matrices)
         tensor = tensor.cpu() if is_copied else tensor
         for name, view in [(weight.name, tensor), *((name, tensor.t()) for name in transposes)]:
             graph.constant(name, memory_of(view), _LENT if is_copied else _BORROWED)

@@ -87,7 +87,7 @@ class Runner:
         self._read_in_place = {
             each.name
             for each in weights
-            if not options.pack_matrices and self._blueprint.is_matrix(each)
+            if not self._blueprint.gains_from_copy(each, options.pack_matrices)
         }
         # On the host, the graph would pack any constant.
         self._weights = {
@@ -126,9 +126,9 @@ class Runner:
         self, arguments: Sequence[Any], kernels: set[str] | None
     ) -> tuple[Network, list[torch.Tensor]]:
         if self._on_cuda and torch.cuda.is_current_stream_capturing():
-            raise Declined("a CUDA graph is being captured, and a run waits for its stream")
+            raise Declined("a CUDA graph is being captured, and a run may wait for its stream")
         context = context_of(self._blueprint.device)
-        weights = [arguments[position] for position in self._weights.values()]
+        weights = [*map(arguments.__getitem__, self._weights.values())]
         key = (context, *map(id, weights))
         build = self._builds.get(key)
         if build is None:
@@ -138,7 +138,7 @@ class Runner:
         if build.snapshot.lies_at(weights):
             contents = build.snapshot.contents
             contents.start_comparing()
-            # A run that can be repeated need not wait for the device's answer.
+            # A run that can be repeated goes ahead, while the device compares.
             early = build.run(arguments, kernels) if self._may_run_early else None
             if not contents.differs():
                 return early or build.run(arguments, kernels)

@@ -39,7 +39,7 @@ class _HostContents:
 
 
 class _CudaContents:
-    """Compares the weights with copies. One CUDA graph spares the host a launch for each."""
+    """Compares the weights with copies. One CUDA graph does it, beside the work enqueued since the start."""
 
     def __init__(self, weights: Sequence[torch.Tensor]):
         self._words = [*map(_words_of, weights)]
@@ -55,21 +55,33 @@ class _CudaContents:
             pairs.append((parts, copy := torch.cat(parts)))
             self._copies.update(zip(indices, copy.split([*map(len, parts)]), strict=True))
         self._stream = torch.cuda.current_stream(weights[0].device)
+        self._own_stream, self._earlier_work = (
+            torch.cuda.Stream(weights[0].device),
+            torch.cuda.Event(),
+        )
         self._verdict = torch.zeros((), dtype=torch.bool, device="cpu", pin_memory=True)
         self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.stream(torch.cuda.Stream(weights[0].device)):
+        with torch.cuda.stream(self._own_stream):
             self._graph.capture_begin(capture_error_mode="thread_local")
             try:
-                verdicts = [(torch.cat(parts) != copy).any() for parts, copy in pairs]
-                self._verdict.copy_(torch.stack(verdicts).any(), non_blocking=True)
+                sizes = [len(copy) for _, copy in pairs]
+                unequal = torch.empty(sum(sizes), dtype=torch.bool, device=weights[0].device)
+                for (parts, copy), flags in zip(pairs, unequal.split(sizes), strict=True):
+                    joined = torch.empty_like(copy)  # This is several times as fast as `cat`.
+                    torch._foreach_copy_(joined.split([*map(len, parts)]), parts)
+                    torch.ne(joined, copy, out=flags)
+                self._verdict.copy_(unequal.any(), non_blocking=True)
             finally:
                 self._graph.capture_end()
 
     def start_comparing(self) -> None:
-        self._graph.replay()
+        self._earlier_work.record(self._stream)
 
     def differs(self) -> bool:
-        self._stream.synchronize()
+        with torch.cuda.stream(self._own_stream):
+            self._earlier_work.wait(self._own_stream)
+            self._graph.replay()
+        self._own_stream.synchronize()
         return bool(self._verdict)
 
     def has_changed(self, index: int) -> bool:
