@@ -202,7 +202,7 @@ add_gtest(graph_tests LIBRARIES test_support user_ops SOURCES
 # These replace the drivers for their whole process.
 add_gtest(runtime_tests LIBRARIES test_support user_ops NEEDS fake_cuda fake_opencl SOURCES
   runtime/binary_cache_test.cpp runtime/cpu_test.cpp runtime/fallback_test.cpp runtime/hosting_test.cpp
-  runtime/early_start_test.cpp runtime/tuning_test.cpp)
+  runtime/dependencies_test.cpp runtime/generations_test.cpp runtime/early_start_test.cpp runtime/tuning_test.cpp)
 target_include_directories(runtime_tests PRIVATE
   $<TARGET_PROPERTY:autokernel_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(runtime_tests PRIVATE ${fake_paths})

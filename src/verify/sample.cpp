@@ -28,7 +28,7 @@ void fill_randomly(const Tensor& flat, int64_t valid_indices, std::mt19937& rand
 Extents index_extents(const ak_op& op, const ak_arguments& outline) {
   struct Survey : ak_planner {
     Extents extents;
-  } survey{{AK_BACKEND_CPU, 1, 0, 0, {}, nullptr, nullptr, 0}, {}};
+  } survey{{AK_BACKEND_CPU, 1, 0, 0, {}, nullptr, nullptr, 0, 0}, {}};
   survey.try_launch = [](ak_planner*, const ak_launch*) { return 1; };
   survey.require_indices = [](ak_planner* planner, int32_t operand, int64_t extent) {
     static_cast<Survey*>(planner)->extents[operand] = extent;

@@ -8,6 +8,7 @@ if [ ! -x "$ptxas" ]; then
   [[ ,${AUTOKERNEL_TEST_REQUIRE:-}, == *,ptxas,* ]] && exit 1
   exit 77
 fi
+mapfile -t newest < <("$ptxas" --help | grep -om1 sm_120 | head -n 1)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 for file in "$@"; do
@@ -17,7 +18,11 @@ for file in "$@"; do
   target=$(sed -n 's/^\.target \(sm_[0-9a]*\).*/\1/p' "$file")
   # CUDA 13 reads the PTX of older GPUs, but has dropped their machine code.
   [[ $target == sm_[56]* ]] && target=sm_75
-  "$ptxas" --gpu-name "$target" --opt-level "$level" "$file" --output-file "$work/kernel" ||
-    { echo "ptxas cannot assemble $file" && exit 1; }
+  targets=("$target")
+  [[ $level == 0 || $target == *a ]] || targets+=("${newest[@]}")
+  for target in "${targets[@]}"; do
+    "$ptxas" --gpu-name "$target" --opt-level "$level" "$file" --output-file "$work/kernel" ||
+      { echo "ptxas cannot assemble $file for $target" && exit 1; }
+  done
 done
 echo "Assembled $# kernels"
