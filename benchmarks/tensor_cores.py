@@ -1,4 +1,4 @@
-"""Attention, gemm and block_matmul on CUDA, beside PyTorch's kernels, with both in CUDA graphs."""
+"""Attention, gemm and quantised matmuls on CUDA, beside PyTorch's kernels, with both in CUDA graphs."""
 
 import itertools
 import re
@@ -59,6 +59,16 @@ def gemm(m: int, n: int, k: int, dtype: torch.dtype) -> Contenders:
     }
 
 
+def int8(m: int, n: int, k: int) -> Contenders:
+    a, weights = (
+        torch.randint(-128, 128, (rows, k), device="cuda", dtype=torch.int8) for rows in (m, n)
+    )
+    return {
+        "ours": [partial(ops.quantized_matmul, a, weights.T, to="i32")] * CALLS,
+        "cuBLAS": [partial(torch._int_mm, a, weights.T)] * CALLS,
+    }
+
+
 def block_matmul(m: int, n: int, k: int, bits: int) -> Contenders:
     a = random(m, k)
     contenders: Contenders = {"ours": [], "cuBLAS f16": []}
@@ -86,6 +96,9 @@ def cases() -> Iterator[tuple[str, str, Callable[[], Contenders]]]:
         )
     for (kind, dtype), (m, n, k) in itertools.product(TYPES.items(), GEMMS):
         yield f"linear {kind}", f"{m}x{n}x{k}", partial(gemm, m, n, k, dtype)
+    # The peer takes no others.
+    for m, n, k in (each for each in GEMMS if each[0] > 16 and each[1] % 8 == each[2] % 8 == 0):
+        yield "linear int8", f"{m}x{n}x{k}", partial(int8, m, n, k)
     for bits, m in itertools.product((4, 8), (1, 16, 512)):
         for n, k in (4096, 4096), (14336, 4096), (4096, 14336):
             yield f"{bits}-bit, m = {m}", f"{n}x{k}", partial(block_matmul, m, n, k, bits)
@@ -115,7 +128,7 @@ def main() -> None:
             continue
         contenders = make()
         ours, *others = (calls[0]() for calls in contenders.values())
-        allowed = max(4 * torch.finfo(ours.dtype).eps, 1e-5)
+        allowed = max(4 * torch.finfo(ours.dtype).eps, 1e-5) if ours.is_floating_point() else 0
         if all(difference(ours, theirs) <= allowed for theirs in others):
             results.hold(group, name, {who: replayed(calls) for who, calls in contenders.items()})
         else:
