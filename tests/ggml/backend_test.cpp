@@ -167,7 +167,7 @@ TEST_P(GgmlBackend, StopsWhenTheHostAsks) {
 // As when llama.cpp shifts its context, or has a quantised cache. Its scheduler would abort.
 TEST_P(GgmlBackend, HasACacheWrittenByOpsThatItLacks) {
   const ggml_backend_ptr cpu(ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, nullptr));
-  const std::vector<float> rows = numbers(64 * 2);
+  const std::vector<float> rows = numbers(128);
   const auto bytes_after = [&](std::vector<ggml_backend_t> backends) {
     const ggml_context_ptr lasting = new_context(), context = new_context();
     ggml_tensor* keys = ggml_new_tensor_3d(lasting.get(), GGML_TYPE_F16, 64, 1, 4);
