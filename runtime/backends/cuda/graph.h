@@ -4,7 +4,7 @@
 
 namespace autokernel::runtime::cuda {
 
-// A graph of what `enqueue` launches, which replays on `stream`.
+// A graph of what `work` launches, which replays on `stream`.
 std::unique_ptr<Recording> record_graph(const std::shared_ptr<DriverContext>& context,
                                         Handle stream, const Branches& work);
 

@@ -125,6 +125,26 @@ void Executor::record(Program& program) const {
   program.recorded.emplace(context_, runs);
 }
 
+bool Executor::Program::enqueue(ggml_abort_callback is_cancelled, void* user) {
+  const auto must_stop = [&] { return is_cancelled != nullptr && is_cancelled(user); };
+  if (recorded) {
+    if (must_stop()) return false;
+    for (Rotation& rotation : rotations) rotation.fill();
+    recorded->run();
+    return true;
+  }
+  for (const Step& step : steps) {
+    if (must_stop()) return false;
+    if (step.fills != nullptr) step.fills->fill();
+    if (step.round_trip != nullptr) {
+      run_by_round_trip(*step.round_trip);
+    } else {
+      step.plan->run(step.addresses);
+    }
+  }
+  return true;
+}
+
 bool Executor::run(const ggml_cgraph& graph, ggml_abort_callback is_cancelled, void* user) {
   const uint64_t fingerprint = fingerprint_of(graph);
   auto found = programs_.find(fingerprint);
@@ -140,23 +160,7 @@ bool Executor::run(const ggml_cgraph& graph, ggml_abort_callback is_cancelled, v
   Program& program = found->second;
   // One that never comes again would not repay the recording.
   if (std::exchange(program.has_run, true) && !program.recorded) record(program);
-  const auto goes_on = [&] { return is_cancelled == nullptr || !is_cancelled(user); };
-  bool finishes = !program.recorded || goes_on();
-  if (!program.recorded) {
-    finishes = std::all_of(program.steps.begin(), program.steps.end(), [&](const Step& step) {
-      if (!goes_on()) return false;
-      if (step.fills != nullptr) step.fills->fill();
-      if (step.round_trip != nullptr) {
-        run_by_round_trip(*step.round_trip);
-      } else {
-        step.plan->run(step.addresses);
-      }
-      return true;
-    });
-  } else if (finishes) {
-    for (Rotation& rotation : program.rotations) rotation.fill();
-    program.recorded->run();
-  }
+  const bool finishes = program.enqueue(is_cancelled, user);
   context_.synchronize();
   return finishes;
 }

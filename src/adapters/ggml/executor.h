@@ -27,6 +27,9 @@ class Executor {
   };
 
   struct Program {
+    // False if it was cancelled.
+    bool enqueue(ggml_abort_callback is_cancelled, void* user);
+
     std::vector<Step> steps;
     std::list<Rotation> rotations;
     GpuCalls::Memory memory;

@@ -138,9 +138,7 @@ struct AnyBlockMatmul : WithHalves<BlockMatmul, 0, true> {
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
-    if (!is_narrow(call)) return BlockMatmul::plan(call, planner);
-    if (plan_in_halves(call, kInputs, planner, BlockMatmul::plan, true)) return;
-    WidenedCall(call, kInputs).plan(planner, BlockMatmul::plan);
+    is_narrow(call) ? WithHalves::plan(call, planner) : BlockMatmul::plan(call, planner);
   }
 
   static void samples(Samples& samples) {
