@@ -20,17 +20,18 @@ function(add_steps group)
 endfunction()
 
 add_steps(common default.cpp elements.cpp elementwise.cpp funcs.cpp layouts.cpp tiling.cpp
-  passes/branches.cpp passes/dense_vectors.cpp passes/ir.cpp passes/long_sums.cpp passes/registers.cpp)
+  passes/branches.cpp passes/dense_vectors.cpp passes/ir.cpp passes/long_sums.cpp passes/registers.cpp
+  passes/tile_versions.cpp)
 add_steps(for_cpu elementwise_cpu.cpp
   passes/block_tiles.cpp passes/byte_permutes.cpp passes/byte_triples.cpp passes/dot_products.cpp passes/dot_tiles.cpp passes/word_dots.cpp
   passes/parallel_loops.cpp passes/prefetch.cpp passes/row_starts.cpp
-  passes/shared_offsets.cpp passes/stack_slots.cpp passes/tile_versions.cpp passes/transposes.cpp
+  passes/shared_offsets.cpp passes/stack_slots.cpp passes/transposes.cpp
   passes/trimmed_loops.cpp)
 add_steps(for_gpu elementwise_gpu.cpp
   passes/async_staging.cpp passes/block_order.cpp passes/bulk_staging.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp passes/matrix_ptx.cpp
-  passes/ptx_repairs.cpp passes/ring.cpp passes/block_steps.cpp passes/boxes.cpp passes/feedback.cpp passes/fragments.cpp passes/line_prefetch.cpp
-  passes/persistent_blocks.cpp passes/ptx_math.cpp passes/reciprocals.cpp passes/thread_indices.cpp)
+  passes/ptx_repairs.cpp passes/ring.cpp passes/block_steps.cpp passes/boxes.cpp passes/channels.cpp passes/feedback.cpp passes/fragments.cpp passes/line_prefetch.cpp
+  passes/persistent_blocks.cpp passes/private_slots.cpp passes/ptx_math.cpp passes/reciprocals.cpp passes/thread_indices.cpp)
 file(GLOB default CONFIGURE_DEPENDS default/*.cpp)
 foreach(kind IN ITEMS cpu gpu)
   file(GLOB of_kind default/*_${kind}.cpp)

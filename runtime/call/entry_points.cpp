@@ -25,9 +25,9 @@ int ak1_parallel_for(KernelHost* host, Task task, int first, int count, uint8_t*
 }
 
 // Sets map `index`, and drops those after it. A null buffer drops that one too.
-int ak1_tile_map(KernelHost* host, int index, const KernelBuffer* buffer, int dense_axis,
-                 int rows) {
-  host->maps[index] = {buffer, dense_axis, rows};
+int ak1_tile_map(KernelHost* host, int index, const KernelBuffer* buffer, int dense_axis, int rows,
+                 int row_bytes) {
+  host->maps[index] = {buffer, dense_axis, rows, row_bytes};
   host->map_count = buffer != nullptr ? index + 1 : index;
   if (buffer == nullptr) return 0;
   // The engine walks only forwards, through rows that do not overlap.

@@ -31,15 +31,16 @@ struct KernelBuffer {
 // What a kernel returns when its arguments break one of the generator's constraints.
 constexpr int kKernelRefused = -1;
 
-// How CUDA's copy engine reads a buffer of rank 4: in boxes of `rows` runs of 128 bytes, which lie
-// along `dense_axis`, 0 or 1.
+// How CUDA's copy engine reads a buffer of rank 4: in boxes of `rows` runs of 64 or 128 bytes,
+// which lie along `dense_axis`, 0 or 1.
 struct TileMap {
   const KernelBuffer* buffer;
   int32_t dense_axis;
   int32_t rows;
+  int32_t row_bytes;
 };
 
-constexpr int kMostTileMaps = 4;
+constexpr int kMostTileMaps = 6;
 
 struct GpuLaunch {
   const char* function;

@@ -84,6 +84,10 @@ class MatrixTiles final : public GemmSchedule {
     if (bulk_) {
       staging.box_rows = {left_.operand.dense_along_k ? tile_.rows : depth_,
                           right_.operand.dense_along_k ? tile_.columns : depth_};
+      // They only reach sums that are past the ends of C.
+      for (const Staged* each : {&left_, &right_}) {
+        if (each->operand.dense_along_k) staging.unpadded.push_back(each->func.name());
+      }
     }
     staging.resident_blocks = tuning_.resident_blocks;
     staging.are_cached = tuning_.cached;

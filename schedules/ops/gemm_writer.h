@@ -22,11 +22,13 @@ class TileWriter {
   // The passes that come before those of the product, whose steps are `loop`.
   void prepare(const Halide::Pipeline& pipeline, const std::string& loop) const;
 
-  BoxedOutput output() const { return {rounded_.name(), residual_.name(), has_residual_}; }
+  BoxedOutput output() const {
+    return {rounded_.name(), panel_.name(), residual_.name(), has_residual_, row_bytes_};
+  }
 
  private:
   MatrixTile tile_;
-  int width_;  // Of a panel.
+  int row_bytes_, width_;  // Of a panel.
   Halide::Expr has_residual_, has_bias_, element_;
   Halide::Var x_{"panel_column"}, y_{"tile_row"}, panel_{"output_panel"};
   Halide::Func residual_{"residual_tile"}, sums_{"panel_sums"}, finishing_{"finishing"},

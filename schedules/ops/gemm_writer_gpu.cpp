@@ -10,7 +10,8 @@ using Halide::Var;
 
 TileWriter::TileWriter(const Finishing& how, const MatrixTile& tile, const Element& element)
     : tile_(tile),
-      width_(128 / element.type.bytes()),
+      row_bytes_(tile.columns * element.type.bytes() % 128 == 0 ? 128 : 64),
+      width_(row_bytes_ / element.type.bytes()),
       has_residual_(how.has_residual),
       has_bias_(how.has_bias) {
   const std::vector<Var> of_c = how.product.args();

@@ -9,11 +9,14 @@ struct BoxedOutput {
   // (element, row, panel), computed for the block in MemoryType::Register, of which each warp
   // stores 16 rows. The output is its element_for().
   std::string func{};
+  std::string panel{};  // If given, its loop: each panel leaves while the next is worked out.
 
   // If given, an element_or_zero() of the same shape, which arrives in the same memory if
   // `has_addend`. A thread reads an element of it before it stores that one.
   std::string addend{};
   Expr has_addend{};
+
+  int row_bytes = 128;  // Of a panel; or 64.
 };
 
 struct AsyncStaging {
@@ -40,6 +43,10 @@ struct AsyncStaging {
 
   // Without it: copies go through the first-level cache, for bytes that are soon read again.
   bool are_cached = false;
+
+  // With the copy engine: Funcs of one box, whose rows past their buffer's last may hold anything.
+  // The engine is slow to make zeros.
+  std::vector<std::string> unpadded{};
 };
 
 // For CUDA from sm_80. Keeps the Funcs in a ring of slots in shared memory, and fills it with

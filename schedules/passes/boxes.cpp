@@ -116,7 +116,7 @@ class Survey : public WithinBlock {
   }
 
   void describe(const ir::Call* element) {
-    boxes_.row_length = kBoxRowBytes / element->type.bytes();
+    boxes_.row_length = boxes_.row_bytes / element->type.bytes();
     LoopPoint first{{thread_, 0}};
     for (const auto& [name, extent] : loops_) first[name] = 0;
     for (int axis = 1; axis <= 4; ++axis)
@@ -170,7 +170,8 @@ class Swizzler : public WithinBlock {
     for (const auto& [name, extent] : loops_) first[name] = 0;
     const int rows = index_at(byte, first, kBoxPass) / kPatternBytes * kPatternBytes;
     const Expr rest = ir::simplify(byte - rows);
-    return {"[$0+" + std::to_string(rows) + "]", start_ + (rest ^ ((rest >> 3) & 0x70))};
+    return {"[$0+" + std::to_string(rows) + "]",
+            start_ + (rest ^ ((rest >> 3) & (boxes_.row_bytes - 16)))};
   }
 
   Expr visit(const ir::Load* op) override {
@@ -214,13 +215,14 @@ class Swizzler : public WithinBlock {
 
 }  // namespace
 
-Boxes::Boxes(const Stmt& kernel, std::string name, int box_rows)
-    : func(std::move(name)), rows(box_rows) {
+Boxes::Boxes(const Stmt& kernel, std::string name, int box_rows, int box_row_bytes)
+    : func(std::move(name)), rows(box_rows), row_bytes(box_row_bytes) {
   for_each_node<ir::Allocate>(kernel, [&](const ir::Allocate* op) {
     if (!is_buffer_of(op->name, func)) return;
     buffer = op->name;
     bytes = op->constant_allocation_size() * op->type.bytes();
   });
+  if (row_bytes != 64 && row_bytes != 128) stop(kBoxPass, "a box's rows have 64 or 128 bytes");
   if (rows < 1 || rows > 256) stop(kBoxPass, "a box has 1 to 256 rows");
   if (bytes == 0 || bytes % kPatternBytes != 0)
     stop(kBoxPass, func + " is not a constant number of registers, in groups of eight rows");

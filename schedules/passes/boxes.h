@@ -12,22 +12,22 @@ constexpr int kPatternBytes = 8 * kBoxRowBytes;  // The swizzle repeats after th
 constexpr const char* kElementAt = "ak_element_at";
 constexpr const char* kElementFor = "ak_element_for";
 
-// A block's Func whose rows have 128 bytes. Its boxes of `rows` follow on along them.
+// A block's Func whose rows have 128 bytes, or else 64. Its boxes of `rows` follow on along them.
 struct Boxes {
   // Finds the buffer that the Func is copied from or to. Stops the build unless that copy is an
   // element_or_zero() or an element_for(), whose elements lie as boxes do.
-  Boxes(const Stmt& kernel, std::string name, int box_rows);
+  Boxes(const Stmt& kernel, std::string name, int box_rows, int box_row_bytes = kBoxRowBytes);
 
-  int count() const { return bytes / (rows * kBoxRowBytes); }
+  int count() const { return bytes / (rows * row_bytes); }
 
   // Of a box's first element, as the engine takes them.
-  std::vector<Expr> coordinates(int box, const Expr& row = 0) const {
+  std::vector<Expr> coordinates(const Expr& box, const Expr& row = 0) const {
     return {origin[dense_axis] + box * row_length, origin[1 - dense_axis] + row, origin[2],
             origin[3]};
   }
 
   std::string func;
-  int rows;
+  int rows, row_bytes;
   std::string buffer;  // The Func's.
   std::string global;
   int bytes = 0, dense_axis = 0, row_length = 0;

@@ -46,7 +46,37 @@ class BranchExtractor : public ir::IRGraphMutator {
   std::vector<Branch> branches_;
 };
 
+Stmt with_flat_branches(const ir::Store* op, const Expr& filled_in) {
+  BranchExtractor extractor;
+  const Expr value = extractor.mutate(filled_in);
+  if (!extractor.found()) return op;
+  return extractor.around(ir::Store::make(op->name, ir::common_subexpression_elimination(value),
+                                          op->index, op->param, op->predicate, op->alignment));
+}
+
+Stmt as_tree(const ir::Store* op, const Expr& value) {
+  const auto* spread = value.as<ir::Broadcast>();
+  const ir::Call* branch =
+      ir::Call::as_intrinsic(spread != nullptr ? spread->value : value, {ir::Call::if_then_else});
+  if (branch == nullptr)
+    return ir::Store::make(op->name, ir::common_subexpression_elimination(value), op->index,
+                           op->param, op->predicate, op->alignment);
+  Expr condition = branch->args[0];
+  if (const auto* uniform = condition.as<ir::Broadcast>()) condition = uniform->value;
+  if (condition.type().is_vector()) stop("branch_in_trees", "lanes may disagree", condition);
+  const auto side = [&](const Expr& own) {
+    return as_tree(op, spread != nullptr ? ir::Broadcast::make(own, spread->lanes) : own);
+  };
+  return ir::IfThenElse::make(condition, side(branch->args[1]), side(branch->args[2]));
+}
+
+// Gives `rewrite` each store, and its value with the lets of data filled in.
 class BranchTaker : public ir::IRMutator {
+ public:
+  using Rewrite = std::function<Stmt(const ir::Store*, const Expr&)>;
+  explicit BranchTaker(Rewrite rewrite) : rewrite_(std::move(rewrite)) {}
+
+ private:
   using IRMutator::visit;
 
   // Scalar indices and flags are cheap and shared, so they stay where they are.
@@ -67,14 +97,9 @@ class BranchTaker : public ir::IRMutator {
     return ir::stmt_uses_var(body, op->name) ? ir::LetStmt::make(op->name, op->value, body) : body;
   }
 
-  Stmt visit(const ir::Store* op) override {
-    BranchExtractor extractor;
-    const Expr value = extractor.mutate(with_data_filled_in(op->value));
-    if (!extractor.found()) return op;
-    return extractor.around(ir::Store::make(op->name, ir::common_subexpression_elimination(value),
-                                            op->index, op->param, op->predicate, op->alignment));
-  }
+  Stmt visit(const ir::Store* op) override { return rewrite_(op, with_data_filled_in(op->value)); }
 
+  Rewrite rewrite_;
   std::map<std::string, Expr> data_;
 };
 
@@ -160,8 +185,18 @@ void branch_outside(const Halide::Pipeline& pipeline, const std::string& variabl
   });
 }
 
+void branch_in_trees(const Halide::Pipeline& pipeline, const std::vector<std::string>& funcs) {
+  const auto rewrite = [funcs](const ir::Store* op, const Expr& value) {
+    const auto is_stored = [&](const std::string& func) { return is_buffer_of(op->name, func); };
+    return std::any_of(funcs.begin(), funcs.end(), is_stored) ? as_tree(op, value) : Stmt(op);
+  };
+  add_pass(pipeline,
+           [rewrite](const Stmt& statement) { return BranchTaker(rewrite).mutate(statement); });
+}
+
 void take_branches(const Halide::Pipeline& pipeline) {
-  add_pass(pipeline, [](const Stmt& statement) { return BranchTaker().mutate(statement); });
+  add_pass(pipeline,
+           [](const Stmt& statement) { return BranchTaker(with_flat_branches).mutate(statement); });
 }
 
 }  // namespace autokernel::schedules

@@ -1,10 +1,8 @@
 // Warps with roles. One more warp group runs the kernel's loops and does nothing in them but ask
-// the copy engine for boxes. Each slot has two barriers in shared memory: one counts its bytes as
-// they land, and the other the warps that have finished with it.
+// the copy engine for boxes.
 #include <optional>
 
-#include "schedules/passes/boxes.h"
-
+#include "schedules/passes/channels.h"
 #include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/ring.h"
 #include "schedules/passes/thread_indices.h"
@@ -17,133 +15,10 @@ using std::to_string;
 
 constexpr const char* kBulkPass = "stage_asynchronously";
 
-constexpr int kBarrierBytes = 8, kWarpGroup = 128, kWarpRows = 16;
-constexpr size_t kMostMaps = 4;  // As in runtime/core/kernel_host.h.
+constexpr int kWarpGroup = 128, kWarpRows = 16;
+constexpr size_t kMostMaps = 6;  // As in runtime/core/kernel_host.h.
 
 Stmt nothing() { return ir::Evaluate::make(0); }
-
-// One staged Func's ring. Each role counts its own way round it.
-struct Channel : Boxes {
-  using Boxes::Boxes;
-
-  Expr slot() const { return load_registers(func + ".place", Int(32), 0); }
-  Expr round() const { return load_registers(func + ".place", Int(32), 1); }
-  Expr slot_before() const { return select(slot() == 0, slots, slot()) - 1; }
-  Expr landed(const Expr& at) const { return barriers + at * kBarrierBytes; }
-  Expr freed(const Expr& at) const { return landed(at + slots); }
-
-  Stmt advance() const {
-    const Expr wraps = slot() == slots - 1;
-    return ir::Block::make(store_registers(func + ".place", select(wraps, round() ^ 1, round()), 1),
-                           store_registers(func + ".place", select(wraps, 0, slot() + 1), 0));
-  }
-
-  Stmt counting(const Stmt& role) const {
-    return with_registers(func + ".place", Int(32, 2),
-                          ir::Block::make({store_registers(func + ".place", 0, 0),
-                                           store_registers(func + ".place", 0, 1), role}));
-  }
-
-  Stmt if_wanted(const Stmt& work) const {
-    return when.defined() ? ir::IfThenElse::make(when, work) : work;
-  }
-
-  int slots = 1, start = 0, barriers = 0;
-  Expr when;  // Defined for an addend alone.
-};
-
-std::string map_name(size_t index) { return "tile_map" + to_string(index); }
-
-// PTX takes no constant for an address in shared memory.
-Stmt at_barrier(const std::string& text, const std::vector<Expr>& arguments) {
-  return ptx("{ .reg .b32 at; .reg .pred yes; mov.b32 at, $0; " + text + " }", arguments);
-}
-
-Stmt wait_for(const Expr& barrier, const Expr& round) {
-  return at_barrier(
-      "again: mbarrier.try_wait.parity.shared::cta.b64 yes, [at], $1; @!yes bra again;",
-      {barrier, round});
-}
-
-// $0 is the box's address in shared memory, and $1 to $4 are its coordinates.
-Stmt move_box(size_t map, const std::string& instruction, const std::vector<Expr>& arguments) {
-  return ptx("{ .reg .b32 at, box; mov.b32 box, $0; .reg .b64 map; mov.b64 map, " + map_name(map) +
-                 "; cvta.param.u64 map, map; " + instruction + " }",
-             arguments);
-}
-
-std::vector<Expr> joined(const Expr& first, std::vector<Expr> rest) {
-  rest.insert(rest.begin(), first);
-  return rest;
-}
-
-// The kernel's loops, with nothing in them but the copies.
-class Producer : public ir::IRMutator {
- public:
-  explicit Producer(const std::vector<Channel>& channels) : channels_(channels) {}
-
- private:
-  using IRMutator::visit;
-
-  Stmt visit(const ir::Store* /*op*/) override { return nothing(); }
-  Stmt visit(const ir::Evaluate* /*op*/) override { return nothing(); }
-  Stmt visit(const ir::Free* /*op*/) override { return nothing(); }
-  Stmt visit(const ir::Allocate* op) override { return mutate(op->body); }
-
-  Stmt visit(const ir::Block* op) override {
-    const Stmt first = mutate(op->first), rest = mutate(op->rest);
-    return ir::is_no_op(first) ? rest : ir::is_no_op(rest) ? first : ir::Block::make(first, rest);
-  }
-
-  Stmt visit(const ir::LetStmt* op) override {
-    const Stmt body = mutate(op->body);
-    return ir::stmt_uses_var(body, op->name) ? ir::LetStmt::make(op->name, op->value, body) : body;
-  }
-
-  Stmt visit(const ir::For* op) override {
-    const Stmt body = mutate(op->body);
-    return ir::is_no_op(body) ? body : with_bounds(op, op->min, op->extent, body);
-  }
-
-  Stmt visit(const ir::IfThenElse* op) override {
-    const Stmt taken = mutate(op->then_case), other = mutate(op->else_case);
-    if (ir::is_no_op(taken) && ir::is_no_op(other)) return nothing();
-    return ir::IfThenElse::make(op->condition, taken, other);
-  }
-
-  Stmt visit(const ir::ProducerConsumer* op) override {
-    for (size_t index = 0; index < channels_.size(); ++index) {
-      if (op->is_producer && op->name == channels_[index].func) return fill(index);
-    }
-    return mutate(op->body);
-  }
-
-  Stmt fill(size_t index) const {
-    const Channel& each = channels_[index];
-    const Expr barrier = each.landed(each.slot());
-    // A new barrier passes a wait for the round before its first. An addend's slot is freed ahead
-    // of each use.
-    std::vector<Stmt> work{
-        wait_for(each.freed(each.slot()), each.when.defined() ? each.round() : each.round() ^ 1),
-        at_barrier(
-            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [at], " + to_string(each.bytes) + ";",
-            {barrier})};
-    for (int box = 0; box < each.count(); ++box) {
-      std::vector<Expr> arguments =
-          joined(each.start + each.slot() * each.bytes + box * each.rows * kBoxRowBytes,
-                 each.coordinates(box));
-      arguments.push_back(barrier);
-      work.push_back(move_box(index,
-                              "mov.b32 at, $5; cp.async.bulk.tensor.4d.shared::cluster.global."
-                              "mbarrier::complete_tx::bytes [box], [map, {$1, $2, $3, $4}], [at];",
-                              arguments));
-    }
-    work.push_back(each.advance());
-    return each.if_wanted(ir::Block::make(work));
-  }
-
-  const std::vector<Channel>& channels_;
-};
 
 // Puts `extra` as near as it can to the first or the last statement that uses `variable`.
 Stmt beside_use(const Stmt& statement, const std::string& variable, bool is_last,
@@ -186,16 +61,22 @@ class Roles {
     for (size_t i = 0; i < staging.funcs.size(); ++i)
       add_channel(staging.funcs[i], staging.box_rows[i]);
     if (!output.func.empty()) {
-      result_.emplace(kernel, output.func, consumers_ / 32 * kWarpRows);
+      result_.emplace(kernel, output.func, consumers_ / 32 * kWarpRows, output.row_bytes);
       result_start_ = shared_.bytes;
       if (!output.addend.empty()) {
-        add_channel(output.addend, result_->rows).when = output.has_addend;
+        add_channel(output.addend, result_->rows, output.row_bytes).when = output.has_addend;
         require_last_filled(channels_.back());
       }
       shared_.bytes = std::max(shared_.bytes, result_start_ + result_->bytes);
     }
-    if (channels_.size() + (result_ ? 1 : 0) > kMostMaps)
-      stop(kBulkPass, "there are too many buffers");
+    maps_ = channels_.size() + (result_ ? 1 : 0);
+    for (Channel& each : channels_) {
+      if (std::count(staging.unpadded.begin(), staging.unpadded.end(), each.func) == 0) continue;
+      if (each.count() != 1)
+        stop(kBulkPass, each.func + " has several boxes, so it must be padded");
+      each.last_map = maps_++;
+    }
+    if (maps_ > kMostMaps) stop(kBulkPass, "there are too many buffers");
     for (Channel& each : channels_) {
       each.barriers = shared_.bytes;
       shared_.bytes += 2 * each.slots * kBarrierBytes;
@@ -212,9 +93,11 @@ class Roles {
 
  private:
   Expr thread() const { return variable_of(threads_->name); }
+  Expr lane() const { return thread() & 31; }
 
-  Channel& add_channel(const std::string& func, int box_rows) {
-    Channel& channel = channels_.emplace_back(kernel_, func, box_rows);
+  Channel& add_channel(const std::string& func, int box_rows, int row_bytes = kBoxRowBytes) {
+    Channel& channel = channels_.emplace_back(kernel_, func, box_rows, row_bytes);
+
     for_each_node<ir::For>(Stmt(kernel_), [&](const ir::For* loop) {
       if (!is_loop_over(loop, staging_.loop)) return;
       for_each_node<ir::Store>(loop->body, [&](const ir::Store* store) {
@@ -237,19 +120,15 @@ class Roles {
   Stmt by_role(const Stmt& body) const {
     std::vector<Stmt> work{ptx(".target sm_90a"),
                            ptx(".minnctapersm " + to_string(staging_.resident_blocks))};
-    std::vector<Stmt> start;
-    for (size_t map = 0; map < channels_.size() + (result_ ? 1 : 0); ++map)
+    std::vector<Stmt> start, prefetches;
+    for (size_t map = 0; map < maps_; ++map) {
       work.push_back(ptx(".param .align 64 .b8 " + map_name(map) + "[128]"));
-    for (const Channel& each : channels_) {
-      for (int slot = 0; slot < each.slots; ++slot) {
-        const char* const initialise = "mbarrier.init.shared::cta.b64 [at], $1;";
-        start.insert(start.end(), {at_barrier(initialise, {each.landed(slot), 1}),
-                                   at_barrier(initialise, {each.freed(slot), consumers_ / 32})});
-      }
+      prefetches.push_back(move_box(map, "prefetch.tensormap [map];", 0, {}));
     }
+    for (const Channel& each : channels_) start.push_back(each.initialise(consumers_ / 32));
     start.push_back(ptx("fence.proxy.async.shared::cta;"));
-    Stmt producer = Producer(channels_).mutate(ir::substitute(threads_->name, 0, body)),
-         consumer = consuming(body);
+    Stmt producer = producer_of(ir::substitute(threads_->name, 0, body), channels_, staging_.loop),
+         consumer = ir::Block::make(wait_for_earlier_kernels(), consuming(body));
     for (const Channel& each : channels_)
       producer = each.counting(producer), consumer = each.counting(consumer);
 
@@ -268,17 +147,13 @@ class Roles {
     const Expr leads = thread() == consumers_;
     work.insert(
         work.end(),
-        {ir::IfThenElse::make(leads, ir::Block::make(start)), barrier(),
+        {ir::IfThenElse::make(thread() == 0, ir::Block::make(prefetches)),
+         ir::IfThenElse::make(leads, ir::Block::make(start)), barrier(),
          ir::IfThenElse::make(
              warp_uniform(thread() / kWarpGroup) == consumers_ / kWarpGroup,
              ir::Block::make(resize("dec", kProducers), ir::IfThenElse::make(leads, producer)),
              ir::Block::make(resize("inc", own), consumer))});
     return ir::Block::make(work);
-  }
-
-  Stmt release(const Channel& channel, const Expr& slot) const {
-    return at_barrier("setp.eq.s32 yes, $1, 0; @yes mbarrier.arrive.shared::cta.b64 _, [at];",
-                      {channel.freed(slot), thread() & 31});
   }
 
   Stmt consuming(Stmt body) const {
@@ -297,7 +172,7 @@ class Roles {
     return replace_loops(body, kBulkPass, staging_.loop, [&](const ir::For* loop) {
       std::vector<Stmt> earlier;
       for (const Channel& each : channels_) {
-        if (each.slots > 1) earlier.push_back(release(each, each.slot_before()));
+        if (each.slots > 1) earlier.push_back(each.release(each.slot_before(), lane()));
       }
       std::vector<Stmt> step{loop->body, ir::IfThenElse::make(variable_of(loop->name) != loop->min,
                                                               ir::Block::make(earlier))};
@@ -319,12 +194,11 @@ class Roles {
           if (op->is_producer) return nothing();
           if (!ir::stmt_uses_var(op->body, address)) return op;
           ++readers;
-          Stmt work = beside_use(op->body, address, false,
-                                 wait_for(channel.landed(channel.slot()), channel.round()));
+          Stmt work = beside_use(op->body, address, false, channel.wait_until_landed());
           if (!staging_.read_by_wgmma || channel.slots == 1) {
-            work =
-                ir::Block::make(beside_use(work, address, true, release(channel, channel.slot())),
-                                channel.advance());
+            work = ir::Block::make(
+                beside_use(work, address, true, channel.release(channel.slot(), lane())),
+                channel.advance());
           }
           return ir::LetStmt::make(address, channel.start + channel.slot() * channel.bytes, work);
         });
@@ -335,31 +209,50 @@ class Roles {
     return result;
   }
 
+  Stmt with_stores(const Stmt& panels) const {
+    const Boxes& result = *result_;
+    const auto store = [&](const Expr& first, int count) {
+      const Expr row = variable_of("first_row");
+      std::vector<Stmt> copies;
+      for (int later = 0; later < count; ++later) {
+        const Expr box = first + later;
+        copies.push_back(move_box(
+            channels_.size(),
+            "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [map, {$1, $2, $3, $4}], [box];",
+            result_start_ + (box * result.rows + row) * result.row_bytes,
+            result.coordinates(box, row)));
+      }
+      copies.push_back(ptx("cp.async.bulk.commit_group;"));
+      return ir::Block::make(
+          ptx("fence.proxy.async.shared::cta; bar.warp.sync -1;"),
+          ir::LetStmt::make("first_row", warp_uniform(thread() / 32) * kWarpRows,
+                            ir::IfThenElse::make(lane() == 0, ir::Block::make(copies))));
+    };
+    if (result.count() == 1 || staging_.output.panel.empty())
+      return ir::Block::make(panels, store(0, result.count()));
+    return replace_loops(panels, kBulkPass, staging_.output.panel, [&](const ir::For* loop) {
+      return with_bounds(
+          loop, loop->min, loop->extent,
+          ir::Block::make(loop->body, store(variable_of(loop->name) - loop->min, 1)));
+    });
+  }
+
   // Each warp has the engine write its own rows, while it goes on to the next tile.
   Stmt writing(Stmt body) const {
     const Boxes& result = *result_;
     const Channel* addend = staging_.output.addend.empty() ? nullptr : &channels_.back();
     const Stmt drained = ptx("cp.async.bulk.wait_group.read 0; bar.warp.sync -1;");
-    std::vector<Stmt> before{drained}, copies;
-    const Expr row = warp_uniform(thread() / 32) * kWarpRows;
-    for (int box = 0; box < result.count(); ++box) {
-      copies.push_back(move_box(
-          channels_.size(),
-          "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [map, {$1, $2, $3, $4}], [box];",
-          joined(result_start_ + (box * result.rows + variable_of("first_row")) * kBoxRowBytes,
-                 result.coordinates(box, variable_of("first_row")))));
-    }
-    copies.push_back(ptx("cp.async.bulk.commit_group;"));
+    std::vector<Stmt> before{drained};
     if (addend != nullptr) {
-      before.push_back(addend->if_wanted(
-          ir::Block::make(wait_for(addend->landed(0), addend->round()), addend->advance())));
+      before.push_back(
+          addend->if_wanted(ir::Block::make(addend->wait_until_landed(), addend->advance())));
       body = in_swizzled_memory(without_buffer(body, addend->buffer), *addend, result_start_,
                                 threads_->name);
       // By then the last tile has left, and there is time for this one's addend to arrive.
       body = replace_loops(body, kBulkPass, staging_.loop, [&](const ir::For* loop) {
         const Stmt make_room =
             ir::IfThenElse::make(variable_of(loop->name) == loop->min + loop->extent / 2,
-                                 ir::Block::make(drained, release(*addend, 0)));
+                                 ir::Block::make(drained, addend->release(0, lane())));
         return with_bounds(loop, loop->min, loop->extent,
                            ir::Block::make(loop->body, addend->if_wanted(make_room)));
       });
@@ -367,36 +260,47 @@ class Roles {
     body = replace_nodes<ir::ProducerConsumer>(body, [&](const ir::ProducerConsumer* op) -> Stmt {
       if (op->name != result.func) return op;
       if (!op->is_producer) return nothing();
-      return ir::Block::make(
-          {ir::Block::make(before), op->body,
-           ptx("fence.proxy.async.shared::cta; bar.warp.sync -1;"),
-           ir::LetStmt::make("first_row", row,
-                             ir::IfThenElse::make((thread() & 31) == 0, ir::Block::make(copies)))});
+      return ir::Block::make(ir::Block::make(before), with_stores(op->body));
     });
     body = in_swizzled_memory(body, result, result_start_, threads_->name, kWarpRows);
     return ir::Block::make(without_buffer(body, result.buffer), drained);
   }
 
   Stmt with_maps(const Stmt& kernel) const {
-    const auto describe = [](size_t index, const Expr& buffer, int dense_axis, int rows) {
+    const auto describe = [](size_t index, const Expr& buffer, int dense_axis, const Expr& rows,
+                             int row_bytes) {
       const Expr host =
           ir::Call::make(Halide::Handle(), ir::Call::get_user_context, {}, ir::Call::PureIntrinsic);
-      const Expr result = ir::Call::make(Int(32), "ak1_tile_map",
-                                         {host, static_cast<int>(index), buffer, dense_axis, rows},
-                                         ir::Call::Extern);
+      const Expr result = ir::Call::make(
+          Int(32), "ak1_tile_map",
+          {host, static_cast<int>(index), buffer, dense_axis, rows, row_bytes}, ir::Call::Extern);
       return ir::AssertStmt::make(result == 0, -1);
     };
     const Halide::Type descriptor = Halide::type_of<halide_buffer_t*>();
     std::vector<Stmt> work;
 
-    const auto add = [&](const Boxes& each, int rows) {
-      work.push_back(describe(work.size(), ir::Variable::make(descriptor, each.global + ".buffer"),
-                              each.dense_axis, rows));
+    const auto buffer_of = [&](const Boxes& each) {
+      return ir::Variable::make(descriptor, each.global + ".buffer");
+    };
+    const auto add = [&](const Boxes& each, const Expr& rows) {
+      work.push_back(describe(work.size(), buffer_of(each), each.dense_axis, rows, each.row_bytes));
     };
     for (const Channel& each : channels_) add(each, each.rows);
     if (result_) add(*result_, kWarpRows);
-    work.insert(work.end(), {kernel, describe(0, ir::make_zero(descriptor), 0, 0)});
-    return ir::Block::make(work);
+    for (const Channel& each : channels_) {
+      if (each.last_map) add(each, each.last_rows());
+    }
+    work.insert(work.end(), {kernel, describe(0, ir::make_zero(descriptor), 0, 0, 0)});
+    Stmt all = ir::Block::make(work);
+    for (const Channel& each : channels_) {
+      if (!each.last_map) continue;
+      const Expr height = ir::Call::make(Int(32), ir::Call::buffer_get_extent,
+                                         {buffer_of(each), 1 - each.dense_axis}, ir::Call::Extern);
+      all = ir::LetStmt::make(
+          each.func + ".height", height,
+          ir::LetStmt::make(each.func + ".last_rows", (each.height() - 1) % each.rows + 1, all));
+    }
+    return all;
   }
 
   const AsyncStaging& staging_;
@@ -407,6 +311,7 @@ class Roles {
   std::vector<Channel> channels_;
   std::optional<Boxes> result_;
   int result_start_ = 0;
+  size_t maps_ = 0;
 };
 
 }  // namespace
@@ -421,7 +326,9 @@ Expr element_or_zero(const Halide::Func& source, const std::vector<Expr>& at, co
 }
 
 Expr element_for(const Expr& value, const std::vector<Expr>& at) {
-  return ir::Call::make(value.type(), kElementFor, joined(value, at), ir::Call::PureExtern);
+  std::vector<Expr> arguments{value};
+  arguments.insert(arguments.end(), at.begin(), at.end());
+  return ir::Call::make(value.type(), kElementFor, arguments, ir::Call::PureExtern);
 }
 
 Stmt with_bulk_copies(const AsyncStaging& staging, const ir::For* kernel) {

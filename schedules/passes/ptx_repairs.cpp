@@ -13,7 +13,8 @@ void replace_line(std::string& source, const std::string& start, const std::stri
 
 }  // namespace
 
-std::string with_header_for(std::string source, const std::string& target) {
+std::string with_header_for(std::string source, std::string target) {
+  if (target.empty() && source.find("f16x2.f32") != std::string::npos) target = ".target sm_80";
   if (!target.empty()) {
     replace_line(source, ".target", target);
     const bool mixes_signs =
@@ -28,7 +29,7 @@ std::string with_header_for(std::string source, const std::string& target) {
   const auto has = [&](const char* text) { return source.find(text) != std::string::npos; };
   const bool has_dots = has("\tdp4a.") || has("\tdp2a.");
   if (has_dots && has(".target sm_5")) replace_line(source, ".target", ".target sm_61");
-  if ((has_dots || has("\tshfl.sync.")) && has(".version 4."))
+  if ((has_dots || has("\tshfl.sync.") || has("\tbrx.idx")) && has(".version 4."))
     replace_line(source, ".version", ".version 6.0");
   return source;
 }

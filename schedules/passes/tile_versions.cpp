@@ -230,17 +230,20 @@ class StoreCases : public Decider {
   StoreCases(const std::string& output, const std::vector<Case>& cases)
       : output_(output), cases_(cases) {}
 
-  bool found = false;
+  int found = 0;
 
  private:
   using ScopedMutator::visit;
 
   Stmt visit(const ir::ProducerConsumer* op) override {
+    const int before = found;
     Stmt inner = IRMutator::visit(op);
-    if (found || op->is_producer) return inner;
+    if (found > before || op->is_producer) return inner;
+    bool stores_output = false;
     for_each_node<ir::Store>(
-        op->body, [&](const ir::Store* store) { found = found || store->name == output_; });
-    if (!found) return inner;
+        op->body, [&](const ir::Store* store) { stores_output |= store->name == output_; });
+    if (!stores_output) return inner;
+    ++found;
     Stmt result = op->body;
     for (const Case& each : cases_)
       result = ir::IfThenElse::make(holding(each), decided(op->body, each), result);
@@ -308,7 +311,8 @@ void version_stores_for_cases(const Halide::Pipeline& pipeline, const std::strin
   add_pass(pipeline, [output, cases](const Stmt& statement) {
     StoreCases versions(output, cases);
     const Stmt result = versions.mutate(statement);
-    if (!versions.found) stop("version_stores_for_cases", "no stage is consumed into " + output);
+    if (versions.found == 0)
+      stop("version_stores_for_cases", "no stage is consumed into " + output);
     return result;
   });
 }

@@ -28,6 +28,18 @@ TEST(EarlyStart, MakesEachKernelWaitBeforeItReads) {
                 wait + "}\n");
 }
 
+TEST(EarlyStart, LeavesTheWaitToAKernelThatHasOneBeforeItsLoads) {
+  const auto is_changed = [](const std::string& body) {
+    const std::string given = ".version 8.0\n.target sm_90a\n.entry a()\n{\n" + body + "}\n";
+    std::string ptx = given;
+    return prepare_for_early_start(ptx) && ptx != given;
+  };
+  const std::string wait = "\tgriddepcontrol.wait;\n", load = "\tld.global.u32 %r1, [%rd1];\n";
+  EXPECT_FALSE(is_changed("\tbar.sync 0;\n" + wait + load));
+  EXPECT_TRUE(is_changed(load + wait));
+  EXPECT_TRUE(is_changed("\tbar.sync 0;\n}\n.entry b()\n{\n" + wait));
+}
+
 TEST(EarlyStart, KeepsHoppersOwnTarget) {
   std::string ptx = ".version 8.2\n.target sm_90a\n.entry a()\n{\n}\n";
   ASSERT_TRUE(prepare_for_early_start(ptx));

@@ -16,6 +16,7 @@
 #include "schedules/passes/parallel_loops.h"
 #include "schedules/passes/persistent_blocks.h"
 #include "schedules/passes/prefetch.h"
+#include "schedules/passes/private_slots.h"
 #include "schedules/passes/reciprocals.h"
 #include "schedules/passes/registers.h"
 #include "schedules/passes/shared_offsets.h"
@@ -293,6 +294,25 @@ TEST_F(Passes, BlocksKeepRunningAndPrefetchOnlyInAKernelWithTheLoop) {
   const Pipeline prefetching(sums);
   prefetch_steps_ahead(prefetching, step.x.name(), {{"table", ir::const_true()}}, 2);
   EXPECT_THAT(refusal(prefetching, gpu_), HasSubstr("the loop does not read table"));
+}
+
+TEST_F(Passes, OnlyWholeVectorsAreIndexedInSharedMemory) {
+  const auto refusal_with = [&](int lanes, bool is_named) {
+    Func own("own"), output("output");
+    const Var slot("slot"), lane("lane"), thread("thread");
+    own(x_, slot) = cast<float>(input_(x_) + slot);
+    output(x_) = own(x_, clamp(cast<int>(input_(0)), 0, 3));
+    output.split(x_, x_, lane, lanes, Halide::TailStrategy::RoundUp)
+        .vectorize(lane)
+        .gpu_tile(x_, thread, 32, Halide::TailStrategy::RoundUp);
+    own.compute_at(output, thread).store_in(MemoryType::Register).vectorize(x_, lanes);
+    const Pipeline pipeline(output);
+    index_in_shared_memory(pipeline, is_named ? own.name() : "other", 0, 32);
+    return refusal(pipeline, gpu_);
+  };
+  EXPECT_EQ(refusal_with(4, true), "");
+  EXPECT_THAT(refusal_with(2, true), HasSubstr("is not accessed in whole vectors"));
+  EXPECT_THAT(refusal_with(4, false), HasSubstr("other has no such elements"));
 }
 
 TEST_F(Passes, FeedbackNeedsAStandInThatIsStoredLikeTheState) {

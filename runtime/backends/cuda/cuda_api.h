@@ -28,7 +28,7 @@ constexpr Result kCaptureImplicit = 906;
 constexpr int kCaptureModeRelaxed = 2;
 constexpr unsigned kReplaceDependencies = 1;
 
-constexpr int kSwizzle128Bytes = 3;
+constexpr int kSwizzle64Bytes = 2, kSwizzle128Bytes = 3;
 constexpr int kPromote128Bytes = 2;
 
 struct alignas(128) TensorMap {

@@ -152,13 +152,14 @@ class CudaDevice final : public Device {
       extents[i] = axis.extent;
       strides[i] = axis.extent > 1 ? uint64_t{bytes} * axis.stride : kWideAlignment;
     }
-    const std::array<uint32_t, 4> box{128 / bytes, static_cast<uint32_t>(tiles.rows), 1, 1};
+    const std::array<uint32_t, 4> box{tiles.row_bytes / bytes, static_cast<uint32_t>(tiles.rows), 1,
+                                      1};
     const std::array<uint32_t, 4> steps{1, 1, 1, 1};
     const int unsigned_type = static_cast<int>(bytes / 2);  // 0, 1 and 2 are 8, 16 and 32 bits.
-    api_.check(api_.encode_tensor_map(&map, unsigned_type, 4,
-                                      reinterpret_cast<void*>(tiles.buffer->device), extents.data(),
-                                      &strides[1], box.data(), steps.data(), 0, kSwizzle128Bytes,
-                                      kPromote128Bytes, 0),
+    api_.check(api_.encode_tensor_map(
+                   &map, unsigned_type, 4, reinterpret_cast<void*>(tiles.buffer->device),
+                   extents.data(), &strides[1], box.data(), steps.data(), 0,
+                   tiles.row_bytes == 64 ? kSwizzle64Bytes : kSwizzle128Bytes, kPromote128Bytes, 0),
                "cuTensorMapEncodeTiled");
   }
 

@@ -32,6 +32,12 @@ bool may_come_first(std::string_view line) {
                      [&](const char* start) { return starts_with(line, start); });
 }
 
+// Kernels with a producer warp place their own waits, after their set-up.
+bool waits_by_itself(std::string_view from_its_start) {
+  const std::string_view body = from_its_start.substr(0, from_its_start.find(".entry "));
+  return body.find("griddepcontrol.wait") < body.find("ld.global");
+}
+
 }  // namespace
 
 bool prepare_for_early_start(std::string& ptx) {
@@ -60,7 +66,8 @@ bool prepare_for_early_start(std::string& ptx) {
       result += line;
     }
     in_header |= line.find(".entry ") != std::string_view::npos;
-    if (in_header && line == "{") in_header = false, must_wait = true;
+    if (in_header && line == "{")
+      in_header = false, must_wait = !waits_by_itself(std::string_view(ptx).substr(start));
     result += '\n';
   }
   ptx = std::move(result);

@@ -9,14 +9,16 @@ add_tensor_variants(nt f32 ${larger})
 block(PROPAGATE tensor_variants)
   # For 16 bits, the copy engine fills the smaller tiles too.
   set(wgmma_medium ak.rate=2080 kind=wgmma tile_rows=64 tile_columns=128 slots=8 bulk=true resident_blocks=1)
-  set(wgmma_tall ak.rate=2050 kind=wgmma tile_rows=128 tile_columns=64 slots=8 bulk=true resident_blocks=1)
+  set(wgmma_narrow ak.rate=2400 kind=wgmma tile_rows=128 tile_columns=96 slots=8 bulk=true resident_blocks=1)
+  set(wgmma_upright ak.rate=2700 kind=wgmma tile_rows=192 tile_columns=128 slots=4 bulk=true resident_blocks=1)
+  set(wgmma_tall ak.rate=2100 kind=wgmma tile_rows=128 tile_columns=64 slots=8 bulk=true resident_blocks=1)
   set(wgmma_small ak.rate=1500 kind=wgmma tile_rows=64 tile_columns=64 slots=6 bulk=true)
   set(wgmma_tall_sliced kind=wgmma tile_rows=128 tile_columns=64 slots=8 bulk=true resident_blocks=1 sliced=true)
   foreach(layout IN ITEMS nn nt)
     add_tensor_variants(${layout} "f16;bf16" ${larger} mma_huge mma_small wgmma_small wgmma_sliced wgmma_huge
                         wgmma_square wgmma_wide)
   endforeach()
-  add_tensor_variants(nt "f16;bf16" mma_thin wgmma_tall wgmma_tall_sliced)
+  add_tensor_variants(nt "f16;bf16" mma_thin wgmma_narrow wgmma_upright wgmma_tall wgmma_tall_sliced)
 endblock()
 add_tensor_variants(nx f32 ${larger})
 # The copy engine cannot write a ragged C.

@@ -25,7 +25,7 @@ set(mma_thin ak.rate=900 kind=mma tile_rows=128 tile_columns=32 thread_rows=32 t
     slots=3 resident_blocks=3)
 set(wgmma_large ak.rate=2550 kind=wgmma tile_rows=128 tile_columns=128 slots=6 bulk=true resident_blocks=1 TUNE tile_columns=256 slots=4)
 set(wgmma_large_by_threads ak.rate=2400 kind=wgmma tile_rows=128 tile_columns=128 slots=3)
-set(wgmma_wide ak.rate=2650 kind=wgmma tile_rows=128 tile_columns=192 slots=4 bulk=true resident_blocks=1)
+set(wgmma_wide ak.rate=2700 kind=wgmma tile_rows=128 tile_columns=192 slots=4 bulk=true resident_blocks=1)
 set(wgmma_square ak.rate=2850 kind=wgmma tile_rows=192 tile_columns=192 slots=3 bulk=true resident_blocks=1)
 set(wgmma_huge ak.rate=2800 kind=wgmma tile_rows=128 tile_columns=256 slots=3 bulk=true resident_blocks=1)
 set(wgmma_medium ak.rate=1650 kind=wgmma tile_rows=64 tile_columns=128 slots=4 TUNE bulk=true
