@@ -12,17 +12,20 @@ using namespace schedules;
 // The last step of an epilogue. These are some of its generator's inputs.
 struct Activation {
   // With `is_quick`, for CUDA and a result of 16 bits, the smooth ones take single instructions.
-  Expr activate(const Expr& value, const Expr& leak, bool is_quick = false,
-                const Expr& known = {}) const {
+  Expr activate(const Expr& value, const Expr& leak, bool is_quick = false, const Expr& known = {},
+                const Expr& by_erf = {}) const {
     // Named, so that strict_float() applies to the comparisons and not to the sum that they
     // compare.
     const Expr x = Halide::Internal::Variable::make(value.type(), "activation_input");
     return Halide::Internal::Let::make(
         "activation_input", value,
-        activated(x, leak, is_quick, known.defined() ? known : activation));
+        activated(x, leak, is_quick, known.defined() ? known : activation,
+                  by_erf.defined() ? by_erf : gelu_form == contract::kByErf));
   }
 
   Halide::GeneratorInput<int> activation{"activation"};
+  // These are no activations of their own, so that one version of a loop serves them all.
+  Halide::GeneratorInput<int> gelu_form{"gelu_form"};
   Halide::GeneratorInput<float> clamp_min{"clamp_min"}, clamp_max{"clamp_max"}, slope{"slope"};
 
  private:
@@ -34,12 +37,17 @@ struct Activation {
     return strict_float(select(high < x, high, x));
   }
 
-  Expr activated(const Expr& x, const Expr& leak, bool is_quick, const Expr& which) const {
-    // The normal distribution is the sigmoid of this, to within 3e-8.
-    const Expr near = clamp(x, -8.0F, 8.0F);
-    const Expr logit =
-        near * polynomial(near * near, {1.59576988F, 0.0726661691F, -6.51899252e-5F, -1.106124e-4F,
-                                        7.92949134e-6F, -2.64526897e-7F, 3.51234805e-9F});
+  Expr activated(const Expr& x, const Expr& leak, bool is_quick, const Expr& which,
+                 const Expr& by_erf) const {
+    // The normal distribution is the sigmoid of `logit`, to within 3e-8.
+    const Expr near = clamp(x, -64.0F, 64.0F), square = near * near;
+    const Expr of_erf =
+        polynomial(square, {1.59576988F, 0.0726661691F, -6.51899252e-5F, -1.106124e-4F,
+                            7.92949134e-6F, -2.64526897e-7F, 3.51234805e-9F});
+    const Expr by_tanh = gelu_form == contract::kByTanh;
+    const Expr of_others =
+        choose(by_tanh, 0.0713548163F, 0.0F) * square + choose(by_tanh, 1.59576912F, 1.702F);
+    const Expr logit = near * choose(by_erf, of_erf, of_others);
     // Far below zero it divides by infinity, so minus infinity gives NaN, as in the unary op.
     const Expr gated = branch(which == contract::kGelu, logit, x);
     const Expr smooth =

@@ -24,7 +24,12 @@ class AttentionInTiles : public Generator<AttentionInTiles> {
   Input<Buffer<uint16_t, 4>> query{"query"};              // (feature, row, head, batch)
   Input<Buffer<uint16_t, 4>> key{"key"}, value{"value"};  // (feature, key, head / group, batch)
   Input<Buffer<uint16_t, 4>> mask{"mask"};                // (key, row, head, batch)
+  Input<Buffer<uint16_t, 4>> mask_pairs{"mask_pairs"};    // The same, where it lies in whole words.
   Input<Buffer<int32_t, 2>> lengths{"lengths"}, starts{"starts"};
+  // Each is (block of rows, batch). See generators/mask_bounds.cpp.
+  Input<Buffer<int32_t, 2>> first_live{"first_live"}, end_of_live{"end_of_live"},
+      first_plain{"first_plain"}, end_of_plain{"end_of_plain"};
+  Input<int> has_bounds{"has_bounds"}, has_mask_pairs{"has_mask_pairs"};
   Input<int> has_mask{"has_mask"}, has_lengths{"has_lengths"}, has_starts{"has_starts"};
   Input<int> causal{"causal"}, window{"window"}, zero_empty_rows{"zero_empty_rows"};
   Input<int> row_is_time{"row_is_time"};  // Otherwise the rows are a group's heads, at one time.
@@ -53,8 +58,10 @@ class AttentionInTiles : public Generator<AttentionInTiles> {
   }
 
   void schedule() {
-    any_strides({mask, lengths, starts});
+    any_strides(
+        {mask, mask_pairs, lengths, starts, first_live, end_of_live, first_plain, end_of_plain});
     mask.dim(0).set_stride(1);
+    whole_vectors(ImageParam(mask_pairs), 0, 2);
     get_pipeline().add_requirement(output.channels() % max(section_heads, 1) == 0 &&
                                        query.width() <= features && output.width() <= features &&
                                        scale > 0,
@@ -63,7 +70,12 @@ class AttentionInTiles : public Generator<AttentionInTiles> {
                  {blocks,
                   in_pairs != 0,
                   section_heads,
-                  {{"lengths", has_lengths != 0}, {"starts", has_starts != 0}}});
+                  {{"lengths", has_lengths != 0},
+                   {"starts", has_starts != 0},
+                   {"first_live", has_bounds != 0},
+                   {"end_of_live", has_bounds != 0},
+                   {"first_plain", has_bounds != 0},
+                   {"end_of_plain", has_bounds != 0}}});
   }
 
  private:
@@ -97,11 +109,16 @@ class AttentionInTiles : public Generator<AttentionInTiles> {
            select(row_is_time != 0, row(y), 0);
   }
 
+  Expr bound(const ImageParam& bounds, const Expr& otherwise) const {
+    return select(has_bounds != 0, clamp(bounds(block_, batch_), 0, key.height()), otherwise);
+  }
+
   Expr first_key(const Expr& y) const {
-    return select(window > 0, max(max(position(y), 0) - window + 1, 0), 0);
+    return max(select(window > 0, max(position(y), 0) - window + 1, 0), bound(first_live, 0));
   }
   Expr end_key(const Expr& y) const {
-    return select(causal != 0, clamp(position(y) + 1, 0, length()), length());
+    const Expr end = min(length(), bound(end_of_live, key.height()));
+    return select(causal != 0, clamp(position(y) + 1, 0, end), end);
   }
 
   // Steps go back from the last key that counts, since what lies past it may be anything.
@@ -138,15 +155,30 @@ class AttentionInTiles : public Generator<AttentionInTiles> {
       const Expr rise = quick_exp2(ieee::mul(score, 2 * kLog2E * scale / soft_cap));
       return ieee::mul(1 - 2 * quick_reciprocal(ieee::add(rise, 1.0F)), soft_cap / scale);
     });
-    where(has_mask != 0, [&](const Expr& score) {
-      const Expr given = element_.widened(
-          mask(unsafe_promise_clamped(kept_whole(max(own + ahead, 0)), 0, mask.width() - 1),
-               row(y_), head_, batch_),
-          get_target());
-      const Expr sum = ieee::add(score, ieee::mul(given, 1 / scale));
-      return choose(bits_of(given) == kMinusInfinityBits, left_out,
-                    choose(bits_of(sum) == kMinusInfinityBits, -FLT_MAX, sum));
-    });
+    const Expr is_plain = max(first_of_step(), first_key(0)) >= bound(first_plain, 0) &&
+                          first_of_step() + span <= bound(end_of_plain, -1);
+    const auto masked = [&](const Expr& stored) {
+      return [this, given = element_.widened(stored, get_target()), left_out](const Expr& score) {
+        const Expr sum = ieee::add(score, ieee::mul(given, 1 / scale));
+        // Only bf16 has numbers that overflow there.
+        const Expr kept = element_.type.is_bfloat()
+                              ? choose(bits_of(sum) == kMinusInfinityBits, -FLT_MAX, sum)
+                              : sum;
+        return choose(bits_of(given) == kMinusInfinityBits, left_out, kept);
+      };
+    };
+    // The cache takes as long over a word as over half of one.
+    const Expr reads_pairs = has_mask_pairs != 0 && (first_of_step() & 1) == 0;
+    const Expr pair = mask_pairs(unsafe_promise_clamped(kept_whole(max((own >> 1) + x_ / 8 * 4, 0)),
+                                                        0, mask_pairs.width() / 2 - 1) *
+                                         2 +
+                                     x_ % 2,
+                                 row(y_), head_, batch_);
+    const Expr single =
+        mask(unsafe_promise_clamped(kept_whole(max(own + ahead, 0)), 0, mask.width() - 1), row(y_),
+             head_, batch_);
+    where(has_mask != 0 && !is_plain && reads_pairs, masked(pair));
+    where(has_mask != 0 && !is_plain && !reads_pairs, masked(single));
     where(first_of_step() < first_key(rows - 1) || first_of_step() + span > end_key(0),
           [&](const Expr& score) {
             return choose(cast<uint32_t>(kept_whole(own - first_key(y_)) + ahead) <

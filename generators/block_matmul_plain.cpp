@@ -1,5 +1,6 @@
 #include "generators/blocks.h"
 #include "generators/epilogue.h"
+#include "generators/stored.h"
 #include "schedules/default.h"
 #include "schedules/passes/branches.h"
 
@@ -13,21 +14,25 @@ class PlainBlockMatmul : public Generator<PlainBlockMatmul> {
  public:
   GeneratorParam<std::string> types{"types", "f32"};
 
-  Input<Buffer<float, 2>> input{"input"};
+  Input<Buffer<>> input{"input"};
   StoredBlocks blocks;
-  Input<Buffer<float, 2>> residual{"residual"};
+  Input<Buffer<>> residual{"residual"};
   Epilogue epilogue;
-  Input<int> depth{"depth"};
-  Output<Buffer<float, 2>> output{"output"};
+  Output<Buffer<>> output{"output"};
 
-  void configure() { epilogue.declare(Element::named(types), 1); }
+  void configure() {
+    epilogue.declare(Element::named(types), 1);
+    declare(Element::named(types), 2, input, residual, output);
+  }
 
   void generate() {
+    const StoredFloats floats(types, get_target());
     const Var column("column"), row("row");
     const RDom k(0, input.width(), "k");
     Func sum("sum");
-    sum(column, row) += input(k, row) * blocks.value(k, column, get_target());
-    output(column, row) = epilogue(sum(column, row), {column}, residual(column, row), get_target());
+    sum(column, row) += floats.read(input(k, row)) * blocks.value(k, column, get_target());
+    output(column, row) =
+        floats.written(epilogue(sum(column, row), {column}, residual(column, row), get_target()));
   }
 
   void schedule() {

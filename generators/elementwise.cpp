@@ -68,15 +68,6 @@ class Elementwise : public Generator<Elementwise> {
   }
 
  private:
-  // By a tree of branches.
-  static Expr pick(const Expr& which, const std::vector<Expr>& choices, int first = 0) {
-    if (choices.size() == 1) return choices[0];
-    const int half = static_cast<int>(choices.size()) / 2;
-    return branch(which < first + half,
-                  pick(which, {choices.begin(), choices.begin() + half}, first),
-                  pick(which, {choices.begin() + half, choices.end()}, first + half));
-  }
-
   InterpreterStages stages_;
 };
 

@@ -44,17 +44,20 @@ struct Epilogue : Activation {
     all.insert(all.end(), others.begin(), others.end());
     all.insert(all.end(),
                {{has_bias != 0, plus(bias(channel))}, {has_residual != 0, plus(residual)}});
-    const auto add = [&](contract::Activation which, const Expr& also, const Expr& leak) {
+    const auto add = [&](contract::Activation which, const Expr& also, const Expr& leak,
+                         bool by_erf = false) {
       all.push_back(
           {activation == which && also, [=, is_quick = element.type.bits() == 16](const Expr& sum) {
-             return activate(sum, leak, is_quick, Expr(int{which}));
+             return activate(sum, leak, is_quick, Expr(int{which}),
+                             Halide::Internal::make_bool(by_erf));
            }});
     };
     const Expr yes = Halide::Internal::const_true();
     add(contract::kClamp,
         bits_of(clamp_min) != kMinusInfinityBits || bits_of(clamp_max) != kInfinityBits, 0.0F);
-    for (const auto which : {contract::kGelu, contract::kSilu, contract::kHardSwish})
-      add(which, yes, 0.0F);
+    add(contract::kGelu, gelu_form == contract::kByErf, 0.0F, true);
+    add(contract::kGelu, gelu_form != contract::kByErf, 0.0F);
+    for (const auto which : {contract::kSilu, contract::kHardSwish}) add(which, yes, 0.0F);
     add(contract::kLeakyRelu, has_slopes == 0, slope);
     add(contract::kLeakyRelu, has_slopes != 0, element.widened(slopes(channel), target));
     return all;

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "schedules/elements.h"
 #include "schedules/functions.h"
 #include "schedules/trigonometry.h"
 
@@ -66,6 +67,14 @@ inline Expr float_remainder(const Expr& x, const Expr& y) {
       magnitude_bits(x) >= kInfinityBits || holds_nan(y) || magnitude_bits(y) == 0;
   return float_of(select(has_no_value, kNanBits, magnitude_bits(x) < magnitude_bits(y), bits_of(x),
                          magnitude | sign_bit(x)));
+}
+
+// By a tree of branches.
+inline Expr pick(const Expr& which, const std::vector<Expr>& choices, int first = 0) {
+  if (choices.size() == 1) return choices[0];
+  const int half = static_cast<int>(choices.size()) / 2;
+  return branch(which < first + half, pick(which, {choices.begin(), choices.begin() + half}, first),
+                pick(which, {choices.begin() + half, choices.end()}, first + half));
 }
 
 // Each takes as many of x, p and q as it needs. A bool is 0 or 1.

@@ -56,9 +56,9 @@ class GgufBlock {
   }
 
   Expr weight(const Expr& k, const Expr& run) const {
-    // Under an exponent of 23, an integer's bits are its float's.
-    const Expr raised = float_of((quad(k / 4, run) >> unsigned_of(k % 4 * 8) & 255) | 0x4b000000);
-    const Expr centred = ieee::sub(raised, 0x1p23F + static_cast<float>(1 << (encoding_.bits - 1)));
+    const Expr steps = quad(k / 4, run) >> unsigned_of(k % 4 * 8) & 255;
+    const Expr centred =
+        ieee::sub(raised(steps), 0x1p23F + static_cast<float>(1 << (encoding_.bits - 1)));
     return encoding_.has_minima() ? step(run) * centred + offset(run)
                                   : ieee::mul(step(run), centred);
   }

@@ -1,4 +1,5 @@
 #include "generators/rounding.h"
+#include "generators/stored.h"
 #include "schedules/elements.h"
 #include "schedules/functions.h"
 #include "schedules/ops/reduction.h"
@@ -29,8 +30,9 @@ class Resample : public Generator<Resample> {
     const Expr weight = column_weights(tap.x, x) * row_weights(tap.y, y);
     Expr value = input(c, index_within(columns(tap.x, x), input.dim(1).extent()),
                        index_within(rows(tap.y, y), input.dim(2).extent()), n);
-    const bool has_bytes = !input.type().is_float();
-    if (has_bytes) value = cast<float>(flipped(value, flip) - flip);
+    const bool has_bytes = input.type().bits() == 8;
+    const StoredFloats floats(types, get_target());
+    value = has_bytes ? cast<float>(flipped(value, flip) - flip) : floats.read(value);
     // Adding to -0 changes nothing, so that one tap of weight 1 copies exactly.
     const Expr nothing = float_of(Expr(0x80000000U));
     total_(c, x, y, n) = nothing;
@@ -38,7 +40,8 @@ class Resample : public Generator<Resample> {
     const Expr term = ieee::mul(weight, choose(magnitude_bits(weight) == 0, 0.0F, value));
     total_(c, x, y, n) = ieee::add(total_(c, x, y, n), term);
     const Expr total = total_(c, x, y, n), least = cast<float>(-flip);
-    output(c, x, y, n) = has_bytes ? quantized(total, least, least + 255, 0) : total;
+    output(c, x, y, n) =
+        has_bytes ? quantized(total, least, least + 255, 0) : floats.written(total);
   }
 
   void schedule() {

@@ -11,14 +11,17 @@ using namespace schedules;
 // output = x / sqrt(mean(x x) + epsilon) scale along dimension 0, where x = input + residual.
 class RmsNorm : public Generator<RmsNorm> {
  public:
-  GeneratorParam<std::string> types{"types", "f32"};
+  GeneratorParam<std::string> types{"types", "f32"};  // A second is the scale's.
 
   Input<Buffer<>> input{"input"}, scale{"scale"}, residual{"residual"};
   Input<int> has_scale{"has_scale"}, has_residual{"has_residual"};
   Input<float> epsilon{"epsilon"};
   Output<Buffer<>> output{"output"};
 
-  void configure() { declare(Element::named(types), 4, input, scale, residual, output); }
+  void configure() {
+    declare(Element::named(types), 4, input, residual, output);
+    declare(Element::named(types, 1), 4, scale);
+  }
 
   void generate() {
     const StoredFloats floats(types, get_target());
@@ -36,8 +39,10 @@ class RmsNorm : public Generator<RmsNorm> {
     });
     const Expr mean = ieee::div(squares(i, j, k), cast<float>(input.width()));
     const Expr gain = ieee::div(1.0F, square_root(ieee::add(mean, epsilon)));
-    output(x, i, j, k) = floats.written(ieee::mul(
-        ieee::mul(value(x), gain), choose(has_scale != 0, floats.read(scale(x, i, j, k)), 1.0F)));
+    output(x, i, j, k) = floats.written(
+        ieee::mul(ieee::mul(value(x), gain),
+                  choose(has_scale != 0,
+                         Element::named(types, 1).widened(scale(x, i, j, k), get_target()), 1.0F)));
   }
 
   void schedule() {

@@ -51,6 +51,9 @@ inline constexpr Encoding kEncodings[] = {
 // A run of gguf_matmul's input is its bytes, and then these words.
 enum RunField { kRunStart, kRunStep, kRunTotal, kRunFields };
 
+// The grouped convolution takes channels, and filters, in runs of this many.
+constexpr int kGroupQuad = 4;
+
 // Attention weighs so many keys by themselves, and merges such blocks in order.
 constexpr int kBlockKeys = 256;
 
@@ -60,6 +63,9 @@ constexpr bool suits_attention_tiles(int64_t features, int64_t results) {
   return features >= 16 && features <= 256 && results <= 256 && features % 8 == 0 &&
          results % 8 == 0;
 }
+
+// The ranges of keys that matter in a block of a mask's rows, and that are 0 in all of them.
+enum MaskBound { kFirstLive, kEndOfLive, kFirstPlain, kEndOfPlain, kMaskBounds };
 
 // The most products of two bytes, less their zero points, that always fit an i32.
 constexpr int kDeepestIntegerSum = 33025;
@@ -96,7 +102,10 @@ constexpr int kMergeChunk = 32;
 inline constexpr std::array kResizes{"nearest", "bilinear", "area"};
 enum Resize { kNearest, kBilinear, kArea };
 
-// In the order of ak_activation, less its first: no activation is a clamp with infinite bounds.
+enum GeluForm { kByErf, kByTanh, kBySigmoid };
+
+// In the order of ak_activation, less GELU's other forms. No activation is a clamp with infinite
+// bounds.
 enum Activation { kClamp, kGelu, kSilu, kHardSwish, kLeakyRelu };
 
 // How cast reads or writes the side that is not f32.
@@ -174,4 +183,41 @@ inline constexpr Function kFunctions[] = {{"number", 0},
                                           {"or", 2, true}};
 
 }  // namespace interpreter
+
+// What may end a program that has a kernel of its own, after its multiplication and its sum.
+inline constexpr std::array kAfterMultiplyAdd{"copy",  "clamp",      "leaky_relu",
+                                              "swish", "hard_swish", "gelu"};
+
+// The machine that runs other programs on CUDA, where they fit.
+namespace accumulator {
+
+constexpr int kLanes = 8, kMostSteps = 16;
+
+// The inputs that are present take the first slots, in the order of their ports.
+constexpr int kSlots = 6, kNoSlot = 7;
+
+// An input. One that is not dense has one element for each row.
+enum PortType { kOwn, kSingle, kBool };
+struct Port {
+  PortType type;
+  bool is_dense;
+};
+inline constexpr Port kPorts[] = {{kOwn, true},     {kOwn, true},     {kOwn, true},
+                                  {kOwn, true},     {kSingle, true},  {kSingle, true},
+                                  {kBool, true},    {kOwn, false},    {kOwn, false},
+                                  {kSingle, false}, {kSingle, false}, {kBool, false}};
+
+// A step is a word and a number. It applies a function to the accumulator and an operand, which is
+// a slot or else that number, and may save the result in a slot. The fields start at these bits.
+enum Field { kOperand = 0, kCondition = 3, kSave = 6, kFunction = 9 };
+
+// "where" keeps the accumulator if the condition holds. The longest formulas are left out.
+inline constexpr std::string_view kFunctions[] = {
+    "load",    "add",        "multiply",  "subtract",   "at_least", "at_most",    "where",
+    "maximum", "minimum",    "divide",    "negate",     "abs",      "floor",      "ceil",
+    "round",   "sqrt",       "exp",       "log",        "log1p",    "erf",        "tanh",
+    "sigmoid", "gelu",       "gelu_tanh", "hard_swish", "swish",    "leaky_relu", "equal",
+    "less",    "less_equal", "is_nan",    "not",        "and",      "or"};
+
+}  // namespace accumulator
 }  // namespace autokernel::contract

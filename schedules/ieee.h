@@ -54,6 +54,11 @@ inline Expr magnitude_bits(const Expr& x) { return bits_of(x) & 0x7fffffff; }
 inline Expr sign_bit(const Expr& x) { return bits_of(x) ^ magnitude_bits(x); }
 inline Expr holds_nan(const Expr& x) { return magnitude_bits(x) > kInfinityBits; }
 
+// 2^23 plus a smaller integer, with no conversion: under that exponent, its bits are the float's.
+inline Expr raised(const Expr& integer) {
+  return float_of(Halide::cast<uint32_t>(integer) | 0x4b000000);
+}
+
 // A select of floats would let LLVM assume that they are finite.
 inline Expr choose(const Expr& condition, const Expr& taken, const Expr& otherwise) {
   return float_of(select(condition, bits_of(taken), bits_of(otherwise)));

@@ -17,7 +17,9 @@ typedef enum ak_activation {
   AK_ACTIVATION_GELU = 2,
   AK_ACTIVATION_SILU = 3,
   AK_ACTIVATION_HARD_SWISH = 4,
-  AK_ACTIVATION_LEAKY_RELU = 5 /* PRelu, with a slope for each channel. */
+  AK_ACTIVATION_LEAKY_RELU = 5, /* PRelu, with a slope for each channel. */
+  AK_ACTIVATION_GELU_TANH = 6,
+  AK_ACTIVATION_QUICK_GELU = 7 /* x sigmoid(1.702 x) */
 } ak_activation;
 
 typedef struct ak_window {

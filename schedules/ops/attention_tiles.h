@@ -78,4 +78,14 @@ class AttentionTiles {
   Halide::Var x_{"x"}, y_{"y"}, thread_{"thread"};
 };
 
+struct MaskStages {
+  static constexpr int kRun = 32, kLanes = 128;  // The rows that are loaded together, and the keys.
+
+  Halide::Func kinds{"kinds"};    // (key, block, batch)
+  Halide::Func shares{"shares"};  // (lane, block, batch)
+  Halide::Func found{"found"};    // (block, batch)
+};
+
+void schedule_mask_bounds(MaskStages stages, Halide::Func bounds);
+
 }  // namespace autokernel::schedules

@@ -14,10 +14,6 @@ Expr BlockTiles::word_of(const std::pair<Expr, Expr>& terms) const {
 
 Expr BlockTiles::unpacked(const Expr& byte, const Expr& word) const {
   if (bits_ == 4) return nibbles_in_pairs(element_, x_ % 2, byte, word);
-  // Under an exponent of 23, an integer's bits are its float's.
-  const auto raised = [](const Expr& integer) {
-    return float_of(Halide::cast<uint32_t>(integer) | 0x4b000000);
-  };
   return narrowed_in_pairs(element_,
                            ieee::mul(ieee::sub(raised(byte), raised(word >> 16)),
                                      element_.widened(Halide::cast<uint16_t>(word), target_)));

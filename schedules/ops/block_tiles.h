@@ -57,6 +57,10 @@ class BlockTiles {
 std::unique_ptr<BlockTiles> staged_blocks(const GemmTuning& tuning, const Element& element,
                                           int bits, const Halide::Target& target);
 
+// For an `output` of (k, column), which reads `stored` through `bytes`.
+void schedule_unpacking(const Halide::Pipeline& pipeline, const Halide::ImageParam& stored,
+                        Halide::Func bytes, Halide::Func output, int bits);
+
 // For few rows: both go straight to registers.
 std::unique_ptr<BlockTiles> streamed_blocks(const GemmTuning& tuning, const Element& element,
                                             int bits, const Halide::Target& target);

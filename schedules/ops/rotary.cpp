@@ -41,4 +41,33 @@ void schedule_pairs(const Halide::Pipeline& pipeline, Halide::Func pairs, Halide
   pairs.compute_at(output, pair).reorder_storage(pair, member);
 }
 
+void schedule_pairs_in_vectors(Halide::Func pairs, Halide::Func output,
+                               const Halide::ImageParam& input, const Buffers& tables) {
+  constexpr int kLanes = 4, kThreads = 128;
+  for (const Halide::OutputImageParam& buffer : Buffers{input, output.output_buffer()})
+    whole_vectors(buffer, 1, kLanes);
+  for (const Halide::OutputImageParam& table : tables) whole_vectors(table, 0, kLanes);
+  const std::vector<Var> at = output.args();
+  const Var &member = at[0], &pair = at[1], lane("lane"), across("across"), down("down");
+  const Expr width = clamp(output.output_buffer().height() / kLanes, 1, kThreads);
+  output.bound(member, 0, 2)
+      .split(pair, pair, lane, kLanes, Halide::TailStrategy::RoundUp)
+      .reorder(lane, member)
+      .vectorize(lane)
+      .unroll(member)
+      .fuse(at[3], at[4], at[3])
+      .gpu_tile(pair, at[2], across, down, width, kThreads / width,
+                Halide::TailStrategy::GuardWithIf)
+      .gpu_blocks(at[3])
+      .never_partition_all();
+  pairs.compute_at(output, across)
+      .store_in(Halide::MemoryType::Register)
+      .bound_extent(pair, kLanes)
+      .reorder_storage(pair, member)
+      .reorder(pair, member)
+      .vectorize(pair)
+      .unroll(member);
+  single_point(pairs, 2);
+}
+
 }  // namespace autokernel::schedules

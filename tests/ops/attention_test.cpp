@@ -88,6 +88,37 @@ class Attention : public LayerTest {
                            int_attribute("zero_empty_rows", random_.between(0, 1))}});
     }
   }
+
+  // Each row keeps a range of keys. Some masks have a hole or a bias inside it.
+  void check_masks_that_tiles_skip() {
+    for (int round = 0; round < 12 && !HasFailure(); ++round) {
+      const DLDataType type = round % 2 == 0 ? AK_F16 : AK_BF16;
+      const int64_t queries = random_.pick({3, 70, 200}), keys = random_.pick({1024, 1101}),
+                    start = random_.pick({0, 0, 333}),
+                    length = random_.pick({0, 1, 400, 767, 2000}), slope = random_.pick({0, 1, 3}),
+                    odd_key = random_.pick({-1, -1, 350});
+      const double odd = random_.pick({-HUGE_VAL, 4.0});
+      const auto dense = [&](const Shape& shape) {
+        return Operand(type, shape, Layout::kDense, random_);
+      };
+      const Operand mask = dense({random_.between(1, 2), 1, queries, keys});
+      for_each_index(mask.view, [&](const Index& at) {
+        const int64_t first = start > 0 ? start + slope * at[2] : 0,
+                      end = start + length + slope * at[2] - 99 * at[0];
+        mask.set(at, at[3] == odd_key && at[2] == 2  ? odd
+                     : at[3] >= first && at[3] < end ? 0
+                                                     : -HUGE_VAL);
+      });
+      const Shape shape{2, 4, queries, 16}, cache{2, 1, keys, 16};
+      check_by_reference({ak_attention_op(),
+                          {dense(shape).fill(random_), dense(cache).fill(random_),
+                           dense(cache).fill(random_), mask},
+                          dense(shape),
+                          {int_attribute("causal", random_.one_in(4) ? 1 : 0),
+                           int_attribute("window", random_.pick({0, 0, 0, 700})),
+                           int_attribute("zero_empty_rows", random_.between(0, 1))}});
+    }
+  }
 };
 
 TEST_P(Attention, MatchesTheReferenceForAnyShapeLayoutAndMask) {
@@ -97,6 +128,7 @@ TEST_P(Attention, MatchesTheReferenceForAnyShapeLayoutAndMask) {
           random_.pick({1, 8, 17, 32, 35}));
   });
   check_in_halves();
+  if (GetParam().backend == AK_BACKEND_CUDA) check_masks_that_tiles_skip();
   expect_every_kernel_ran(ak_attention_op());
 }
 

@@ -58,7 +58,7 @@ class Blocks : public LayerTest {
     std::optional<Operand> bias, residual;
     if (random_.one_in(2)) bias = filled({columns});
     if (random_.one_in(3)) residual = (random_.one_in(2) ? output : filled(shape)).fill(random_);
-    const std::string activation = random_.pick({"none", "none", "gelu", "silu"});
+    const std::string activation = random_.pick({"none", "none", "gelu", "gelu_tanh", "silu"});
     check_call(
         {ak_block_matmul_op(),
          {input, matrix.weights, matrix.scales, matrix.zeros, bias, residual},

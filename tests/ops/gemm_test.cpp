@@ -57,8 +57,8 @@ class Gemm : public OnTarget {
     }
     product.alpha = random_.pick({1.0F, 1.0F, -0.75F, 2.5F});
     product.beta = random_.pick({0.0F, 0.0F, 1.0F, -0.5F});
-    product.activation =
-        random_.pick({"none", "none", "none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"});
+    product.activation = random_.pick({"none", "none", "none", "clamp", "gelu", "gelu_tanh",
+                                       "quick_gelu", "silu", "hard_swish", "leaky_relu"});
     const auto vector = [&] {
       return Operand(c_type, {n}, any_layout(random_), random_).fill(random_);
     };
@@ -280,7 +280,8 @@ TEST_P(Gemm, IgnoresNaNInWhatAZeroBetaOrAlphaLeavesOut) {
 
 TEST_P(Gemm, KeepsNaNAndInfinityInTheirOwnRowsAndColumns) {
   for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
-    for (const char* activation : {"none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"}) {
+    for (const char* activation :
+         {"none", "clamp", "gelu", "gelu_tanh", "quick_gelu", "silu", "hard_swish", "leaky_relu"}) {
       // The last row, column and step are the ones that a padded tile repeats.
       Product product = plain_product(type, 20, 40, 24, random_);
       product.activation = activation;

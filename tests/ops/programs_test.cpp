@@ -38,7 +38,7 @@ TEST_P(Programs, MatchTheReferenceForAnyShapeStridesAndBroadcast) {
                              : 0.0};
                });
   });
-  expect_every_kernel_ran(ak_elementwise_op(), "f32");
+  expect_every_kernel_ran(ak_elementwise_op(), "f32", "rows");
 }
 
 TEST_P(Programs, ThatAreWrongAreRefused) {

@@ -31,9 +31,9 @@ class Windows : public WindowTest {
                                       : images(shape))
                      .fill(random_);
     const std::string activation =
-        c.spoil
-            ? "none"
-            : random_.pick({"none", "none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"});
+        c.spoil ? "none"
+                : random_.pick({"none", "none", "clamp", "gelu", "gelu_tanh", "quick_gelu", "silu",
+                                "hard_swish", "leaky_relu"});
     std::optional<Operand> scales, slopes;
     if (!c.spoil && random_.one_in(4)) scales = filled({shape[1]});
     if (activation == "leaky_relu" && random_.one_in(2)) slopes = filled({shape[1]});

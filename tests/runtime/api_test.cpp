@@ -49,7 +49,8 @@ TEST(Registry, HoldsMetalSourceForEveryOpAndTypeButLayersOfByteImages) {
     // Those are a CPU's packed weights.
     if (name == "conv")
       types[AK_BACKEND_CPU].erase("f32_f16"), types[AK_BACKEND_CPU].erase("f32_bf16");
-    EXPECT_EQ(types[AK_BACKEND_METAL], types[AK_BACKEND_CPU]) << name;
+    EXPECT_THAT(types[AK_BACKEND_METAL], ::testing::IsSupersetOf(types[AK_BACKEND_CPU])) << name;
+    EXPECT_EQ(types[AK_BACKEND_METAL], types[AK_BACKEND_OPENCL]) << name;
   }
 }
 

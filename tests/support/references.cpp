@@ -53,6 +53,9 @@ Expected activated(std::string_view activation, const Expected& sum, double slop
   const double x = sum.value;
   const double tolerance = 1.5 * sum.tolerance + (std::isfinite(x) ? 2e-6 * std::fabs(x) : 0);
   if (activation == "gelu") return {x * std::erfc(-x * M_SQRT1_2) / 2, tolerance};
+  if (activation == "gelu_tanh")
+    return {x * (1 + std::tanh(std::sqrt(M_2_PI) * (x + 0.044715 * x * x * x))) / 2, tolerance};
+  if (activation == "quick_gelu") return {x / (1 + std::exp(-1.702 * x)), tolerance};
   if (activation == "silu") return {x / (1 + std::exp(-x)), tolerance};
   if (activation == "hard_swish") return {x * std::clamp(x + 3, 0.0, 6.0) / 6, tolerance};
   return activation == "leaky_relu" ? Expected{x < 0 ? slope * x : x, tolerance} : sum;

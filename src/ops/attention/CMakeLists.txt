@@ -19,11 +19,12 @@ foreach(features IN ITEMS 64 128)
 endforeach()
 
 add_builtin_op(
-  GENERATORS attention_tiles check_indices
+  GENERATORS attention_tiles check_indices mask_bounds
   SCHEDULES attention panel reduction
   TYPES f32 f16 bf16
   VARIANT rows ON cpu gpu TYPES f32
   VARIANT split ON fma TYPES f32 PARAMS split=true
   VARIANT row ON gpu TYPES f32 PARAMS rows=1
   VARIANT check ON gpu TYPES f32 GENERATOR check_indices
+  VARIANT mask_bounds ON cuda TYPES f16 GENERATOR mask_bounds
   ${tiles})

@@ -165,6 +165,9 @@ struct AnyAttention : WithHalves<Attention, Attention::kReadsF16> {
 
   static void samples(Samples& samples) {
     WithHalves::samples(samples);
+    const Tensor chunk = Samples::dense(AK_F16, {4, 2, 16}),
+                 cache = Samples::dense(AK_F16, {1, 1030, 16});
+    samples.add({chunk, cache, cache, Samples::dense(AK_F16, {2, 1030})}, chunk);
     for (const DLDataType type : {AK_F16, AK_BF16}) {
       for (const int64_t features : {40, 128, 256}) {
         const Tensor rows = Samples::dense(type, {2, 70, features}),

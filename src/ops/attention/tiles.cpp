@@ -14,10 +14,11 @@ using namespace schema::attention;
 // Past this, the kernels' tanh would be less accurate than their weights.
 constexpr float kLargestSoftCap = 256;
 
-constexpr int64_t kSliceMultiple = 8, kMostSlices = 64, kFewRounds = 6;
+constexpr int64_t kSliceMultiple = 8, kMostSlices = 64, kFewRounds = 6, kFewestBoundedKeys = 320,
+                  kLongCache = 1024;
 
 // In microseconds.
-constexpr double kLaunchTime = 2.5;
+constexpr double kLaunchTime = 2.5, kWorthBounding = 8;
 
 class TilePlan {
  public:
@@ -60,7 +61,9 @@ class TilePlan {
       for (int32_t place = 0; place <= kOutput; ++place)
         launch.bind(place == kOutput ? "output" : Declaration::inputs[place].name,
                     view_of(place, batch[0], offsets[place]));
+
       const std::vector<Choice> ranked = choices(batch[0].extent);
+      const int64_t bounded_rows = launch_mask_bounds(ranked, batch[0], offsets[kMask]);
       suits = std::any_of(ranked.begin(), ranked.end(), [&](const Choice& each) {
         // Later causal tiles cost more. A few rounds go from the dearest down, across the heads.
         // Many go a head at a time, whose keys then stay in the cache, in pairs of equal cost.
@@ -69,8 +72,10 @@ class TilePlan {
             is_uneven && batch[0].extent == 1 && each.tiles <= kFewRounds * each.blocks;
         launch.set("section_heads", by_cost ? heads_.extent : 1)
             .set("in_pairs", is_uneven && !by_cost);
-        return planner_.try_launch(each.variant,
-                                   launch.set("slices", each.slices).set("blocks", each.blocks));
+        bind_mask_bounds(launch, each.rows, each.rows == bounded_rows, batch[0]);
+        return try_launch(each.variant,
+                          launch.set("slices", each.slices).set("blocks", each.blocks),
+                          view_of(kMask, batch[0], offsets[kMask]));
       });
       if (!suits && !is_first) Planner::give_up();
       is_first = false;
@@ -81,7 +86,7 @@ class TilePlan {
  private:
   struct Choice {
     const char* variant;
-    int64_t tiles, slices, blocks;
+    int64_t rows, tiles, slices, blocks;
     double time;
   };
 
@@ -116,6 +121,65 @@ class TilePlan {
         .dimension(batch.extent, batch.strides[place]);
   }
 
+  // A kernel refuses a mask's pairs unless they are aligned.
+  bool try_launch(const char* variant, Launch& launch, const View& mask) const {
+    const auto with = [&](const View& pairs, bool has_pairs) {
+      return planner_.try_launch(variant,
+                                 launch.bind("mask_pairs", pairs).set("has_mask_pairs", has_pairs));
+    };
+    View none(AK_VIEW_UNUSED);
+    none.dimension(2, 1);
+    for (int axis = 1; axis < mask.rank; ++axis) none.dimension(mask.extents[axis], 0);
+    return (given(kMask) != nullptr && with(mask, true)) || with(none, false);
+  }
+
+  // (MaskBound, block, batch), in the temporary.
+  View mask_bounds(int64_t rows, int64_t batches) const {
+    const int64_t blocks = divide_up(rows_.extent, rows);
+    View view(AK_VIEW_TEMPORARY);
+    view.offset = planner_.temporary_start() / 4;
+    return view.dimension(contract::kMaskBounds, 1)
+        .dimension(blocks, contract::kMaskBounds)
+        .dimension(batches, contract::kMaskBounds * blocks);
+  }
+
+  // A mask that the heads share mostly leaves keys out. Returns the rows of the blocks that it has
+  // found bounds for, or 0.
+  int64_t launch_mask_bounds(const std::vector<Choice>& ranked, const Axis& batch,
+                             int64_t offset) const {
+    if (given(kMask) == nullptr || heads_.strides[kMask] != 0 || heads_.extent < 4 ||
+        ranked.empty() || ranked[0].time == HUGE_VAL)
+      return 0;
+    const bool may_skip_most = problem_.queries > 1 && problem_.keys >= kLongCache;
+    if (!may_skip_most && (problem_.keys < kFewestBoundedKeys || ranked[0].time < kWorthBounding))
+      return 0;
+    const Tensor& mask = spread_[kMask];
+    const int64_t rows = ranked[0].rows, batches = batch.strides[kMask] != 0 ? batch.extent : 1;
+    View view(kMask);
+    view.offset = offset;
+    view.dimension(problem_.keys, mask.strides[mask.rank - 1])
+        .dimension(rows_.extent, rows_.strides[kMask])
+        .dimension(batches, batch.strides[kMask]);
+    Launch launch{"f16"};
+    launch.prepares = true;
+    launch.bind("mask", view).bind("bounds", mask_bounds(rows, batches));
+    launch.set("rows", rows).set("minus_infinity", same_type(mask.dtype, AK_F16) ? 0xfc00 : 0xff80);
+    return planner_.try_launch("mask_bounds", launch) ? rows : 0;
+  }
+
+  void bind_mask_bounds(Launch& launch, int64_t rows, bool are_found, const Axis& batch) const {
+    const View all = mask_bounds(rows, batch.extent);
+    int64_t offset = all.offset;
+    for (const char* name : {"first_live", "end_of_live", "first_plain", "end_of_plain"}) {
+      View view(are_found ? AK_VIEW_TEMPORARY : AK_VIEW_UNUSED);
+      view.offset = are_found ? offset++ : 0;
+      launch.bind(name,
+                  view.dimension(all.extents[1], all.strides[1])
+                      .dimension(batch.extent, batch.strides[kMask] != 0 ? all.strides[2] : 0));
+    }
+    launch.set("has_bounds", are_found);
+  }
+
   // A kernel's rate is thousands of multiply-adds a microsecond, on one of an H100's
   // multiprocessors.
   Choice estimate(const ak_kernel& kernel, int64_t batch) const {
@@ -145,8 +209,14 @@ class TilePlan {
                                   static_cast<double>(longest + 1) * (resident > 1 ? 1.6 : 1));
     const double step_time = static_cast<double>(2 * rows * span * number("features")) /
                              (1e3 * parameter_of(kernel, "rate").number);
-    return {kernel.variant, tiles, slices, units * resident,
-            steps * step_time + (slices > 1 ? kLaunchTime : 0)};
+    return {kernel.variant,
+            rows,
+            tiles,
+            slices,
+            units * resident,
+            runs_on(kernel, planner_.capability())
+                ? steps * step_time + (slices > 1 ? kLaunchTime : 0)
+                : HUGE_VAL};
   }
 
   std::vector<Choice> choices(int64_t batch) const {
@@ -154,7 +224,8 @@ class TilePlan {
     std::vector<Choice> all;
     for (int i = 0; i < ak_attention_kernels.count; ++i) {
       const ak_kernel& kernel = *ak_attention_kernels.kernels[i];
-      if (kernel.backend == planner_.backend() && kernel.types == types)
+      if (kernel.backend == planner_.backend() && kernel.types == types &&
+          parameter_of(kernel, "rate").number > 0)
         all.push_back(estimate(kernel, batch));
     }
     std::stable_sort(all.begin(), all.end(),

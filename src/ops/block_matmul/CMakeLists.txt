@@ -1,4 +1,8 @@
+include(../shared/gpu_tiles.cmake)
 set(variants "")
+foreach(family IN ITEMS mma_large wgmma_large wgmma_huge)
+  list(APPEND variants VARIANT unpacked_${family} ON cuda TYPES f16 bf16 GENERATOR gemm PARAMS wide=nt ${${family}})
+endforeach()
 foreach(bits IN ITEMS 4 8)
   list(APPEND variants
     VARIANT rows${bits} ON cpu TYPES f32 PARAMS bits=${bits}
@@ -13,6 +17,7 @@ foreach(bits IN ITEMS 4 8)
   set(narrow ${tiles} kind=dots tile_rows=8 tile_columns=16 tile_depth=${short})
   set(broad ${tiles} kind=dots tile_columns=32 tile_depth=${long} group_size=256)
   list(APPEND variants
+    VARIANT unpack${bits} ON cuda TYPES f16 bf16 GENERATOR block_unpack PARAMS bits=${bits}
     VARIANT short_stream${bits} ${narrow} group_size=256 resident_blocks=5
     VARIANT deep_stream${bits} ${narrow} group_size=512
     VARIANT broad_stream${bits} ${broad} tile_rows=8
@@ -23,10 +28,11 @@ foreach(bits IN ITEMS 4 8)
 endforeach()
 
 add_builtin_op(
-  GENERATORS block_dots block_matmul_plain block_pack block_quantize block_tiles
-  SCHEDULES block blocks panel
+  GENERATORS block_dots block_matmul_plain block_pack block_quantize block_tiles block_unpack gemm
+  SCHEDULES block blocks gemm panel
   TYPES f32 f16 bf16
   ${variants}
   VARIANT pack ON cpu TYPES f32 GENERATOR block_pack
   VARIANT pack_input ON fma TYPES f32 GENERATOR block_quantize
-  VARIANT plain ON gpu TYPES f32 GENERATOR block_matmul_plain)
+  VARIANT plain ON gpu TYPES f32 GENERATOR block_matmul_plain
+  VARIANT plain ON opencl metal TYPES f16 GENERATOR block_matmul_plain)

@@ -80,17 +80,15 @@ struct BlockMatmul : schema::block_matmul::Declaration {
                           .set("depth", input.shape[last])
                           .set("block_parts", blocks.size / contract::kSmallestBlock)
                           .set("has_zero_points", blocks.zero_points.has_value());
-                      if (output.dtype.bits == 16) {
-                        if (!launch_in_tiles(planner, launch, blocks, matrices[2].extents[1]))
-                          Planner::give_up();
-                        return;
+                      if (!planner.on_cpu()) {
+                        blocks.describe(launch);
+                        if (output.dtype.bits == 16 &&
+                            launch_in_tiles(planner, launch, blocks, matrices[2].extents[1]))
+                          return;
+                        return planner.launch({"plain"}, launch);
                       }
-                      planner.on_cpu()
-                          ? panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY,
-                                        false, is_packed ? 0 : taken)
-                          : blocks.describe(launch);
-
-                      if (!planner.on_cpu()) return planner.launch({"plain"}, launch);
+                      panels.bind(launch, is_packed ? Operand::kWeights : AK_VIEW_TEMPORARY, false,
+                                  is_packed ? 0 : taken);
                       const int64_t used = taken + (is_packed ? 0 : panels.storage().shape[0]);
                       if (call.attributes[Attribute::kAllowInt8].integer == 0 ||
                           !launch_in_int8(planner, launch, blocks, matrices[0], used))
@@ -128,26 +126,23 @@ struct BlockMatmul : schema::block_matmul::Declaration {
 
 // The scales have any type, whatever the input's.
 struct AnyBlockMatmul : WithHalves<BlockMatmul, 0, true> {
-  static bool is_narrow(const ak_op_call& call) {
-    const DLDataType type = call.inputs[Operand::kInput]->dtype;
-    return is_real(type) && type.bits == 16;
-  }
-
   static Tensor infer(const ak_op_call& call) {
-    return is_narrow(call) ? WithHalves::infer(call) : BlockMatmul::infer(call);
+    return is_narrow(call.inputs[Operand::kInput]) ? WithHalves::infer(call)
+                                                   : BlockMatmul::infer(call);
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
-    is_narrow(call) ? WithHalves::plan(call, planner) : BlockMatmul::plan(call, planner);
+    is_narrow(call.inputs[Operand::kInput]) ? WithHalves::plan(call, planner)
+                                            : BlockMatmul::plan(call, planner);
   }
 
   static void samples(Samples& samples) {
     BlockMatmul::samples(samples);
     for (const DLDataType type : {AK_F16, AK_BF16}) {
       for (const int64_t bits : {4, 8}) {
-        samples.add({Samples::dense(type, {19, 320}), Samples::dense(AK_U8, {70, 10, 4 * bits}),
-                     Samples::dense(type, {70, 10})},
-                    Samples::dense(type, {19, 70}), {int_attribute("bits", bits)});
+        samples.add({Samples::dense(type, {19, 320}), Samples::dense(AK_U8, {72, 10, 4 * bits}),
+                     Samples::dense(type, {72, 10})},
+                    Samples::dense(type, {19, 72}), {int_attribute("bits", bits)});
       }
     }
   }

@@ -1,5 +1,7 @@
 #include "src/ops/block_matmul/tiles.h"
 
+#include "src/ops/block_matmul/unpacked.h"
+
 namespace autokernel::ops {
 namespace {
 
@@ -34,17 +36,22 @@ bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int6
     return false;
   int shift = 0;
   while (kRun << shift < blocks.size) ++shift;
-  blocks.describe(launch);
   launch
       .bind("bytes", View(blocks.place)
                          .dimension(blocks.count * weights.shape[2], 1)
                          .dimension(blocks.rows, weights.strides[0]))
       .set("block_shift", shift);
+  launch.types = type_name(blocks.scales.dtype);
 
+  // Hopper's memory is quick beside its tiles.
+  const bool unpacks_first = rows > (planner.capability() == 90 ? 128 : 1024);
+  if (unpacks_first && launch_on_unpacked(planner, launch, blocks)) return true;
   const std::vector<const char*> variants = variants_for(blocks, rows, planner.parallelism());
-  return std::any_of(variants.begin(), variants.end(), [&](const char* variant) {
-    return planner.try_launch(concat(variant, blocks.bits).c_str(), launch);
-  });
+  return std::any_of(variants.begin(), variants.end(),
+                     [&](const char* variant) {
+                       return planner.try_launch(concat(variant, blocks.bits).c_str(), launch);
+                     }) ||
+         (!unpacks_first && launch_on_unpacked(planner, launch, blocks));
 }
 
 }  // namespace autokernel::ops

@@ -15,8 +15,8 @@ set(cpu_tiles TUNE tile_rows=4,5,7)
 set(cpu_types f32 f32_f16 f32_bf16)
 
 add_builtin_op(
-  GENERATORS conv_bf16 conv_pack depthwise sliding_depthwise strided_pack winograd winograd_pack
-  SCHEDULES conv dots reduction gemm panel
+  GENERATORS conv_bf16 conv_pack depthwise grouped_conv sliding_depthwise strided_pack winograd winograd_pack
+  SCHEDULES conv dots grouped reduction gemm panel
   TYPES f32 f32_f16 f32_bf16 f16 bf16
   VARIANT padded ON cpu TYPES f32 ${cpu_tiles}
   VARIANT padded_packed ON cpu TYPES ${cpu_types} PARAMS packed=true ${cpu_tiles}
@@ -27,9 +27,11 @@ add_builtin_op(
   VARIANT depthwise ON cpu gpu TYPES f32 GENERATOR depthwise
   VARIANT dense_depthwise ON fma TYPES f32 GENERATOR depthwise PARAMS dense=true
   VARIANT sliding_depthwise ON fma TYPES f32 GENERATOR sliding_depthwise
-  VARIANT depthwise ON cuda TYPES f16 bf16 GENERATOR depthwise
+  VARIANT depthwise ON gpu TYPES f16 GENERATOR depthwise
+  VARIANT depthwise ON cuda TYPES bf16 GENERATOR depthwise
+  VARIANT grouped ON cuda TYPES f16 bf16 GENERATOR grouped_conv
   VARIANT sliding_depthwise ON cuda TYPES f32 f16 bf16 GENERATOR sliding_depthwise
-  VARIANT pack ON cuda TYPES f16 bf16 GENERATOR strided_pack PARAMS op=conv
+  VARIANT pack ON cuda TYPES bf16 GENERATOR strided_pack PARAMS op=conv
   VARIANT winograd2 ON cpu TYPES f32 GENERATOR winograd PARAMS side=2
   VARIANT winograd4 ON cpu TYPES f32 GENERATOR winograd PARAMS side=4
   VARIANT narrow_winograd2 ON vbmi TYPES f32 GENERATOR winograd PARAMS side=2 tile_columns=32
@@ -39,7 +41,7 @@ add_builtin_op(
   VARIANT bf16 ON bf16 TYPES f32 GENERATOR conv_bf16
   VARIANT bf16_tiles ON amx TYPES f32 GENERATOR conv_bf16
   VARIANT pack_bf16 ON bf16 TYPES f32 GENERATOR conv_bf16_pack
-  VARIANT pack ON gpu TYPES f32 GENERATOR strided_pack PARAMS op=conv
+  VARIANT pack ON gpu TYPES f32 f16 GENERATOR strided_pack PARAMS op=conv
   VARIANT small ON gpu TYPES f32 PARAMS ${small_tile}
   VARIANT deep ON gpu TYPES f32 PARAMS ${deep_tile}
   VARIANT deep ON cpu TYPES f32 PARAMS deep=true
@@ -49,4 +51,6 @@ add_builtin_op(
   VARIANT medium_nt ON gpu TYPES f32 PARAMS wide=nt ${medium_tile}
   VARIANT large_nt ON opencl cuda TYPES f32 PARAMS wide=nt ${large_tile}
   VARIANT sliced_nt ON opencl cuda TYPES f32 PARAMS wide=nt sliced=true ${large_tile}
+  VARIANT small ON opencl metal TYPES f16 PARAMS ${small_tile}
+  VARIANT medium_nt ON opencl metal TYPES f16 PARAMS wide=nt ${medium_tile}
   ${tensor_variants})

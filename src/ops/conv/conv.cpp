@@ -46,6 +46,10 @@ struct Conv : schema::conv::Declaration {
                   narrow(last(2, 72, 7, 7)));
       samples.add({narrow(last(1, 24, 6, 7)), narrow(dense({24, 1, 3, 3}))},
                   narrow(last(1, 24, 4, 5)), {int_attribute("groups", 24)});
+      Tensor side_by_side = narrow(dense({24, 4, 3, 3}));
+      std::copy_n(Index{1, 216, 72, 24}.begin(), 4, side_by_side.strides);
+      samples.add({narrow(last(2, 12, 6, 9)), side_by_side}, narrow(last(2, 24, 4, 8)),
+                  {int_attribute("groups", 3), int_attribute("pad_left", 1)});
       Tensor taps = narrow(dense({24, 1, 3, 3}));
       taps.strides[0] = 1, taps.strides[2] = 72, taps.strides[3] = 24;
       samples.add({narrow(last(1, 24, 6, 7)), taps}, narrow(last(1, 24, 4, 5)),

@@ -48,6 +48,7 @@ class Plan {
   void launch() const {
     if (filters_.is_transformed())
       return launch_winograd(problem_, output_, on_images(kWorkPerThread), planner_);
+    if (filters_.has_narrow_groups() && launch_grouped()) return;
     filters_.is_depthwise() ? launch_depthwise() : launch_matmuls();
   }
 
@@ -84,6 +85,15 @@ class Plan {
                                planner_.try_launch("dense_depthwise", launch)))
       return;
     planner_.launch({"depthwise"}, launch);
+  }
+
+  bool launch_grouped() const {
+    View taps(kWeights);
+    for (const int axis : {0, 1, 3, 2})
+      taps.dimension(filters_.weights.shape[axis], filters_.weights.strides[axis]);
+    Launch launch = on_images(kWorkPerThread).bind("weights", taps);
+    cut_into_blocks(launch);
+    return planner_.try_launch("grouped", launch.set("group_filters", filters_.count));
   }
 
   // A GPU's thread takes four channels.
@@ -341,15 +351,20 @@ Tensor pack(const ak_op_call& call, Planner& planner) {
   const Filters filters(call);
   const bool is_narrow = filters.weights.dtype.bits == 16;
   // Only the usual tiles read narrow weights. For other kernels, each call widens them.
-  if (is_narrow && (planner.on_cpu() ? filters.is_depthwise() || filters.depth > deepest_plain_sum()
-                                     : planner.capability() == 0))
+  if (is_narrow &&
+      (planner.on_cpu() ? filters.is_depthwise() || filters.depth > deepest_plain_sum()
+                        : planner.capability() == 0 && !same_type(filters.weights.dtype, AK_F16)))
     return filters.weights;
   if (!planner.on_cpu()) {
-    // Tiles read them along the depth, and the depthwise kernel along the channels.
+    // Tiles read them along the depth, and the other kernels along the filters.
+    const bool is_grouped = planner.capability() > 0 && filters.has_narrow_groups() &&
+                            call.attributes[kStrideX].integer <= 2 &&
+                            call.attributes[kDilationX].integer == 1;
     const bool is_tf32 = call.attributes[kAllowTf32].integer != 0 && planner.capability() > 0;
-    return pack_strided(planner, kWeights, filters.weights, kOutput,
-                        filters.channels == 1 ? std::vector{1, 2, 3, 0} : std::vector{0, 2, 3, 1},
-                        is_tf32 && !is_narrow && filters.channels > 1);
+    return pack_strided(
+        planner, kWeights, filters.weights, kOutput,
+        filters.channels == 1 || is_grouped ? std::vector{1, 2, 3, 0} : std::vector{0, 2, 3, 1},
+        is_tf32 && !is_narrow && filters.channels > 1);
   }
   if (!is_narrow && suits_winograd(call, filters)) return pack_for_winograd(filters, planner);
   if (const std::optional<Tensor> rounded = pack_in_bf16(call, filters, planner)) return *rounded;

@@ -32,6 +32,14 @@ Filters::Filters(const ak_op_call& call)
   }
 }
 
+bool Filters::has_narrow_groups() const {
+  constexpr int64_t kMostChannels = 8, kMostRows = 7;
+  return groups > 1 && weights.dtype.bits == 16 && channels <= kMostChannels &&
+         count <= kMostChannels && channels % contract::kGroupQuad == 0 &&
+         count % contract::kGroupQuad == 0 && weights.shape[2] <= kMostRows &&
+         weights.shape[3] == 3;
+}
+
 Problem::Problem(const ak_op_call& call)
     : input(images("input", *call.inputs[kInput])),
       filters(call),

@@ -22,6 +22,8 @@ struct Filters {
   explicit Filters(const ak_op_call& call);
 
   bool is_depthwise() const { return channels == 1 && count == 1; }
+  // Whether CUDA's kernel for narrow groups takes them, once their filters lie side by side.
+  bool has_narrow_groups() const;
   bool is_transformed() const { return weights.layout > kTransformed && weights.layout < kPanels; }
   bool is_in_bf16() const { return weights.layout == bf16_layout; }
 

@@ -1,6 +1,7 @@
 #include "schemas/elementwise.h"
 
 #include "src/ops/elementwise/reference.h"
+#include "src/ops/elementwise/vectors.h"
 #include "src/ops/shared/elementwise.h"
 #include "src/ops/shared/halves.h"
 #include "src/ops/shared/loops.h"
@@ -73,7 +74,47 @@ struct Elementwise : schema::elementwise::Declaration {
   }
 };
 
-constexpr ak_op kElementwise = define_op<WithHalves<Elementwise>>(ak_elementwise_kernels);
+struct AnyElementwise : WithHalves<Elementwise> {
+  static Tensor infer(const ak_op_call& call) {
+    Tensor result = WithHalves::infer(call);
+    if (*call.attributes[1].string == 0) return result;
+    if (!is_real(result.dtype)) reject("to is given, and the program gives a bool");
+    result.dtype =
+        std::array{AK_F32, AK_F16, AK_BF16}[choice_of(call.attributes[1], {"f32", "f16", "bf16"})];
+    return result;
+  }
+
+  static void plan(const ak_op_call& call, Planner& planner) {
+    if (planner.capability() > 0 && is_real(call.outputs[0]->dtype)) {
+      const Vectors vectors(call);
+      const bool has_rows =
+          !vectors.axes.empty() && vectors.axes.size() <= contract::kPointwiseRank;
+      if (has_rows &&
+          (launch_multiply_add(vectors, planner) || launch_accumulator(vectors, planner)))
+        return;
+    }
+    WithHalves::plan(call, planner);
+  }
+
+  static void samples(Samples& samples) {
+    WithHalves::samples(samples);
+    const auto dense = Samples::dense;
+    for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
+      samples.add({dense(type, {5, 40}), dense(AK_F32, {40}), dense(type, {40})},
+                  dense(type, {5, 40}),
+                  {string_attribute("program", "multiply x0 x1; add #0 x2; clamp #1 0 6")});
+      for (const DLDataType to : {type, AK_F32}) {
+        const std::string name = type_name(to);
+        samples.add(
+            {dense(type, {5, 40}), dense(AK_F32, {40}), dense(type, {5, 1})}, dense(to, {5, 40}),
+            {string_attribute("program", "multiply x0 x1; tanh x2; subtract #0 #1; clamp #2 0 6"),
+             string_attribute("to", name.c_str())});
+      }
+    }
+  }
+};
+
+constexpr ak_op kElementwise = define_op<AnyElementwise>(ak_elementwise_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -50,8 +50,10 @@ struct Resample : schema::resample::Declaration {
 
   static void samples(Samples& samples) {
     const auto dense = Samples::dense;
-    for (const Tensor& image : {dense(AK_F32, {2, 19, 5, 6}), channels_last(2, 19, 5, 6),
-                                retyped(channels_last(2, 19, 5, 6), AK_I8)}) {
+    for (const Tensor& image :
+         {dense(AK_F32, {2, 19, 5, 6}), channels_last(2, 19, 5, 6),
+          retyped(channels_last(2, 19, 5, 6), AK_I8), retyped(channels_last(2, 19, 5, 6), AK_F16),
+          retyped(channels_last(2, 19, 5, 6), AK_BF16)}) {
       samples.add({image, dense(AK_I32, {7, 2}), dense(AK_F32, {7, 2}), dense(AK_I32, {4, 3}),
                    dense(AK_F32, {4, 3})},
                   retyped(channels_last(2, 19, 7, 4), image.dtype));
@@ -59,7 +61,7 @@ struct Resample : schema::resample::Declaration {
   }
 };
 
-constexpr ak_op kResample = define_op<WithHalves<Resample>>(ak_resample_kernels);
+constexpr ak_op kResample = define_op<WithWideInputs<Resample, 0b10100>>(ak_resample_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

@@ -43,10 +43,12 @@ struct RmsNorm : Declaration {
     const auto dense = [](const Shape& shape) { return Samples::dense(AK_F32, shape); };
     samples.add({dense({5, 301}), dense({301}), dense({5, 301})}, dense({5, 301}));
     samples.add({dense({2, 19, 7}).transposed(1, 2)}, dense({2, 7, 19}));
+    for (const DLDataType type : {AK_F16, AK_BF16})
+      samples.add({Samples::dense(type, {5, 304}), dense({304})}, Samples::dense(type, {5, 304}));
   }
 };
 
-constexpr ak_op kRmsNorm = define_op<WithHalves<RmsNorm>>(ak_rms_norm_kernels);
+constexpr ak_op kRmsNorm = define_op<WithWideInputs<RmsNorm, 1U << kScale>>(ak_rms_norm_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

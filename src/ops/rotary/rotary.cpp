@@ -59,7 +59,7 @@ struct Rotary : Declaration {
               launch.views.push_back(
                   view.dimension(count, (is_table ? 1 : step) * stride).dimensions(rows, from));
             }
-            planner.launch({"pairs"}, launch.set("only_copies", only_copies));
+            planner.launch({"dense_pairs", "pairs"}, launch.set("only_copies", only_copies));
           };
           pairs_neighbours(call) ? turn(0, pairs, 1, 2) : turn(0, pairs, pairs, 1);
           turn(2 * pairs, features - 2 * pairs, 0, 1);
@@ -77,7 +77,25 @@ struct Rotary : Declaration {
   }
 };
 
-constexpr ak_op kRotary = define_op<WithHalves<Rotary>>(ak_rotary_kernels);
+struct AnyRotary : WithHalves<Rotary> {
+  // A copy of features that are not turned gives the kernel its input for tables.
+  static void plan(const ak_op_call& call, Planner& planner) {
+    const bool turns_all =
+        2 * shape_of(*call.inputs[kCosines]).back() == shape_of(*call.inputs[kInput]).back();
+    turns_all ? WithWideInputs<Rotary, 1U << kCosines | 1U << kSines>::plan(call, planner)
+              : WithHalves::plan(call, planner);
+  }
+
+  static void samples(Samples& samples) {
+    WithHalves::samples(samples);
+    const Tensor angles = Samples::dense(AK_F32, {5, 1, 32});
+    for (const DLDataType type : {AK_F16, AK_BF16})
+      samples.add({Samples::dense(type, {5, 3, 64}), angles, angles},
+                  Samples::dense(type, {5, 3, 64}));
+  }
+};
+
+constexpr ak_op kRotary = define_op<AnyRotary>(ak_rotary_kernels);
 
 }  // namespace
 }  // namespace autokernel::ops

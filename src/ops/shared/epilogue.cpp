@@ -2,6 +2,12 @@
 
 namespace autokernel::ops {
 
+void describe_activation(Launch& launch, int activation) {
+  const int form = std::max(activation - AK_ACTIVATION_LEAKY_RELU, 0);
+  launch.set("activation", form != contract::kByErf ? contract::kGelu : std::max(activation - 1, 0))
+      .set("gelu_form", form);
+}
+
 Epilogue::Epilogue(const ak_op_call& call, const ak_attribute* attributes, const ak_attribute& leak,
                    const Tensor& result, int axis)
     : slope(number_of(leak)) {
@@ -25,13 +31,12 @@ Epilogue::Epilogue(const ak_op_call& call, const ak_attribute* attributes, const
   scales = along_channels(kScales, "scales");
   slopes = along_channels(kSlopes, "slopes");
 
-  const int kind = choice_in(attributes[0], kActivations);
+  activation = choice_in(attributes[0], kActivations);
   const float least = number_of(attributes[1]), most = number_of(attributes[2]);
-  if (slopes && kind != AK_ACTIVATION_LEAKY_RELU)
+  if (slopes && activation != AK_ACTIVATION_LEAKY_RELU)
     reject("there are slopes, and activation is \"", attributes[0].string,
            "\"; expected leaky_relu");
-  if (kind != AK_ACTIVATION_NONE) activation = static_cast<contract::Activation>(kind - 1);
-  if (kind != AK_ACTIVATION_CLAMP) return;
+  if (activation != AK_ACTIVATION_CLAMP) return;
   if (least > most) reject("clamp_min is ", least, "; expected at most clamp_max, ", most);
   low = least;
   high = most;
@@ -49,10 +54,10 @@ void Epilogue::describe(Launch& launch, const Tensor& result,
       .set("has_scales", scales.has_value())
       .set("has_slopes", slopes.has_value())
       .set("has_residual", residual.has_value())
-      .set("activation", activation)
       .set("clamp_min", low)
       .set("clamp_max", high)
       .set("slope", slope);
+  describe_activation(launch, activation);
 }
 
 }  // namespace autokernel::ops

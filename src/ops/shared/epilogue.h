@@ -5,8 +5,11 @@
 
 namespace autokernel::ops {
 
-inline constexpr std::array kActivations{"none", "clamp",      "gelu",
-                                         "silu", "hard_swish", "leaky_relu"};
+inline constexpr std::array kActivations{"none",       "clamp",      "gelu",      "silu",
+                                         "hard_swish", "leaky_relu", "gelu_tanh", "quick_gelu"};
+
+// Sets the scalars that name it, from its place in kActivations.
+void describe_activation(Launch& launch, int activation);
 
 // What the attribute calls it.
 inline const char* activation_name(const ak_activation& activation) {
@@ -31,7 +34,7 @@ struct Epilogue {
                 const std::function<View(int32_t, const Tensor&)>& view_of) const;
 
   std::optional<Tensor> bias, residual, scales, slopes;  // Broadcast to the result.
-  contract::Activation activation = contract::kClamp;
+  int activation = AK_ACTIVATION_NONE;
   float low = -HUGE_VALF;
   float high = HUGE_VALF;
   float slope;

@@ -3,14 +3,10 @@
 #include <numeric>
 
 #include "src/ops/shared/elementwise.h"
+#include "src/ops/shared/redirection.h"
 
 namespace autokernel::ops {
 namespace {
-
-bool is_narrow(const ak_tensor* tensor) {
-  return tensor != nullptr && is_real(tensor->dtype) && tensor->dtype.bits == 16 &&
-         tensor->layout < AK_LAYOUT_FIRST_OP_DEFINED;
-}
 
 bool is_widened(const ak_tensor* tensor, int32_t place, uint32_t reads_f16) {
   return is_narrow(tensor) && !(same_type(tensor->dtype, AK_F16) && (reads_f16 >> place & 1) != 0);
@@ -39,45 +35,6 @@ Tensor without_repeats(Tensor tensor) {
   return tensor;
 }
 
-// Passes launches on, with each operand in another place.
-struct Redirection : ak_planner {
-  struct Place {
-    int32_t operand;
-    int64_t start;
-  };
-
-  Redirection(ak_planner& to, const ak_op* kernels_of, std::vector<Place> moved)
-      : ak_planner(to), target(to), helper(kernels_of), places(std::move(moved)) {
-    try_launch = [](ak_planner* planner, const ak_launch* given) {
-      auto& self = *static_cast<Redirection*>(planner);
-      std::vector<ak_view> views(given->views, given->views + given->view_count);
-      for (ak_view& view : views) {
-        if (view.operand < 0) continue;
-        view.offset += self.places[view.operand].start;
-        view.operand = self.places[view.operand].operand;
-      }
-      ak_launch launch = *given;
-      if (self.types != nullptr) launch.types = self.types;
-      launch.views = views.data();
-      launch.op = self.helper;
-      launch.prepares |= self.helper != nullptr ? 1 : 0;
-      const int launched = self.target.try_launch(&self.target, &launch);
-      self.has_launched |= launched != 0;
-      return launched;
-    };
-    require_indices = [](ak_planner* planner, int32_t operand, int64_t extent) {
-      ak_planner& inner = static_cast<Redirection*>(planner)->target;
-      return inner.require_indices(&inner, operand, extent);
-    };
-  }
-
-  ak_planner& target;
-  const ak_op* helper;
-  std::vector<Place> places;
-  const char* types = nullptr;  // If given, in place of each launch's.
-  bool has_launched = false;
-};
-
 void plan_cast(Planner& planner, const Tensor& from, Redirection::Place source, const Tensor& to,
                Redirection::Place destination) {
   if (is_empty(from)) return;
@@ -94,6 +51,11 @@ void plan_cast(Planner& planner, const Tensor& from, Redirection::Place source, 
 }
 
 }  // namespace
+
+bool is_narrow(const ak_tensor* tensor) {
+  return tensor != nullptr && is_real(tensor->dtype) && tensor->dtype.bits == 16 &&
+         tensor->layout < AK_LAYOUT_FIRST_OP_DEFINED;
+}
 
 bool WidenedCall::is_needed(const ak_op_call& call, int32_t inputs, uint32_t reads_f16) {
   for (int32_t i = 0; i < inputs; ++i) {
@@ -146,9 +108,10 @@ void WidenedCall::plan(Planner& planner, void (*plan)(const ak_op_call&, Planner
 }
 
 bool plan_in_halves(const ak_op_call& call, int32_t inputs, Planner& planner,
-                    void (*plan)(const ak_op_call&, Planner&), bool knows_halves) {
+                    void (*plan)(const ak_op_call&, Planner&), bool knows_halves,
+                    uint32_t wide_inputs) {
   const DLDataType type = call.outputs[0]->dtype;
-  if (planner.capability() == 0 || !is_narrow(call.outputs[0])) return false;
+  if (planner.on_cpu() || !is_narrow(call.outputs[0])) return false;
   std::array<Tensor, AK_MAX_OPERANDS> as_f32;
   std::array<const ak_tensor*, AK_MAX_OPERANDS> seen{};
   std::vector<Redirection::Place> places;
@@ -156,10 +119,10 @@ bool plan_in_halves(const ak_op_call& call, int32_t inputs, Planner& planner,
     const ak_tensor* given = seen[i] = i < inputs ? call.inputs[i] : call.outputs[0];
     places.push_back({i, 0});
     if (given == nullptr || !is_real(given->dtype)) continue;
-    if (!same_type(given->dtype, type)) return false;
+    if (!same_type(given->dtype, (wide_inputs >> i & 1) != 0 ? AK_F32 : type)) return false;
     if (!knows_halves) seen[i] = &(as_f32[i] = retyped(*given, AK_F32));
   }
-  const std::string name = type_name(type);
+  const std::string name = type_name(type) + (wide_inputs != 0 ? "_f32" : "");
   Redirection redirected(planner.get(), nullptr, places);
   redirected.types = name.c_str();
   Planner inner(redirected);

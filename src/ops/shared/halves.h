@@ -6,6 +6,9 @@
 
 namespace autokernel::ops {
 
+// Of f16 or bf16, and not packed.
+bool is_narrow(const ak_tensor* tensor);
+
 // A call with f32 in place of each narrower float, but for weights that the op itself has packed.
 class WidenedCall {
  public:
@@ -36,9 +39,11 @@ class WidenedCall {
 };
 
 // For a call whose floats are all of one narrow type: plans it on that type's kernels, in place of
-// f32's. False, with nothing launched, if there are none that suit it.
+// f32's. False, with nothing launched, if there are none that suit it. The inputs that have a bit
+// in `wide_inputs` must be f32 instead, and the kernels' types then end in "_f32".
 bool plan_in_halves(const ak_op_call& call, int32_t inputs, Planner& planner,
-                    void (*plan)(const ak_op_call&, Planner&), bool knows_halves);
+                    void (*plan)(const ak_op_call&, Planner&), bool knows_halves,
+                    uint32_t wide_inputs = 0);
 
 void allow_for_rounding(const ak_tensor& output, const double* values, double* bounds);
 
@@ -58,7 +63,8 @@ struct WithHalves : Op {
   }
 
   static void plan(const ak_op_call& call, Planner& planner) {
-    if (!WidenedCall::is_needed(call, kInputs, ReadsF16)) return Op::plan(call, planner);
+    if (!WidenedCall::is_needed(call, kInputs, ReadsF16) && !is_narrow(call.outputs[0]))
+      return Op::plan(call, planner);
     if (ReadsF16 == 0 && plan_in_halves(call, kInputs, planner, Op::plan, KnowsHalves)) return;
     WidenedCall(call, kInputs, ReadsF16).plan(planner, Op::plan);
   }
@@ -69,6 +75,19 @@ struct WithHalves : Op {
   }
 
   static void samples(Samples& samples) { add_samples_with_halves(samples, Op::samples); }
+};
+
+// The same for an op with kernels that take these inputs in f32, beside narrower ones.
+template <class Op, uint32_t WideInputs>
+struct WithWideInputs : WithHalves<Op> {
+  static void plan(const ak_op_call& call, Planner& planner) {
+    constexpr int32_t kInputs = std::size(Op::inputs);
+    bool are_given = true;
+    for (int32_t i = 0; i < kInputs; ++i)
+      are_given &= (WideInputs >> i & 1) == 0 || call.inputs[i] != nullptr;
+    if (!are_given || !plan_in_halves(call, kInputs, planner, Op::plan, false, WideInputs))
+      WithHalves<Op>::plan(call, planner);
+  }
 };
 
 }  // namespace autokernel::ops

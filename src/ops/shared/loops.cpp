@@ -100,10 +100,11 @@ void launch_pointwise(Planner& planner, Launch launch, std::vector<Stream> strea
   tensors.reserve(streams.size());
   for (Stream& stream : streams)
     tensors.push_back(&(stream.tensor = broadcast_to(stream.tensor, shape)));
+  const int64_t lanes = launch.types == "u16" ? 8 : 4;
   const std::vector<Axis> all =
       in_loop_order(merged_axes(tensors, static_cast<int>(shape.size())), planner);
   for_each_part(all, contract::kPointwiseRank, [&](const std::vector<Axis>& axes, Offsets offsets) {
-    bool has_vectors = axes[0].extent % 4 == 0;
+    bool has_vectors = axes[0].extent % lanes == 0;
     launch.views.clear();
     for (size_t i = 0; i < streams.size(); ++i) {
       offsets[i] += streams[i].offset;

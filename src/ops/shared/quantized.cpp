@@ -79,7 +79,7 @@ Epilogue::Epilogue(const ak_op_call& call, const ak_attribute* attributes, const
     fail(AK_TOO_LARGE, "a sum has ", depth, " terms; past the limit of ",
          contract::kDeepestIntegerSum, ", it may not fit an i32");
   }
-  const int last = is_real(output.dtype)    ? AK_ACTIVATION_LEAKY_RELU
+  const int last = is_real(output.dtype)    ? AK_ACTIVATION_QUICK_GELU
                    : output.dtype.bits == 8 ? AK_ACTIVATION_CLAMP
                                             : AK_ACTIVATION_NONE;
   if (activation_ > last)
@@ -116,10 +116,10 @@ Launch Epilogue::launch(int64_t columns, int64_t groups, int64_t group_step) con
       .set("weight_flip", flip_of(call_.inputs[Operand::kWeights]->dtype))
       .set("has_residual", residual.has_value())
       .set("is_raw", same_type(output.dtype, AK_I32))
-      .set("activation", std::max(activation_ - 1, 0))
       .set("clamp_min", least_)
       .set("clamp_max", most_)
       .set("slope", number_of(attributes_[Attribute::kSlope]));
+  describe_activation(launch, activation_);
   describe_bytes(launch);
   return launch;
 }

@@ -55,9 +55,13 @@ inline void activate(const ak_op_call& call, const ak_tensor* slopes, int64_t ch
     bound = std::max(std::fabs(slope), 1.0) * bound + kRoundoff * std::fabs(value);
   } else if (activation != "none") {
     bound = (activation == "hard_swish" ? 1.5 : 1.2) * bound + 2e-6 * std::fabs(value);
-    value *= activation == "gelu"   ? 0.5 * (1 + std::erf(value / std::sqrt(2.0)))
-             : activation == "silu" ? 1 / (1 + std::exp(-value))
-                                    : std::clamp(value / 6 + 0.5, 0.0, 1.0);
+    value *=
+        activation == "gelu" ? 0.5 * (1 + std::erf(value / std::sqrt(2.0)))
+        : activation == "gelu_tanh"
+            ? 1 / (1 + std::exp(-std::sqrt(8 / M_PI) * (value + 0.044715 * std::pow(value, 3))))
+        : activation == "quick_gelu" ? 1 / (1 + std::exp(-1.702 * value))
+        : activation == "silu"       ? 1 / (1 + std::exp(-value))
+                                     : std::clamp(value / 6 + 0.5, 0.0, 1.0);
   }
 }
 

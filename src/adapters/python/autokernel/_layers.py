@@ -86,7 +86,9 @@ def conv(
     dilation: Pair = 1,
     padding: Pair = 0,
     groups: int = 1,
-    activation: Literal["none", "clamp", "gelu", "silu", "hard_swish", "leaky_relu"] = "none",
+    activation: Literal[
+        "none", "clamp", "gelu", "gelu_tanh", "quick_gelu", "silu", "hard_swish", "leaky_relu"
+    ] = "none",
     clamp_min: float = 0.0,
     clamp_max: float = math.inf,
     allow_tf32: bool = False,
