@@ -54,6 +54,10 @@ TEST_P(Fusions, EachActivationAndAScaleJoinAMatmulOrAConvolution) {
   const std::vector<std::function<void(const std::string&, const Shape&)>> activations{
       [&](auto& x, auto&) { node("clamp", {x, number(0), number(6)}); },
       [&](auto& x, auto&) { node("gelu", {x}); },
+      [&](auto& x, auto&) { node("gelu_tanh", {x}); },
+      [&](auto& x, auto&) {
+        node("multiply", {x, node("sigmoid", {node("multiply", {number(1.702F), x})})});
+      },
       [&](auto& x, auto&) { node("multiply", {x, node("sigmoid", {x})}); },
       [&](auto& x, auto&) {
         node("multiply", {node("hard_sigmoid", {x, number(1.0F / 6), number(0.5F)}), x});
@@ -163,6 +167,14 @@ TEST_P(Fusions, ConcatsInputsAreWrittenStraightIntoItsResult) {
   EXPECT_THAT(fused_kernels(), ElementsAre("unary", "gemm", "softmax"));
 }
 
+TEST_P(Fusions, AListThatGrowsByOnePartAtATimeIsNeverCopied) {
+  Words parts{node("tanh", {input({2, 4})}), node("exp", {input({2, 4})})};
+  const auto joined = [&] { return node("concat", parts, {int_attribute("axis", 1)}); };
+  for (int layer = 0; layer < 3; ++layer) parts.push_back(node("softmax", {joined()}));
+  joined();
+  EXPECT_THAT(fused_kernels(), ElementsAre("unary", "unary", "softmax", "softmax", "softmax"));
+}
+
 TEST_P(Fusions, AttentionReadsRepeatedHeadsWhereTheyLie) {
   const auto repeated = [&] {
     return node("reshape",
@@ -176,6 +188,34 @@ TEST_P(Fusions, AttentionReadsRepeatedHeadsWhereTheyLie) {
       node("softmax", {node("add", {node("matmul", {input({1, 6, 2, 8}), keys}), mask})});
   node("matmul", {node("where", {node("is_nan", {weights}), number(0), weights}), repeated()});
   EXPECT_THAT(fused_kernels(), ::testing::IsSubsetOf({"attention", "strided_copy"}));
+}
+
+TEST_P(Fusions, AConstantMaskGivesWhatTheSameMaskDoesAsAnInput) {
+  constexpr int64_t kKeys = 6;
+  for (int round = 0; round < 24; ++round) {
+    const int64_t rows = random_.pick({1, 4, 6}), ahead = random_.pick({0, 0, 1, 9}),
+                  window = random_.pick({2, 9, 9});
+    Floats mask;
+    for (int64_t i = 0; i < 2 * rows * kKeys; ++i) {
+      const int64_t before = i / kKeys % rows + kKeys - rows - i % kKeys;
+      mask.push_back(before >= -ahead && before < window ? 0 : -HUGE_VALF);
+    }
+    if (random_.one_in(4)) mask[mask.size() - 2] = 1;
+    const Shape shape{2, rows, kKeys};
+    const Floats data = random_floats(random_, 2 * kKeys * 8);
+    const std::vector<Tensor> inputs{Tensor(data.data(), {2, rows > 1 ? rows : 3, 8}),
+                                     Tensor(data.data(), {2, kKeys, 8}),
+                                     Tensor(mask.data(), shape)};
+    Graph graph;
+    const auto open = [&](const char* name) {
+      return graph.input(name, AK_F32, Shape(3, AK_OPEN));
+    };
+    const std::string query = open("query"), cache = open("cache");
+    for (const std::string& each : {open("mask"), floats_in(graph, mask, shape)})
+      graph.output(graph.node("attention", {query, cache, cache, each}));
+    const auto results = results_of(Network(context(), graph), inputs);
+    EXPECT_THAT(results[1], ::testing::Pointwise(::testing::FloatNear(1e-5F), results[0]));
+  }
 }
 
 ON_EVERY_TARGET(Fusions);

@@ -257,6 +257,64 @@ def test_attention_stays_on_tensor_cores_with_a_permuted_mask(torch, cuda, check
     assert any(each.startswith("attention.f16") for each in report.kernels)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("kind", ["padding", "causal"])
+def test_attention_takes_a_mask_of_bools_in_16_bits(torch, device, check, dtype, kind):
+    def function(x, lengths):
+        places = torch.arange(x.shape[2], device=x.device)
+        keeps = places <= places[:, None] if kind == "causal" else places < lengths
+        return torch.nn.functional.scaled_dot_product_attention(x, x, x, keeps)
+
+    x = torch.randn(2, 3, 24, 32).to(device, getattr(torch, dtype))
+    lengths = torch.tensor([24, 9], device=device).view(2, 1, 1, 1)
+    check(compiled(torch, function), function, x, lengths, tolerance=TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("angles", ["float16", "float32"])
+def test_norms_and_rotations_that_a_narrow_model_widens_need_no_casts(torch, device, check, angles):
+    scale = torch.nn.Parameter(torch.rand(32, device=device).half())
+
+    def function(x, turns):
+        wide = x.float()
+        normal = wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)
+        y = (normal * (1 + scale.float())).type_as(x).float()
+        both = torch.cat((turns, turns), -1)
+        return (y * both.cos() + torch.cat((-y[..., 16:], y[..., :16]), -1) * both.sin()).half()
+
+    x, turns = torch.randn(2, 5, 32).half(), torch.randn(5, 16).to(getattr(torch, angles))
+    inputs = x.to(device), turns.to(device)
+    report = check(compiled(torch, function), function, *inputs, tolerance=1e-2)
+    ops = {each.split(".")[0] for each in report.kernels}
+    assert {"rms_norm", "rotary"} <= ops
+    assert device == "cpu" or "cast" not in ops
+
+
+def test_a_batch_norm_before_its_convolution_is_one_pass_with_its_activation(torch, cuda, check):
+    nn = torch.nn
+    layers = nn.MaxPool2d(2), nn.BatchNorm2d(32), nn.ReLU(), nn.Conv2d(32, 32, 3, groups=8)
+    model = nn.Sequential(*layers).eval()
+    model[1].running_mean.normal_()
+    model[1].running_var.uniform_(0.5, 2)
+    x = torch.randn(8, 32, 60, 60).to(cuda, torch.half, memory_format=torch.channels_last)
+    report = check(compiled(torch, model.to(cuda).half()), model, x, tolerance=1e-2)
+    assert {"elementwise.f16.multiply_add.cuda", "conv.f16.grouped.cuda"} <= report.kernels
+
+
+def test_weights_too_wide_to_unpack_at_once_take_turns(torch, cuda):
+    columns, depth = 17000, 4096
+    steps = torch.randint(16, (columns, depth // 32, 32), device=cuda, dtype=torch.uint8)
+    scales = torch.randn(columns, depth // 32, device=cuda).half() / 256
+    x, bias, residual = (
+        torch.randn(shape, device=cuda).half()
+        for shape in [(1100, depth), columns, (1100, columns)]
+    )
+    nibbles = steps[..., ::2] | steps[..., 1::2] << 4
+    result = torch.ops.autokernel.block_matmul(x, nibbles, scales, None, bias, residual)
+    weights = ((steps.half() - 8) * scales[..., None]).view(columns, depth)
+    expected = x.float() @ weights.float().T + bias + residual
+    torch.testing.assert_close(result.float(), expected, rtol=2e-3, atol=2e-3)
+
+
 def test_a_matrix_of_weights_may_be_read_in_several_ways(torch, device, check):
     class Tied(torch.nn.Embedding):
         def forward(self, tokens):

@@ -32,12 +32,20 @@ std::vector<int> chain_ending_at(const Links& links, int last) {
   return members;
 }
 
+// A narrow model's cast to f32.
+bool is_widening(const Graph& graph, const Node& node) {
+  return node.op != nullptr && node.op->is("cast") && graph.values[node.inputs[0]].narrow &&
+         same_type(graph.values[node.outputs[0]].type, AK_F32);
+}
+
 }  // namespace
 
 void fuse_chains(Program& program) {
   Graph& graph = program.graph;
   const Links links(graph);
   for (int last = static_cast<int>(graph.nodes.size()) - 1; last >= 0; --last) {
+    // It costs nothing by itself, and would make the chain's result wider.
+    if (is_widening(graph, graph.nodes[last])) continue;
     const std::vector<int> chain = chain_ending_at(links, last);
     if (chain.size() < 2) continue;
     Node whole = node_of("elementwise chain", {}, {}, graph.nodes[last].source);

@@ -11,10 +11,12 @@ bool takes_activation(const Graph& graph, const Node& node, Node& whole) {
     return number_in(graph, node.inputs[input]).value_or(NAN);
   };
   const Operator& op = *node.op;
-  if (op.is("gelu") || op.is("hard_swish")) {
+  if (op.is("gelu") || op.is("gelu_tanh") || op.is("hard_swish")) {
     whole.activation = {op.name};
   } else if (op.is("swish") && number(1) == 1) {
     whole.activation = {"silu"};
+  } else if (op.is("swish") && number(1) == 1.702F) {
+    whole.activation = {"quick_gelu"};
   } else if (op.is("clamp") && number(1) <= number(2)) {
     whole.activation = {op.name, number(1), number(2)};
   } else if (op.is("leaky_relu") && !std::isnan(number(1))) {

@@ -37,6 +37,10 @@ void fold_dequantized(Program& program);
 // Activations, norms and attention, as exporters leave them.
 void recognise_pieces(Program& program);
 
+// Drops attention's constant mask if it is 0 throughout, or if a causal flag and a window can
+// stand for it.
+void understand_masks(Program& program);
+
 // Moves constant scales, biases and batch norms into the matmul or convolution before them.
 void absorb_constants(Program& program);
 
@@ -48,6 +52,9 @@ void fuse_quantized_epilogues(Program& program);
 
 // On a CPU, joins squeeze-and-excite's multiplication with the pointwise convolution after it.
 void fuse_excitations(Program& program);
+
+// On CUDA, makes a narrow model's other batch norms a multiplication and a sum, for its chains.
+void spell_out_batch_norms(Program& program);
 
 void fuse_chains(Program& program);
 

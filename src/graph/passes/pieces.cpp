@@ -145,13 +145,14 @@ Whole attention_of_repeated_heads(const Match& match) {
   return whole;
 }
 
-// Only of the results of two matmuls: elsewhere, a chain or an epilogue does as well.
+// Only of the results of two matmuls, or two parts of one: elsewhere, a chain or an epilogue does
+// as well.
 Whole gated_activation(const Match& match) {
   for (const char* name : {"x", "up"}) {
     if (match.links->writers[match[name]] == kAbsent) return {};
     const Operator* source = match.writer(name).op;
-    if (source == nullptr ||
-        !(source->is("matmul") || source->is("block_matmul") || source->is("split")))
+    if (source == nullptr || !(source->is("matmul") || source->is("block_matmul") ||
+                               source->is("split") || source->is("slice")))
       return {};
   }
   const Operator& function = *match.writer("Gate").op;
@@ -167,6 +168,13 @@ const std::vector<Recipe>& recipes() {
       {tanh_gelu(), [](const Match& m) -> Whole { return whole_of("gelu_tanh", {m["x"]}); }},
       {mul(op("sigmoid", {x}), x),
        [](const Match& m) -> Whole { return whole_of("swish", {m["x"], m["one"]}); }},
+      {mul(op("sigmoid", {mul(x, scalar("gain"))}), x),
+       [](const Match& m) -> Whole {
+         // A number with axes may add some to the result.
+         return m.links->graph.values[m["gain"]].rank == 0
+                    ? Whole(whole_of("swish", {m["x"], m["gain"]}))
+                    : std::nullopt;
+       }},
       {hard_swish_pieces(),
        [](const Match& m) -> Whole { return whole_of("hard_swish", {m["x"]}); }},
       {layer_norm_pieces(), norm},

@@ -31,6 +31,18 @@ std::string signature_of(const Graph& graph, const Node& node) {
   return signature;
 }
 
+// DenseNet's layers each add one part to the list. The earlier result can then lie inside this one,
+// and nothing is copied.
+void extend_earlier_concat(const Graph& graph,
+                           const std::unordered_map<std::string, const Node*>& firsts,
+                           Node& concat) {
+  if (!concat.op->is("concat") || concat.inputs.size() < 3) return;
+  Node shorter = concat;
+  shorter.inputs.pop_back();
+  if (const auto found = firsts.find(signature_of(graph, shorter)); found != firsts.end())
+    concat.inputs = {found->second->outputs[0], concat.inputs.back()};
+}
+
 }  // namespace
 
 void merge_repeats(Program& program) {
@@ -44,6 +56,7 @@ void merge_repeats(Program& program) {
   for (Node& node : graph.nodes) {
     std::for_each(node.inputs.begin(), node.inputs.end(), replace);
     const Value& result = graph.values[node.outputs[0]];
+    if (result.is_output) extend_earlier_concat(graph, firsts, node);
     if (node.outputs.size() > 1 || node.definition != nullptr || is_write(node) || result.is_output)
       continue;
     // It would hide the patterns that later passes look for.
@@ -54,7 +67,10 @@ void merge_repeats(Program& program) {
       continue;
     }
     const auto [first, is_new] = firsts.emplace(signature_of(graph, node), &node);
-    if (is_new) continue;
+    if (is_new) {
+      extend_earlier_concat(graph, firsts, node);
+      continue;
+    }
     replacements[node.outputs[0]] = first->second->outputs[0];
     program.absorbed_into[node.source] = first->second->source;
     node = {};

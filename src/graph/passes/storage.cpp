@@ -12,14 +12,17 @@ bool is_f32(const Value& value) { return same_type(value.type, AK_F32); }
 class Storage {
  public:
   explicit Storage(Program& program)
-      : graph_(program.graph), host_(program.target.host), links_(graph_) {}
+      : graph_(program.graph),
+        target_(program.target),
+        host_(program.target.host),
+        links_(graph_) {}
 
   void choose(Node& node) {
     Value& result = graph_.values[node.outputs[0]];
     if (node.is_known || !takes_halves(node)) return;
     if (node.op->is("cast") || node.op->has(Operator::kMovesElements)) return follow_input(node);
     const std::optional<DLDataType> type = wanted_by(node.outputs[0]);
-    if (!type || !is_f32(result) || result.is_known) return;
+    if (!type || !target_.stores(*type) || !is_f32(result) || result.is_known) return;
     if (has_weights(node) && (!result.narrow || !fold_scales(node, *type))) return;
     mark(node, *type);
   }
@@ -44,7 +47,7 @@ class Storage {
              same_type(graph_.values[value].narrow.value_or(AK_F32), type);
     };
     const bool would_alias_state = node.op->is("cast") && source.is_overwritten;
-    if (!is_half(type) || would_alias_state ||
+    if (!is_half(type) || !target_.stores(type) || would_alias_state ||
         !std::all_of(node.inputs.begin(), node.inputs.end(), is_alike))
       return;
     for (const int output : node.outputs) {
@@ -124,6 +127,7 @@ class Storage {
   }
 
   Graph& graph_;
+  const Target& target_;
   const Context& host_;
   Links links_;
   std::map<std::pair<int, int>, int> rounded_;
@@ -132,7 +136,7 @@ class Storage {
 }  // namespace
 
 void store_halves(Program& program) {
-  if (!program.target.stores_halves()) return;
+  if (program.target.on_cpu()) return;
   Storage storage(program);
   for (Node& node : program.graph.nodes)
     program.graph.naming(node.source, [&] { storage.choose(node); });

@@ -12,7 +12,9 @@ struct Target {
   bool has(uint64_t cpu_feature) const {
     return on_cpu() && (ak_cpu_level_features(context.device().cpu_level) & cpu_feature) != 0;
   }
-  bool stores_halves() const { return context.device().backend == AK_BACKEND_CUDA; }
+  bool stores(DLDataType half) const {
+    return context.device().backend == AK_BACKEND_CUDA || (!on_cpu() && same_type(half, AK_F16));
+  }
   bool multiplies_bf16() const { return options.allow_bf16 != 0 && has(AK_FEATURE_AVX512_BF16); }
 
   Context context;

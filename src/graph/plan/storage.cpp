@@ -12,6 +12,14 @@ bool may_stay_narrow(const Call& call, int place) {
   return place == kWeights && (call.op == ak_gemm_op() || call.op == ak_conv_op());
 }
 
+// Whether the op's narrow kernels take operand `place` in a type of its own.
+bool has_own_type(const Call& call, int place) {
+  const bool is_wide = same_type(call.operands[place]->dtype, AK_F32);
+  return (call.op == ak_block_matmul_op() && place == 2) ||
+         (is_wide && ((call.op == ak_rms_norm_op() && place == 1) ||
+                      ((call.op == ak_rotary_op() || call.op == ak_resample_op()) && place > 0)));
+}
+
 }  // namespace
 
 bool takes_halves(const Node& node) {
@@ -31,6 +39,7 @@ bool takes_halves(const Node& node) {
                                                 "pad",
                                                 "pool",
                                                 "reduce",
+                                                "resize",
                                                 "rms_norm",
                                                 "rms_norm in pieces",
                                                 "rotary",
@@ -46,6 +55,11 @@ bool takes_halves(const Node& node) {
 void call_in_one_type(Builder& build, const Call& call) {
   const int last = call.op->input_count;
   const Ref& result = *call.operands[last];
+  if (call.op == ak_elementwise_op()) {
+    Call typed = call;
+    if (is_real(result.dtype)) typed.set(to_attribute(result.dtype));
+    return build.record(typed);
+  }
   const auto differs = [&](int place) {
     const Ref* operand = call.operands[place];
     return operand != nullptr && is_real(operand->dtype) &&
@@ -53,7 +67,7 @@ void call_in_one_type(Builder& build, const Call& call) {
   };
   bool is_mixed = false;
   for (int place = 0; place < last; ++place)
-    is_mixed |= differs(place) && !(call.op == ak_block_matmul_op() && place == 2);
+    is_mixed |= differs(place) && !has_own_type(call, place);
   if (!is_mixed || call.op == ak_cast_op() || call.op == ak_scatter_rows_op())
     return build.record(call);
   if (call.op == ak_strided_copy_op()) return build.convert(*call.operands[0], result);

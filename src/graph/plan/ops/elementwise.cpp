@@ -65,7 +65,21 @@ void run_formula(Site& site, const Formula& formula) {
 
 void emit_formula(Site& site) { run_formula(site, *site.build.formula(site.node, 0)); }
 
+bool is_on_cuda(const Site& site) {
+  return site.shapes.target().context.device().backend == AK_BACKEND_CUDA;
+}
+
+// There, a program reads and writes any floats, where other kernels would need casts.
+bool mixes_types_on_cuda(const Site& site) {
+  const DLDataType stored = site.shapes.graph().values[site.node.outputs[0]].stored_type();
+  for (size_t i = 0; i < site.node.inputs.size() && is_on_cuda(site); ++i) {
+    if (!site.number(i) && !same_type(site.input(i).dtype, stored)) return true;
+  }
+  return false;
+}
+
 void emit_unary(Site& site) {
+  if (mixes_types_on_cuda(site)) return emit_formula(site);
   std::array<float, 2> parameters{};
   for (size_t i = 1; i < site.node.inputs.size(); ++i) {
     parameters[i - 1] = site.number(i).value_or(NAN);
@@ -117,7 +131,7 @@ void emit_binary(Site& site) {
   const char* function = site.node.op->name;
   const Ref &x = site.input(0), &y = site.input(1);
   if (!is_real(x.dtype)) return call_on_integers(site, function, x, y);
-  if (site.node.op->is("remainder")) return emit_formula(site);
+  if (site.node.op->is("remainder") || mixes_types_on_cuda(site)) return emit_formula(site);
   // A number stays in f32, which these take as a parameter.
   if (const size_t given = site.number(1) ? 1 : 0;
       x.dtype.bits != y.dtype.bits && site.number(given)) {
@@ -188,6 +202,39 @@ bool emits_affine(Site& site) {
   return true;
 }
 
+// Whether they lie as CUDA's quicker kernels need them: in whole vectors along one axis, or else
+// the same all along it.
+bool lie_in_vectors(const std::vector<Ref>& inputs, const Dims& shape) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const auto suits = [&](const Ref& each) {
+      return each.strides[axis] == 0 || each.strides[axis] == 1;
+    };
+    const auto is_flat = [&](const Ref& each) {
+      return !repeats(each) && is_dense(permuted(each, order_of(each)));
+    };
+    const int64_t run =
+        std::all_of(inputs.begin(), inputs.end(), is_flat) ? shape.count() : shape[axis];
+    if (shape[axis] > 1 && run % contract::accumulator::kLanes == 0 &&
+        std::all_of(inputs.begin(), inputs.end(), suits))
+      return true;
+  }
+  return false;
+}
+
+// A step of those kernels' programs costs most of what a pass over 16 bits does.
+bool beats_its_steps_on_cuda(const Site& site) {
+  if (!is_on_cuda(site)) return false;
+  const std::vector<Node>& parts = site.node.parts;
+  bool pays = parts.size() >= 4 || (parts[0].op->is("multiply") && parts[1].op->is("add"));
+  std::vector<Ref> inputs;
+  for (size_t i = 0; i < site.node.inputs.size(); ++i) {
+    const auto gives_it = [&](const Node& part) { return part.outputs[0] == site.node.inputs[i]; };
+    if (site.shape(i).count() == 1 || std::any_of(parts.begin(), parts.end(), gives_it)) continue;
+    pays |= inputs.emplace_back(site.input(i).spread(site.result_shape())).dtype.bits == 32;
+  }
+  return pays && lie_in_vectors(inputs, site.result_shape());
+}
+
 // A costly step on a small tensor would be repeated for each element that it is broadcast to.
 void emit_chain(Site& site) {
   if (emits_affine(site)) return;
@@ -200,12 +247,13 @@ void emit_chain(Site& site) {
     if (site.shapes[parts[i].outputs[0]].count() * kRepeats <= count) large &= ~(uint64_t{1} << i);
   }
   if (site.build.formula(site.node, large) == nullptr) large = all;
-  // A GPU's memory is quicker than its programs, so there only launches are worth saving.
+  // A GPU's memory is quicker than most programs, so there only launches are worth saving.
+  const bool is_slow =
+      !site.build.on_cpu() && count >= kManyElements && !beats_its_steps_on_cuda(site);
   const bool runs_apart =
-      (large & (large - 1)) == 0 || (!site.build.on_cpu() && count >= kManyElements &&
-                                     std::none_of(parts.begin(), parts.end(), [](const Node& part) {
-                                       return part.op->emit == emit_formula;
-                                     }));
+      (large & (large - 1)) == 0 ||
+      (is_slow && std::none_of(parts.begin(), parts.end(),
+                               [](const Node& part) { return part.op->emit == emit_formula; }));
   for (size_t i = 0; i < parts.size(); ++i) {
     if (runs_apart || ((large >> i) & 1) == 0) site.build.Builder::emit(parts[i]);
   }

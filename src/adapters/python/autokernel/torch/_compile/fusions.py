@@ -1,5 +1,6 @@
 """Layers that models spell out, and that the graph cannot recognise without PyTorch's shapes."""
 
+from collections import Counter
 from typing import Any
 
 import torch
@@ -13,11 +14,12 @@ _NOTHING = Node("", (), {})
 class _Matcher:
     def __init__(self, draft: Draft):
         self._draft = draft
+        self._readers = Counter(each for node in draft.nodes.values() for each in node.inputs)
 
     def rotary(self, node: Node) -> Node | None:
         """x * cos + cat(-upper half, lower half) * sin, with the same angles for both halves."""
-        x, cosines = self._inputs(node.inputs[0], "multiply", 2)
-        turned, sines = self._inputs(node.inputs[1], "multiply", 2)
+        x, cosines = map(self._unwidened, self._inputs(node.inputs[0], "multiply", 2))
+        turned, sines = map(self._unwidened, self._inputs(node.inputs[1], "multiply", 2))
         negated, lower = self._inputs(turned, "concat", 2)
         (upper,) = self._inputs(negated, "negate", 1)
         shapes, dtypes = self._draft.shapes, self._draft.dtypes
@@ -35,8 +37,12 @@ class _Matcher:
         )
         if not is_rotary:
             return None
-        angles = (self._draft.node("slice", each, [0], [half], [-1]) for each in (cosines, sines))
-        return Node("rotary", (x, *angles), {"pairing": "halves"})
+        first, *tables = (
+            *self._draft.nodes[node.inputs[0]].inputs,
+            self._draft.nodes[node.inputs[1]].inputs[1],
+        )
+        angles = (self._draft.node("slice", each, [0], [half], [-1]) for each in tables)
+        return Node("rotary", (first, *angles), {"pairing": "halves"})
 
     def rms_norm(self, node: Node) -> Node | None:
         """Of f16 or bf16, widened for the norm and narrowed before the scale."""
@@ -69,10 +75,34 @@ class _Matcher:
             return None
         return Node("reshape", (length, self._draft.sizes([1])), {})
 
+    def linear(self, name: str, node: Node) -> Node | None:
+        """A matmul of flattened rows. Its reshapes would part it from its epilogue."""
+        product = self._draft.nodes.get(node.inputs[0], _NOTHING)
+        if product.op != "matmul":
+            return None
+        flat, weights, *bias = product.inputs
+        x, _ = self._inputs(flat, "reshape", 2)
+        shapes = self._draft.shapes
+        is_linear = (
+            all(each in shapes for each in (name, x, flat))
+            and len(shapes[flat]) == len(shapes.get(weights, ())) == 2
+            and len(shapes[x]) > 1
+            and same_shape(shapes[name], [*shapes[x][:-1], shapes[weights][1]])
+            and always_equal(shapes[x][-1], shapes[flat][-1])
+            and self._readers[node.inputs[0]] == 1
+        )
+        return Node("matmul", (x, weights, *bias), {}) if is_linear else None
+
     def _inputs(self, value: str, op: str, count: int) -> tuple[str, ...]:
         """Empty names, if another op gave the value."""
         node = self._draft.nodes.get(value, _NOTHING)
         return node.inputs if node.op == op and len(node.inputs) == count else ("",) * count
+
+    def _unwidened(self, value: str) -> str:
+        """What it was, before a cast from 16 bits to f32."""
+        (source,) = self._inputs(value, "cast", 1)
+        is_narrow = self._draft.dtypes.get(source) in (torch.float16, torch.bfloat16)
+        return source if is_narrow and self._draft.nodes[value].attributes["to"] == "f32" else value
 
     def _data(self, value: str) -> Any:
         return self._draft.literals[value].data if value in self._draft.literals else None
@@ -80,7 +110,7 @@ class _Matcher:
     def _is_slice(self, value: str, x: str, axis: int, start: int, count: int) -> bool:
         source, starts, _, axes, steps = self._inputs(value, "slice", 5)
         return (
-            source == x
+            self._unwidened(source) == x
             and [*map(self._data, (starts, axes, steps))] == [[start], [axis], [1]]
             and always_equal(self._draft.shapes.get(value, [0])[-1], count)
         )
@@ -105,3 +135,5 @@ def fuse(draft: Draft) -> None:
             draft.nodes[name] = matcher.rotary(node) or matcher.position(node) or node
         elif node.op == "multiply":
             draft.nodes[name] = matcher.rms_norm(node) or node
+        elif node.op == "reshape":
+            draft.nodes[name] = matcher.linear(name, node) or node
