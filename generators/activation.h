@@ -1,9 +1,8 @@
 #pragma once
 
+#include "generators/gates.h"
 #include "schedules/contract.h"
 #include "schedules/elements.h"
-#include "schedules/functions.h"
-#include "schedules/passes/ptx_math.h"
 
 namespace autokernel::generators {
 
@@ -39,20 +38,15 @@ struct Activation {
 
   Expr activated(const Expr& x, const Expr& leak, bool is_quick, const Expr& which,
                  const Expr& by_erf) const {
-    // The normal distribution is the sigmoid of `logit`, to within 3e-8.
-    const Expr near = clamp(x, -64.0F, 64.0F), square = near * near;
-    const Expr of_erf =
-        polynomial(square, {1.59576988F, 0.0726661691F, -6.51899252e-5F, -1.106124e-4F,
-                            7.92949134e-6F, -2.64526897e-7F, 3.51234805e-9F});
+    const Expr near = within_gelu_range(x), square = near * near;
     const Expr by_tanh = gelu_form == contract::kByTanh;
     const Expr of_others =
-        choose(by_tanh, 0.0713548163F, 0.0F) * square + choose(by_tanh, 1.59576912F, 1.702F);
-    const Expr logit = near * choose(by_erf, of_erf, of_others);
+        choose(by_tanh, kTanhGeluCubic, 0.0F) * square + choose(by_tanh, kTanhGeluGain, 1.702F);
+    const Expr logit = near * choose(by_erf, erf_gelu_gain(square), of_others);
     // Far below zero it divides by infinity, so minus infinity gives NaN, as in the unary op.
     const Expr gated = branch(which == contract::kGelu, logit, x);
-    const Expr smooth =
-        is_quick ? ieee::mul(x, quick_reciprocal(ieee::add(quick_exp2(gated * -1.44269504F), 1.0F)))
-                 : ieee::div(x, one_plus_falling(clamp(gated, -89.0F, 80.0F)));
+    const Expr smooth = is_quick ? quickly_gated(x, gated)
+                                 : ieee::div(x, one_plus_falling(clamp(gated, -89.0F, 80.0F)));
     const Expr gate =
         branch(which == contract::kHardSwish, clamp(x * (1 / 6.0F) + 0.5F, 0.0F, 1.0F),
                choose(bits_of(x) < 0, leak, 1.0F));

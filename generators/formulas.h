@@ -3,6 +3,8 @@
 
 #include <map>
 
+#include "generators/gates.h"
+#include "generators/stored.h"
 #include "schedules/elements.h"
 #include "schedules/functions.h"
 #include "schedules/trigonometry.h"
@@ -85,48 +87,61 @@ inline std::map<std::string, Expr> formulas_of(const Expr& x, const Expr& p, con
   const auto holds = [](const Expr& value) { return magnitude_bits(value) != 0; };
   const auto truth = [](const Expr& condition) { return choose(condition, 1.0F, 0.0F); };
   const Expr near = finite(x, 20);
-  return {{"copy", x},
-          {"add", ieee::add(x, p)},
-          {"subtract", ieee::sub(x, p)},
-          {"multiply", ieee::mul(x, p)},
-          {"divide", ieee::div(x, p)},
-          {"maximum", maximum(x, p)},
-          {"minimum", minimum(x, p)},
-          {"power", power(x, p)},
-          {"negate", negated(x)},
-          {"abs", float_of(magnitude_bits(x))},
-          {"floor", rounded_down(x)},
-          {"ceil", negated(rounded_down(negated(x)))},
-          {"sqrt", square_root(x)},
-          {"exp", exponential(x)},
-          {"erf", error_function(x)},
-          {"tanh", hyperbolic_tangent(x)},
-          {"sigmoid", sigmoid(x)},
-          {"sin", sine(x)},
-          {"cos", cosine(x)},
-          {"atan", angle_of(x, 1.0F)},
-          {"log", logarithm(x)},
-          {"log1p", logarithm_of_one_plus(x)},
-          {"expm1", exponential_less_one(x)},
-          {"round", rounded_to_even(x)},
-          {"remainder", float_remainder(x, p)},
-          {"gelu", ieee::mul(x, 0.5F + 0.5F * erf(finite(near * 0.70710678F, 5)))},
-          // (1 + tanh u) / 2 is sigmoid(2u).
-          {"gelu_tanh", ieee::mul(x, sigmoid(near * (1.59576912F + 0.0713548163F * near * near)))},
-          {"hard_swish", ieee::mul(x, hard_sigmoid(1 / 6.0F, 0.5F))},
-          {"swish", ieee::mul(x, sigmoid(ieee::mul(x, p)))},
-          {"leaky_relu", choose(ieee::less(x, 0.0F), ieee::mul(x, p), x)},
-          {"clamp", clamped(x, p, q)},
-          {"affine", ieee::add(ieee::mul(x, p), q)},
-          {"hard_sigmoid", hard_sigmoid(p, q)},
-          {"where", choose(holds(x), p, q)},
-          {"equal", truth(ieee::equal(x, p))},
-          {"less", truth(ieee::less(x, p))},
-          {"less_equal", truth(ieee::less_equal(x, p))},
-          {"is_nan", truth(holds_nan(x))},
-          {"not", truth(!holds(x))},
-          {"and", truth(holds(x) && holds(p))},
-          {"or", truth(holds(x) || holds(p))}};
+  return {
+      {"copy", x},
+      {"add", ieee::add(x, p)},
+      {"subtract", ieee::sub(x, p)},
+      {"multiply", ieee::mul(x, p)},
+      {"divide", ieee::div(x, p)},
+      {"maximum", maximum(x, p)},
+      {"minimum", minimum(x, p)},
+      {"power", power(x, p)},
+      {"negate", negated(x)},
+      {"abs", float_of(magnitude_bits(x))},
+      {"floor", rounded_down(x)},
+      {"ceil", negated(rounded_down(negated(x)))},
+      {"sqrt", square_root(x)},
+      {"exp", exponential(x)},
+      {"erf", error_function(x)},
+      {"tanh", hyperbolic_tangent(x)},
+      {"sigmoid", sigmoid(x)},
+      {"sin", sine(x)},
+      {"cos", cosine(x)},
+      {"atan", angle_of(x, 1.0F)},
+      {"log", logarithm(x)},
+      {"log1p", logarithm_of_one_plus(x)},
+      {"expm1", exponential_less_one(x)},
+      {"round", rounded_to_even(x)},
+      {"remainder", float_remainder(x, p)},
+      {"gelu", ieee::mul(x, 0.5F + 0.5F * erf(finite(near * 0.70710678F, 5)))},
+      // (1 + tanh u) / 2 is sigmoid(2u).
+      {"gelu_tanh", ieee::mul(x, sigmoid(near * (kTanhGeluGain + kTanhGeluCubic * near * near)))},
+      {"hard_swish", ieee::mul(x, hard_sigmoid(1 / 6.0F, 0.5F))},
+      {"swish", ieee::mul(x, sigmoid(ieee::mul(x, p)))},
+      {"leaky_relu", choose(ieee::less(x, 0.0F), ieee::mul(x, p), x)},
+      {"clamp", clamped(x, p, q)},
+      {"affine", ieee::add(ieee::mul(x, p), q)},
+      {"hard_sigmoid", hard_sigmoid(p, q)},
+      {"where", choose(holds(x), p, q)},
+      {"equal", truth(ieee::equal(x, p))},
+      {"less", truth(ieee::less(x, p))},
+      {"less_equal", truth(ieee::less_equal(x, p))},
+      {"is_nan", truth(holds_nan(x))},
+      {"not", truth(!holds(x))},
+      {"and", truth(holds(x) && holds(p))},
+      {"or", truth(holds(x) || holds(p))}};
+}
+
+// The same for a result of this type, whose rounding may hide the error of quicker ones.
+inline std::map<std::string, Expr> formulas_for(const StoredFloats& result, const Expr& x,
+                                                const Expr& p, const Expr& q) {
+  std::map<std::string, Expr> formulas = formulas_of(x, p, q);
+  if (result.element.type.bits() != 16 || !has_quick_math(result.target)) return formulas;
+  const Expr near = within_gelu_range(x), square = near * near;
+  formulas["swish"] = quickly_gated(x, ieee::mul(x, p));
+  formulas["gelu"] = quickly_gated(x, near * erf_gelu_gain(square));
+  formulas["gelu_tanh"] = quickly_gated(x, near * (kTanhGeluGain + kTanhGeluCubic * square));
+  return formulas;
 }
 
 }  // namespace autokernel::generators

@@ -16,7 +16,8 @@ class Gated : public Pointwise<Gated> {
   void configure() { declare(Element::named(types), kPointwiseRank, gate, up, output); }
 
   void generate() {
-    std::map<std::string, Expr> formulas = formulas_of(floats().read(gate(at)), 1.0F, 1.0F);
+    std::map<std::string, Expr> formulas =
+        formulas_for(floats(), floats().read(gate(at)), 1.0F, 1.0F);
     formulas["silu"] = formulas["swish"];
     formulas["relu"] = maximum(floats().read(gate(at)), 0.0F);
     for (auto& [name, formula] : formulas) formula = ieee::mul(formula, floats().read(up(at)));

@@ -24,7 +24,7 @@ class MultiplyAdd : public Pointwise<MultiplyAdd> {
     };
     sum_(at) = ieee::add(ieee::mul(floats().read(x(at)), read(scale)), read(addend));
     output(at) = floats().written(
-        one_of(function, contract::kAfterMultiplyAdd, formulas_of(sum_(at), p, q)));
+        one_of(function, contract::kAfterMultiplyAdd, formulas_for(floats(), sum_(at), p, q)));
   }
 
   void schedule() {

@@ -21,7 +21,7 @@ class Unary : public Pointwise<Unary> {
 
   void generate() {
     output(at) = floats().written(
-        one_of(function, contract::kUnary, formulas_of(floats().read(input(at)), p, q)));
+        one_of(function, contract::kUnary, formulas_for(floats(), floats().read(input(at)), p, q)));
   }
 
   void schedule() {

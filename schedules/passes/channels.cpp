@@ -42,7 +42,7 @@ class Producer : public ir::IRMutator {
   }
 
   Stmt visit(const ir::For* op) override {
-    const Stmt body = mutate(op->body);
+    Stmt body = mutate(op->body);
     if (ir::is_no_op(body)) return body;
     const Stmt loop = with_bounds(op, op->min, op->extent, body);
     return is_loop_over(op, loop_) ? ir::Block::make(wait_for_earlier_kernels(), loop) : loop;

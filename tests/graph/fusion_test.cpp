@@ -121,6 +121,14 @@ TEST_P(Fusions, AttentionThatZeroesMaskedRowsAsOnnxExpandsItIsOneKernel) {
   EXPECT_THAT(fused_kernels(), ElementsAre("add", "attention"));
 }
 
+TEST_P(Fusions, AttentionTakesABiasAndAMaskAsTheirSum) {
+  const auto scores =
+      node("divide", {node("matmul", {input({2, 3, 4, 8}), input({2, 3, 8, 5})}), number(3)});
+  const auto biased = node("add", {node("add", {scores, input({3, 4, 5})}), input({2, 1, 1, 5})});
+  node("matmul", {node("softmax", {biased}), input({2, 3, 5, 8})});
+  EXPECT_THAT(fused_kernels(), ElementsAre("add", "attention"));
+}
+
 TEST_P(Fusions, PartsRunOneByOneWhereTheShapesDoNotSuitTheWhole) {
   node("gelu", {node("add", {node("matmul", {input({1, 3}), constant({3, 5})}), input({4, 5})})});
   EXPECT_THAT(fused_kernels(), ElementsAre("gemm", "add", "unary"));

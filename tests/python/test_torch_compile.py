@@ -300,6 +300,26 @@ def test_a_batch_norm_before_its_convolution_is_one_pass_with_its_activation(tor
     assert {"elementwise.f16.multiply_add.cuda", "conv.f16.grouped.cuda"} <= report.kernels
 
 
+def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, check):
+    def function(x, bias, mask):
+        scores = x @ x.transpose(-1, -2) / 6
+        scores += bias
+        return (scores + mask).softmax(-1) @ x
+
+    shapes = (2, 3, 24, 32), (3, 24, 24), (2, 1, 1, 24)
+    inputs = (torch.randn(shape).to(device, torch.half) for shape in shapes)
+    report = check(compiled(torch, function), function, *inputs, tolerance=1e-2)
+    assert any(each.startswith("attention") for each in report.kernels)
+
+
+def test_a_change_to_large_weights_is_noticed(torch, cuda, check):
+    model = torch.nn.Conv2d(256, 256, 3, device=cuda)
+    run, x = compiled(torch, model), torch.randn(1, 256, 4, 4, device=cuda)
+    for _ in range(2):
+        check(run, model, x)
+        model.weight.data[200, 100, 2, 2] += 1
+
+
 def test_weights_too_wide_to_unpack_at_once_take_turns(torch, cuda):
     columns, depth = 17000, 4096
     steps = torch.randint(16, (columns, depth // 32, 32), device=cuda, dtype=torch.uint8)

@@ -31,11 +31,26 @@ std::unique_ptr<Program> compile(Graph graph, Target target) {
   program->graph.names = {};
   program->absorbed_into.assign(program->graph.labels.size(), kAbsent);
   sort_nodes(program->graph);
-  for (const auto pass :
-       {simplify, merge_repeats, lower_quantized, unflatten_matmuls, fold_padding, divide_work,
-        fold_dequantized, recognise_pieces, understand_masks, absorb_constants, fuse_epilogues,
-        fuse_quantized_epilogues, fuse_excitations, spell_out_batch_norms, fuse_chains,
-        store_halves, pack_weights, fuse_separable_blocks, place_constants})
+  for (const auto pass : {simplify,
+                          join_masks,
+                          merge_repeats,
+                          lower_quantized,
+                          unflatten_matmuls,
+                          fold_padding,
+                          divide_work,
+                          fold_dequantized,
+                          recognise_pieces,
+                          understand_masks,
+                          absorb_constants,
+                          fuse_epilogues,
+                          fuse_quantized_epilogues,
+                          fuse_excitations,
+                          spell_out_batch_norms,
+                          fuse_chains,
+                          store_halves,
+                          pack_weights,
+                          fuse_separable_blocks,
+                          place_constants})
     pass(*program);
   find_homes(program->graph);
   describe_outputs(*program);

@@ -1,4 +1,5 @@
 #include "src/graph/passes/passes.h"
+#include "src/graph/passes/rewriter.h"
 #include "src/graph/plan/ops/attention.h"
 
 namespace autokernel::graph {
@@ -41,7 +42,37 @@ std::optional<Band> band_of(const Array& mask) {
   return fits ? std::optional(band) : std::nullopt;
 }
 
+bool is_scores(const Rewriter& rewriter, int value) {
+  const Node* node = rewriter.writer_for_one(value);
+  if (node != nullptr && (node->op->is("multiply") || node->op->is("divide")))
+    node = rewriter.writer_for_one(node->inputs[0]);
+  return node != nullptr && node->op->is("matmul");
+}
+
+bool add_masks_first(Rewriter& rewriter, const Node& softmax) {
+  const Node* outer =
+      softmax.op->is("softmax") ? rewriter.writer_for_one(softmax.inputs[0], "add") : nullptr;
+  const Node* inner = outer != nullptr ? rewriter.writer_for_one(outer->inputs[0], "add") : nullptr;
+  if (inner == nullptr || !is_scores(rewriter, inner->inputs[0])) return false;
+  const auto sum = [&](int x, int y) {
+    const bool is_open = rewriter[x].rank == AK_OPEN || rewriter[y].rank == AK_OPEN;
+    const int result = rewriter.add_value(
+        AK_F32, is_open ? AK_OPEN : std::max(rewriter[x].rank, rewriter[y].rank));
+    rewriter.graph.values[result].narrow = rewriter[outer->outputs[0]].narrow;
+    rewriter.add(node_of("add", {x, y}, {result}, outer->source));
+    return result;
+  };
+  Node whole = softmax;
+  whole.inputs[0] = sum(inner->inputs[0], sum(inner->inputs[1], outer->inputs[1]));
+  return rewriter.replace_with(std::move(whole));
+}
+
 }  // namespace
+
+void join_masks(Program& program) {
+  Rewriter rewriter(program);
+  rewriter.run([&](const Node& node) { return add_masks_first(rewriter, node); });
+}
 
 void understand_masks(Program& program) {
   std::unordered_map<int, std::optional<Band>> bands;

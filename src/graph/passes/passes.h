@@ -14,6 +14,9 @@ void sort_nodes(Graph& graph);
 // and extents become constants and terms.
 void simplify(Program& program);
 
+// Where a bias and a mask are added to attention's scores in turn, adds them to each other first.
+void join_masks(Program& program);
+
 // Keeps the first of the nodes that do the same, as each layer may to one mask. Drops identities.
 void merge_repeats(Program& program);
 

@@ -14,12 +14,16 @@ Rewriter::Rewriter(Program& target)
       graph(target.graph),
       writers_(graph.values.size()),
       reads_(graph.values.size()) {
-  for (const Node& node : graph.nodes) {
-    for (const int value : node.inputs) {
-      if (value != kAbsent && !node.op->has(Operator::kReadsOnlyShape)) ++reads_[value];
+  for (const int value : graph.outputs) ++reads_[value];
+  // A narrow model has a cast of each result, which mostly nothing reads.
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->op->has(Operator::kReadsOnlyShape) ||
+        (node->op->is("cast") && reads_[node->outputs[0]] == 0))
+      continue;
+    for (const int value : node->inputs) {
+      if (value != kAbsent) ++reads_[value];
     }
   }
-  for (const int value : graph.outputs) ++reads_[value];
 }
 
 void Rewriter::run(const std::function<bool(const Node&)>& rewrite) {

@@ -103,7 +103,7 @@ std::vector<Choice> tiled_choices(const Outline& product, const ak_kernel_list& 
     if (reads.empty()) {
       const bool goes_across =
           product.b_dense_along_k != (parameter_of(kernel, "b_along_k").number != 0);
-      each.time *= goes_across ? 1.35 : 1.08;  // With scalar loads.
+      each.time *= (goes_across ? 1.35 : 1.08) * (family.sliced ? 1.1 : 1);  // With scalar loads.
     } else if (reads == "nx") {
       each.time += repacking(product.n);
       each.bytes += repacked(product.n);

@@ -11,6 +11,7 @@ from .._tensors import memory_of
 
 _version_of = operator.attrgetter("_version")
 _BATCH_BYTES = 1 << 24
+_ALONE_BYTES = 1 << 21  # From here on, a launch costs less than a copy into a batch.
 
 
 def _words_of(weight: torch.Tensor) -> torch.Tensor:
@@ -20,6 +21,16 @@ def _words_of(weight: torch.Tensor) -> torch.Tensor:
     bounds = flat.nbytes | flat.storage_offset() * flat.itemsize
     words = (torch.int64, torch.int32, torch.int16, torch.uint8)
     return flat.view(next(word for word in words if bounds % word.itemsize == 0))
+
+
+def _joined(parts: list[torch.Tensor]) -> torch.Tensor:
+    """Several times as fast as `cat`."""
+    if len(parts) == 1:
+        return parts[0]
+    sizes = [*map(len, parts)]
+    joined = parts[0].new_empty(sum(sizes))
+    torch._foreach_copy_(joined.split(sizes), parts)
+    return joined
 
 
 class _HostContents:
@@ -46,8 +57,9 @@ class _CudaContents:
         batches = collections.defaultdict(list)
         bytes_so_far = 0
         for index, words in enumerate(self._words):
-            bytes_so_far += words.nbytes
-            batches[words.dtype, bytes_so_far // _BATCH_BYTES].append(index)
+            bytes_so_far += words.nbytes if words.nbytes < _ALONE_BYTES else 0
+            alone = index if words.nbytes >= _ALONE_BYTES else None
+            batches[words.dtype, bytes_so_far // _BATCH_BYTES, alone].append(index)
         self._copies: dict[int, torch.Tensor] = {}
         pairs = []
         for indices in batches.values():
@@ -67,9 +79,7 @@ class _CudaContents:
                 sizes = [len(copy) for _, copy in pairs]
                 unequal = torch.empty(sum(sizes), dtype=torch.bool, device=weights[0].device)
                 for (parts, copy), flags in zip(pairs, unequal.split(sizes), strict=True):
-                    joined = torch.empty_like(copy)  # This is several times as fast as `cat`.
-                    torch._foreach_copy_(joined.split([*map(len, parts)]), parts)
-                    torch.ne(joined, copy, out=flags)
+                    torch.ne(_joined(parts), copy, out=flags)
                 self._verdict.copy_(unequal.any(), non_blocking=True)
             finally:
                 self._graph.capture_end()
