@@ -278,7 +278,7 @@ def test_a_narrow_model_runs_whole_with_narrow_weights(backend, kind, name):
     add, y = narrow_network(np.random.default_rng(2), lambda add, value: add("Cast", value, to=to))
     ours = Ours(add.model(feeds, [y], opset=22), backend, optimise=False)
     error = error_of(ours.run(feeds)[0], exact)
-    if ours.backend == "cuda":  # Its activations are narrow too.
+    if ours.backend == "cuda" or (ours.backend != "cpu" and name == "f16"):  # So are its results.
         assert error < {"f16": 2**-10, "bf16": 2**-7}[name]
         assert {"conv", "gemm"} <= {
             each.split(".")[0] for each in ours.kernels() if f".{name}." in each
@@ -287,6 +287,32 @@ def test_a_narrow_model_runs_whole_with_narrow_weights(backend, kind, name):
     assert error < 1e-5
     narrow = {each.split(".")[0] for each in ours.kernels() if f".f32_{name}" in each}
     assert narrow == ({"conv", "gemm"} if ours.backend == "cpu" else {"gemm"})
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes"),
+    [
+        ("ReduceL2", {}),
+        ("ReduceLogSum", {}),
+        ("LpNormalization", {}),
+        ("MeanVarianceNormalization", {}),
+        ("GlobalLpPool", {}),
+        ("LpPool", {"kernel_shape": [3, 3]}),
+        ("LRN", {"size": 3}),
+        ("Asinh", {}),
+    ],
+)
+def test_what_would_overflow_f16_within_a_node_does_not(backend, random, op, attributes):
+    shape = (
+        (2, 4, 128, 128) if op in ("Asinh", "LRN") else (2, 4, 6, 8)
+    )  # Large chains may run apart.
+    feeds = {"x": random.integers(300, 2000, shape).astype(np.float32)}
+    add = Writer()
+    (exact,) = theirs(add.model(feeds, [add(op, "x", **attributes)], opset=17)).run(None, feeds)
+    add = Writer()
+    y = add(op, add("Cast", "x", to=TensorProto.FLOAT16), **attributes)
+    model = add.model(feeds, [add("Cast", y, to=TensorProto.FLOAT)], opset=17)
+    assert error_of(Ours(model, backend, optimise=False).run(feeds)[0], exact) < 2**-9
 
 
 def test_bf16_dot_products_are_used_only_if_allowed(random):

@@ -302,6 +302,7 @@ def test_a_batch_norm_before_its_convolution_is_one_pass_with_its_activation(tor
 
 def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, check):
     def function(x, bias, mask):
+        x = x.tanh()
         scores = x @ x.transpose(-1, -2) / 6
         scores += bias
         return (scores + mask).softmax(-1) @ x

@@ -7,7 +7,18 @@
 namespace autokernel::graph {
 namespace {
 
+constexpr int kMostMoves = 4;  // Keeps the pass linear in the graph.
+
 bool is_f32(const Value& value) { return same_type(value.type, AK_F32); }
+
+bool is_sum(const Node& node) {
+  if (!node.op->is("reduce") && !node.op->is("pool")) return false;
+  return node.text("function") != "max" && node.text("function") != "min";
+}
+
+bool is_arithmetic(const Node& node) {
+  return node.op->has(Operator::kElementwise) || node.op->is("elementwise chain");
+}
 
 class Storage {
  public:
@@ -23,6 +34,10 @@ class Storage {
     if (node.op->is("cast") || node.op->has(Operator::kMovesElements)) return follow_input(node);
     const std::optional<DLDataType> type = wanted_by(node.outputs[0]);
     if (!type || !target_.stores(*type) || !is_f32(result) || result.is_known) return;
+    if (is_statistic(node)) {
+      statistics_.insert(node.outputs[0]);
+      return;
+    }
     if (has_weights(node) && (!result.narrow || !fold_scales(node, *type))) return;
     mark(node, *type);
   }
@@ -35,6 +50,49 @@ class Storage {
     if (reader == kAbsent || !graph_.nodes[reader].op->is("cast")) return {};
     const DLDataType type = graph_.values[graph_.nodes[reader].outputs[0]].type;
     return is_half(type) ? std::optional(type) : std::nullopt;
+  }
+
+  // Whether all that read the value, or a rearrangement of it, are such nodes.
+  bool is_only_read_by(int value, bool (*is_such)(const Node&)) const {
+    std::vector<int> waiting{value};
+    for (int moves = 0; !waiting.empty(); ++moves) {
+      const std::vector<int>& readers = links_.readers[waiting.back()];
+      waiting.pop_back();
+      for (const int reader : readers) {
+        if (reader == kAbsent || graph_.nodes[reader].op->is("cast")) return false;
+        const Node& node = graph_.nodes[reader];
+        const bool rearranges = node.op->has(Operator::kMovesElements) || node.op->is("pad");
+        if (rearranges && moves < kMostMoves) {
+          waiting.insert(waiting.end(), node.outputs.begin(), node.outputs.end());
+        } else if (!is_such(node) && !node.op->has(Operator::kReadsOnlyShape)) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  // A sum's terms, the sum, or a function of it. Squares and their totals overflow f16 long before
+  // a norm does, and a total near 1 loses its logarithm, so these stay f32.
+  bool is_statistic(const Node& node) const {
+    const int result = node.outputs[0];
+    if ((is_arithmetic(node) || follows_from_statistics(node)) && is_only_read_by(result, is_sum))
+      return true;
+    if (!is_only_read_by(result, is_arithmetic)) return false;
+    if (is_sum(node)) {
+      return node.text("function") == "sum" ||
+             !is_half(graph_.values[node.inputs[0]].stored_type());
+    }
+    return follows_from_statistics(node);
+  }
+
+  bool follows_from_statistics(const Node& node) const {
+    const auto is_statistic_or_constant = [&](int value) {
+      return value == kAbsent || statistics_.count(value) > 0 ||
+             graph_.values[value].role == Value::kConstant;
+    };
+    return (is_arithmetic(node) || node.op->is("pad")) &&
+           std::all_of(node.inputs.begin(), node.inputs.end(), is_statistic_or_constant);
   }
 
   // These change no number, so their results may be as narrow as all that they are made of.
@@ -130,6 +188,7 @@ class Storage {
   const Target& target_;
   const Context& host_;
   Links links_;
+  std::set<int> statistics_;
   std::map<std::pair<int, int>, int> rounded_;
 };
 
