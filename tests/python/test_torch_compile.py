@@ -1,6 +1,7 @@
 import copy
 import gc
 import math
+import random
 import weakref
 
 import pytest
@@ -311,6 +312,84 @@ def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, chec
     inputs = (torch.randn(shape).to(device, torch.half) for shape in shapes)
     report = check(compiled(torch, function), function, *inputs, tolerance=1e-2)
     assert any(each.startswith("attention") for each in report.kernels)
+
+
+def windowed_attention(torch, x, bias, mask):
+    scores = (x * 0.2) @ x.transpose(-1, -2) + bias
+    scores = (scores.view(-1, 2, 3, 24, 24) + mask[None, :, None]).view(-1, 3, 24, 24)
+    return scores.softmax(-1) @ x
+
+
+def attention_by_einsum(torch, x, bias, _):
+    x = x.view(2, 2, 3, 24, 32)
+    scores = torch.einsum("B G H I D, B G H J D -> B G H I J", x, x) * 0.2 + bias
+    return torch.einsum("bghij,bghjd->bghid", scores.softmax(-1), x)
+
+
+def attention_of_a_scaled_query(torch, x, *_):
+    query = (x.transpose(1, 2) * 0.3).transpose(1, 2)
+    return torch.nn.functional.scaled_dot_product_attention(query, x, x, scale=0.5)
+
+
+@pytest.mark.parametrize(
+    "spelling", [windowed_attention, attention_by_einsum, attention_of_a_scaled_query]
+)
+def test_other_spellings_of_attention_are_fused(torch, device, check, spelling):
+    def function(x, bias, mask):
+        return spelling(torch, x.tanh(), bias, mask)
+
+    shapes = (4, 3, 24, 32), (3, 24, 24), (2, 24, 24)
+    inputs = (torch.randn(shape).to(device, torch.half) for shape in shapes)
+    report = check(compiled(torch, function), function, *inputs, tolerance=1e-2)
+    assert any(each.startswith("attention") for each in report.kernels)
+    assert not any(each.startswith(("gemm", "binary")) for each in report.kernels)
+
+
+@pytest.mark.parametrize(
+    "equation",
+    [
+        "ij,jk->ik",
+        "ij,kj->ki",
+        "jbi,kbj->kib",
+        "ij,ij->ij",
+        "ii,ij->ij",
+        "ij,jk->i",
+        "aij,jk->aik",
+        "ij,kl->ik",
+    ],
+)
+def test_einsum_is_right_whether_or_not_it_is_one_matmul(torch, check, equation):
+    def function(a, b):
+        return torch.einsum(equation, a, b) + 1
+
+    extents = dict(zip("abijkl", range(2, 8), strict=True))
+    inputs = (
+        torch.randn([extents[each] for each in term]) for term in equation.split("-")[0].split(",")
+    )
+    left = ["einsum"] * ("ii" in equation)  # The graph takes no diagonals.
+    check(compiled(torch, function), function, *inputs, left=left)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_transposed_convolutions_of_any_geometry(torch, device, check, seed):
+    pick, axes = random.Random(seed), 1 + seed % 2
+    strides = [pick.randint(1, 4) for _ in range(axes)]
+    groups = pick.choice([1, 1, 2])
+    model = getattr(torch.nn, f"ConvTranspose{axes}d")(
+        4,
+        3 * groups,
+        [pick.randint(1, 5) for _ in strides],
+        strides,
+        [pick.randint(0, 3) for _ in strides],
+        [pick.randrange(each) for each in strides],
+        groups,
+        bias=seed % 3 > 0,
+        device=device,
+    )
+    run = compiled(torch, model, dynamic=seed < 4)
+    for extent in (9, 12):
+        batch = [2] * (seed % 5 > 0)
+        check(run, model, torch.randn(*batch, 4, *[extent, 10][:axes], device=device))
 
 
 def test_a_change_to_large_weights_is_noticed(torch, cuda, check):

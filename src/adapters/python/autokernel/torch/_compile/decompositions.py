@@ -1,12 +1,14 @@
 """PyTorch's transformer layers in simpler ops, where it has no pieces for them, or slow ones."""
 
 import inspect
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from .examples import always_equal
 from .rules.site import require
 
 _PADDING_MASK = 1
@@ -70,7 +72,30 @@ def _encoder_layer(x: Any, features: int, heads: int, *rest: Any) -> Any:
     return x
 
 
+def _einsum(equation: Any, *operands: Any) -> Any:
+    """PyTorch's own flattens a matmul's batch, which costs copies and hides attention."""
+    terms = re.fullmatch(r"(\w+),(\w+)->(\w+)", str(equation).replace(" ", ""))
+    if terms is None or len(operands) != 2:
+        return torch.einsum(equation, *operands)
+    (a, b), (left, right, result) = operands, terms.groups()
+    batch = [each for each in result if each in left and each in right]
+    row, column = set(left) - set(right), set(right) - set(left)
+    depth = set(left) - set(result)
+    is_matmul = (
+        len(row) == len(column) == len(depth) == 1
+        and set(result) == {*batch, *row, *column}
+        and len(left) == len(right) == len(result) == len(batch) + 2
+        and always_equal(*(x.shape[term.index(*depth)] for x, term in [(a, left), (b, right)]))
+    )
+    if not is_matmul:
+        return torch.einsum(equation, *operands)
+    a = a.permute([*map(left.index, [*batch, *row, *depth])])
+    b = b.permute([*map(right.index, [*batch, *depth, *column])])
+    return (a @ b).permute([*map([*batch, *row, *column].index, result)])
+
+
 DECOMPOSITIONS: dict[Any, Any] = {
+    torch.einsum: _einsum,
     functional.multi_head_attention_forward: _attention_forward,
     torch.ops.aten._native_multi_head_attention.default: _multi_head_attention,
     torch.ops.aten._transformer_encoder_layer_fwd.default: _encoder_layer,

@@ -93,6 +93,44 @@ class _Matcher:
         )
         return Node("matmul", (x, weights, *bias), {}) if is_linear else None
 
+    def scaled_query(self, node: Node) -> Node | None:
+        """Attention of a query that was multiplied by a number, and then split into heads."""
+        value, views = node.inputs[0], []
+        while (view := self._draft.nodes.get(value, _NOTHING)).op in ("reshape", "transpose"):
+            views.append(view)
+            value = view.inputs[0]
+        query, factor = self._inputs(value, "multiply", 2)
+        number, scale = self._data(factor), float(node.attributes["scale"])
+        shapes = self._draft.shapes
+        if not (isinstance(number, float) and 0 < number < 1 and scale > 0 and query in shapes):
+            return None
+        if self._draft.dtypes[query] != self._draft.dtypes.get(value):
+            return None
+        for view in reversed(views):
+            query = self._draft.node(view.op, query, *view.inputs[1:], **view.attributes)
+        attributes = node.attributes | {"scale": scale * number}
+        return Node("attention", (query, *node.inputs[1:]), attributes)
+
+    def masked_windows(self, node: Node) -> Node | None:
+        """A softmax of scores whose batch was split for a moment, to add each window's mask."""
+        (total, _), shapes = self._inputs(node.inputs[0], "reshape", 2), self._draft.shapes
+        split, mask = self._inputs(total, "add", 2)
+        scores, _ = self._inputs(split, "reshape", 2)
+        if not all(each in shapes for each in (node.inputs[0], total, split, mask, scores)):
+            return None
+        is_windowed = (
+            len(shapes[split]) == len(shapes[mask]) == 5
+            and same_shape(shapes[split], shapes[total])
+            and same_shape(shapes[scores], shapes[node.inputs[0]])
+            and same_shape(shapes[scores][1:], shapes[split][2:])
+        )
+        if not is_windowed:
+            return None
+        matrices = list(shapes[mask][2:])
+        spread = self._draft.node("broadcast", mask, [*shapes[split][:2], *matrices])
+        flat = self._draft.node("reshape", spread, [shapes[scores][0], *matrices])
+        return node._replace(inputs=(self._draft.node("add", scores, flat),))
+
     def _inputs(self, value: str, op: str, count: int) -> tuple[str, ...]:
         """Empty names, if another op gave the value."""
         node = self._draft.nodes.get(value, _NOTHING)
@@ -137,3 +175,7 @@ def fuse(draft: Draft) -> None:
             draft.nodes[name] = matcher.rms_norm(node) or node
         elif node.op == "reshape":
             draft.nodes[name] = matcher.linear(name, node) or node
+        elif node.op == "attention":
+            draft.nodes[name] = matcher.scaled_query(node) or node
+        elif node.op == "softmax":
+            draft.nodes[name] = matcher.masked_windows(node) or node

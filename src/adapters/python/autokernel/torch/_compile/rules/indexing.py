@@ -65,6 +65,8 @@ def roll(site: Site, x: Any, shifts: Sequence[Any], axes: Sequence[int] = ()) ->
 def pad(
     site: Site, x: Any, amounts: Sequence[Any], mode: str = "constant", value: Any = None
 ) -> str:
+    if all(fixed(each) == 0 for each in amounts):
+        return site.read(x)
     crops = any(fixed(each) is None or each < 0 for each in amounts)
     require(mode == "constant" or not crops, "it may crop as well as reflect, repeat or wrap")
     rest = [0] * (x.dim() - len(amounts) // 2)

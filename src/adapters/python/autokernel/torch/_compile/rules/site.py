@@ -47,6 +47,11 @@ class Site:
         self.result = result  # An example, or several.
         self._values = values
 
+    def float_type(self) -> torch.dtype:
+        dtype: torch.dtype = self.result.dtype
+        require(dtype.is_floating_point, "the graph does this only with floats")
+        return dtype
+
     def read(self, tensor: torch.Tensor, dtype: torch.dtype | None = None) -> str:
         return self.cast(self._values[tensor].read(), tensor.dtype, dtype or tensor.dtype)
 
