@@ -30,7 +30,7 @@ add_steps(for_cpu elementwise_cpu.cpp
 add_steps(for_gpu elementwise_gpu.cpp
   passes/async_staging.cpp passes/block_order.cpp passes/bulk_staging.cpp passes/double_buffer.cpp
   passes/gpu_fixes.cpp passes/inline_ptx.cpp passes/matrix_instructions.cpp passes/matrix_ptx.cpp
-  passes/ptx_repairs.cpp passes/ring.cpp passes/block_steps.cpp passes/boxes.cpp passes/channels.cpp passes/feedback.cpp passes/fragments.cpp passes/line_prefetch.cpp
+  passes/ptx_repairs.cpp passes/ring.cpp passes/turing.cpp passes/block_steps.cpp passes/boxes.cpp passes/channels.cpp passes/feedback.cpp passes/fragments.cpp passes/line_prefetch.cpp
   passes/persistent_blocks.cpp passes/private_slots.cpp passes/ptx_math.cpp passes/reciprocals.cpp passes/thread_indices.cpp)
 file(GLOB default CONFIGURE_DEPENDS default/*.cpp)
 foreach(kind IN ITEMS cpu gpu)

@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "schedules/passes/turing.h"
 #include "src/codegen/device_source.h"
 #include "src/codegen/loop_nest.h"
 #include "src/codegen/packed_source.h"
@@ -122,6 +123,7 @@ void emit_kernel(const Settings& settings) {
   const Halide::Module lowered = pipeline.compile_to_module(
       instance.arguments(), kernel.symbol, selecting, Halide::LinkageType::ExternalPlusArgv);
   if (target.has_gpu_feature()) kernel.source = device_source(lowered);
+  if (settings["turing"] == "true") kernel.source = schedules::lowered_for_turing(kernel.source);
 
   Halide::Module module = with_runtime_calls(lowered, is_reference);
   ir::LoweredFunc& entry = module.functions().back();

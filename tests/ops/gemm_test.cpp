@@ -209,18 +209,18 @@ TEST_P(Gemm, UsesTensorCoresForHalvesAndForF32OnlyOnRequest) {
   NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   NEEDS_KERNELS(ak_gemm_op(), AK_F16);
   NEEDS_KERNELS(ak_gemm_op(), AK_BF16);
-  const bool has_them = context().device().capability >= 80;
+  const int capability = context().device().capability;
   const auto uses_them = [&](DLDataType type, bool allow_tf32) {
-    const Product product = plain_product(type, has_them ? 1024 : 8, 1024, 256, random_);
+    const Product product = plain_product(type, capability > 0 ? 1024 : 8, 1024, 256, random_);
     GemmOptions options;
     options.allow_tf32 = allow_tf32 ? 1 : 0;
     return std::strstr(
                gemm(context(), product.a.view, product.b.view, product.c.view, options).variant,
                "mma") != nullptr;
   };
-  EXPECT_EQ(uses_them(AK_F16, false), has_them);
-  EXPECT_EQ(uses_them(AK_BF16, false), has_them);
-  EXPECT_EQ(uses_them(AK_F32, true), has_them);
+  EXPECT_EQ(uses_them(AK_F16, false), capability >= 75);
+  EXPECT_EQ(uses_them(AK_BF16, false), capability >= 80);
+  EXPECT_EQ(uses_them(AK_F32, true), capability >= 80);
   EXPECT_FALSE(uses_them(AK_F32, false));
 }
 

@@ -6,7 +6,7 @@ namespace {
 
 using Generations = WithFakeDrivers;
 
-TEST_F(Generations, EachGetsKernelsThatFitItsSharedMemoryOnTensorCoresFromAmpereOn) {
+TEST_F(Generations, EachGetsKernelsThatFitItsSharedMemoryOnTensorCoresFromTuringOn) {
   if (is_narrowed_build()) GTEST_SKIP() << "this build may have left the kernels out";
   std::vector<char> zeros(16 << 20);
   size_t next = 0;
@@ -37,15 +37,22 @@ TEST_F(Generations, EachGetsKernelsThatFitItsSharedMemoryOnTensorCoresFromAmpere
            {{keys.sliced(0, 0, queries), keys, keys}, {results.sliced(0, 0, queries)}}});
   }
 
-  for (const auto& [capability, kilobytes] :
-       {std::pair{75, 64}, {80, 163}, {86, 99}, {89, 99}, {90, 227}, {100, 227}, {120, 99}}) {
+  for (const auto& [capability, kilobytes] : {std::pair{61, 48},
+                                              {75, 64},
+                                              {80, 163},
+                                              {86, 99},
+                                              {89, 99},
+                                              {90, 227},
+                                              {100, 227},
+                                              {120, 99}}) {
     fake(AK_BACKEND_CUDA).capability = capability;
     fake(AK_BACKEND_CUDA).shared_bytes = kilobytes << 10;
     const Context context(ContextOptions(AK_BACKEND_CUDA, AK_FALLBACK_NEVER));
     for (const auto& [op, arguments] : calls) {
       const std::string kernel = call(context, op, arguments).kernel;
       const auto has = [&](const char* word) { return kernel.find(word) != std::string::npos; };
-      EXPECT_EQ(has("mma") || has("stream"), capability >= 80) << kernel << " on sm_" << capability;
+      EXPECT_EQ(has("mma") || has("stream"), capability >= 75) << kernel << " on sm_" << capability;
+      EXPECT_EQ(has("turing"), capability == 75) << kernel << " on sm_" << capability;
       EXPECT_TRUE(capability == 90 || !has("wgmma")) << kernel << " on sm_" << capability;
     }
   }

@@ -7,6 +7,7 @@
 #include "schedules/passes/async_staging.h"
 #include "schedules/passes/inline_ptx.h"
 #include "schedules/passes/matrix_instructions.h"
+#include "schedules/passes/turing.h"
 
 namespace autokernel::schedules {
 namespace {
@@ -20,7 +21,7 @@ struct TensorCores : ::testing::Test {
   // The PTX, or why the build stopped.
   std::string build() const {
     const Target target("x86-64-linux-cuda-cuda_capability_50-no_runtime");
-    const Element element = Element::named("bf16");
+    const Element element = Element::named(type);
     const Var x("x"), y("y"), k("k"), block("block"), thread("thread");
     const RDom r(0, 64, 0, 2, "r");
     Func left("left"), right("right"), sums("sums"), output("output");
@@ -80,7 +81,8 @@ struct TensorCores : ::testing::Test {
     }
   }
 
-  bool by_warp_groups = true;
+  const char* type = "bf16";
+bool by_warp_groups = true;
   bool reads_fragments = true;
   bool aligned = true;
   bool b_along_k = true;
@@ -98,6 +100,18 @@ TEST_F(TensorCores, EmitWgmmaForHopperAndMmaForOthers) {
   by_warp_groups = false;
   EXPECT_THAT(build(), AllOf(HasSubstr(".target sm_80"), HasSubstr("mma.sync.aligned.m16n8k16"),
                              Not(HasSubstr("wgmma"))));
+}
+
+TEST_F(TensorCores, AreLoweredForTuringOnlyInItsTypes) {
+  by_warp_groups = false;
+  EXPECT_THAT([&] { lowered_for_turing(build()); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("Turing cannot run")));
+  type = "f16";
+  const std::string lowered = lowered_for_turing(build());
+  EXPECT_THAT(lowered, AllOf(HasSubstr(".target sm_75"), HasSubstr("m16n8k8"), Not(HasSubstr("cp.async"))));
+  // A step's loads are in flight while it multiplies.
+  EXPECT_LT(lowered.rfind("@!zeros ld.global"), lowered.rfind("st.shared.v4.b32 [%copy"));
+  EXPECT_LT(lowered.find("mma.sync"), lowered.rfind("st.shared.v4.b32 [%copy"));
 }
 
 TEST_F(TensorCores, LetTheCopyEngineFillOnlyWholeBoxesOfPlainElements) {

@@ -38,7 +38,7 @@ std::vector<Call> GpuCalls::calls_for(Call call, Memory& held) {
         columns * depth <= kMostDecodedWeights)
       return on_decoded_weights(call, held);
   }
-  const bool has_tensor_cores = gpu_.device().capability >= 80;
+  const bool has_tensor_cores = gpu_.device().capability >= 75;
   if (call.op == ak_attention_op() && has_tensor_cores && is_f16(inputs[1]) && is_f16(inputs[2]))
     return in_halves(std::move(call), held);
   return {std::move(call)};

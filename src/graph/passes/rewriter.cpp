@@ -118,7 +118,7 @@ void lower_quantized(Program& program) {
   Rewriter rewriter(program);
   ByteRules bytes(rewriter);
   const bool on_cpu = program.target.on_cpu();
-  const bool has_int8_cores = program.target.context.device().capability >= 80;
+  const bool has_int8_cores = program.target.context.device().capability >= 75;
   rewriter.run([&](const Node& node) {
     return transpose_quantized_constant(rewriter, node) ||
            ((on_cpu || (has_int8_cores && node.op->is("matmul"))) &&

@@ -3,6 +3,7 @@ set(variants "")
 foreach(family IN ITEMS mma_large wgmma_large wgmma_huge)
   list(APPEND variants VARIANT unpacked_${family} ON cuda TYPES f16 bf16 GENERATOR gemm PARAMS wide=nt ${${family}})
 endforeach()
+list(APPEND variants VARIANT unpacked_turing_mma_large ON cuda TYPES f16 GENERATOR gemm PARAMS wide=nt ${turing_mma_large})
 foreach(bits IN ITEMS 4 8)
   list(APPEND variants
     VARIANT rows${bits} ON cpu TYPES f32 PARAMS bits=${bits}
@@ -17,11 +18,14 @@ foreach(bits IN ITEMS 4 8)
   set(narrow ${tiles} kind=dots tile_rows=8 tile_columns=16 tile_depth=${short})
   set(broad ${tiles} kind=dots tile_columns=32 tile_depth=${long} group_size=256)
   list(APPEND variants
-    VARIANT unpack${bits} ON cuda TYPES f16 bf16 GENERATOR block_unpack PARAMS bits=${bits}
+    VARIANT unpack${bits} ON cuda TYPES f16 GENERATOR block_unpack PARAMS ak.turing=true bits=${bits}
+    VARIANT unpack${bits} ON cuda TYPES bf16 GENERATOR block_unpack PARAMS bits=${bits}
     VARIANT short_stream${bits} ${narrow} group_size=256 resident_blocks=5
     VARIANT deep_stream${bits} ${narrow} group_size=512
     VARIANT broad_stream${bits} ${broad} tile_rows=8
     VARIANT tall_stream${bits} ${broad} tile_rows=16
+    VARIANT turing_stream${bits} ON cuda TYPES f16 GENERATOR block_tiles
+            PARAMS ak.turing=true bits=${bits} kind=dots tile_rows=8 tile_columns=16 tile_depth=${short} group_size=256
     VARIANT wide_mma${bits} ${tiles} kind=mma tile_rows=64 tile_columns=128 thread_columns=32 tile_depth=128 slots=3
     VARIANT wide_wgmma${bits} ${tiles} kind=wgmma tile_rows=128 tile_columns=128 thread_columns=16 tile_depth=128 slots=4
             resident_blocks=1)

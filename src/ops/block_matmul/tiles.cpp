@@ -11,8 +11,8 @@ std::vector<const char*> variants_for(const Blocks& blocks, int64_t rows, int64_
   const auto tiles = [&](int64_t height, int64_t width) {
     return divide_up(rows, height) * divide_up(columns, width);
   };
-  std::vector<const char*> variants{"wide_wgmma",  "wide_mma",     "short_stream",
-                                    "deep_stream", "broad_stream", "tall_stream"};
+  std::vector<const char*> variants{"wide_wgmma",   "wide_mma",    "short_stream", "deep_stream",
+                                    "broad_stream", "tall_stream", "turing_stream"};
   if (rows > 32 && 2 * tiles(128, 128) >= units) return variants;
   // The narrow tiles fill the device sooner, and the broad ones read the input less often.
   const char* best = row_bytes < 1024            ? "short_stream"
@@ -43,8 +43,9 @@ bool launch_in_tiles(Planner& planner, Launch launch, const Blocks& blocks, int6
       .set("block_shift", shift);
   launch.types = type_name(blocks.scales.dtype);
 
-  // Hopper's memory is quick beside its tiles.
-  const bool unpacks_first = rows > (planner.capability() == 90 ? 128 : 1024);
+  // Hopper's memory is quick beside its tiles, and Turing has no wide tiles that unpack.
+  const int capability = planner.capability();
+  const bool unpacks_first = rows > (capability == 90 ? 128 : capability == 75 ? 48 : 1024);
   if (unpacks_first && launch_on_unpacked(planner, launch, blocks)) return true;
   const std::vector<const char*> variants = variants_for(blocks, rows, planner.parallelism());
   return std::any_of(variants.begin(), variants.end(),

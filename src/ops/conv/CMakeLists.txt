@@ -10,6 +10,8 @@ add_tensor_variants(nt "f16;bf16" mma_large mma_small mma_thin wgmma_large wgmma
 foreach(family IN ITEMS mma_small mma_thin wgmma_large wgmma_tall)
   list(APPEND tensor_variants VARIANT ${family}_padded ON cuda TYPES f16 bf16 PARAMS wide=nt factors=padded ${${family}})
 endforeach()
+add_tensor_variants(nt f16 turing_mma_large turing_mma_small)
+list(APPEND tensor_variants VARIANT turing_mma_small_padded ON cuda TYPES f16 PARAMS wide=nt factors=padded ${turing_mma_small})
 set(cpu_tiles TUNE tile_rows=4,5,7)
 
 set(cpu_types f32 f32_f16 f32_bf16)

@@ -36,12 +36,13 @@ void launch_byte_tiles(Planner& planner, Launch launch, int64_t depth, const Byt
                        const ByteFactor& weights, const ByteRows* packed) {
   const int64_t rows = input.view.extents[1], batches = input.view.extents[2],
                 columns = weights.view.extents[1];
-  const bool has_tensor_cores = planner.capability() >= 80 && columns > 1;
+  const bool has_tensor_cores = planner.capability() >= 75 && columns > 1;
   const bool is_signed =
       has_tensor_cores && same_type(input.type, AK_I8) && launch.types == "u8_f32";
   std::vector<std::string> variants{"wgmma_large", "mma_large", "wgmma_small", "mma_small"};
   if (2 * divide_up(rows, 128) * divide_up(columns, 128) * batches < planner.parallelism())
     std::rotate(variants.begin(), variants.end() - 2, variants.end());
+  variants.emplace_back("turing_mma_small");
   for (std::string& each : variants) each += is_signed ? "_signed" : "";
   if (!is_signed) variants.emplace_back("small");
 

@@ -23,6 +23,11 @@ set(mma_small ak.rate=1050 kind=mma tile_rows=64 tile_columns=64 thread_rows=32 
     slots=4 TUNE slots=3,6)
 set(mma_thin ak.rate=900 kind=mma tile_rows=128 tile_columns=32 thread_rows=32 thread_columns=32
     slots=3 resident_blocks=3)
+# Turing has 64 KB of shared memory. Their rates only rank these between mma.sync's and the FMAs'.
+set(turing_mma_large ak.rate=700 ak.turing=true kind=mma tile_rows=128 tile_columns=128 thread_rows=64
+    thread_columns=32 slots=2 resident_blocks=1)
+set(turing_mma_small ak.rate=500 ak.turing=true kind=mma tile_rows=64 tile_columns=64 thread_rows=32
+    thread_columns=32 slots=2)
 set(wgmma_large ak.rate=2550 kind=wgmma tile_rows=128 tile_columns=128 slots=6 bulk=true resident_blocks=1 TUNE tile_columns=256 slots=4)
 set(wgmma_large_by_threads ak.rate=2400 kind=wgmma tile_rows=128 tile_columns=128 slots=3)
 set(wgmma_wide ak.rate=2700 kind=wgmma tile_rows=128 tile_columns=192 slots=4 bulk=true resident_blocks=1)

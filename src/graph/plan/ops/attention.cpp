@@ -30,8 +30,10 @@ std::optional<float> scale_of(const Query& query) {
 }
 
 bool has_tiles(const Query& query) {
-  return query.shapes.graph().values[query.node.outputs[0]].stored &&
-         query.shapes.target().context.device().capability >= 80 &&
+  const std::optional<DLDataType> type = query.shapes.graph().values[query.node.outputs[0]].stored;
+  return type &&
+         query.shapes.target().context.device().capability >=
+             (same_type(*type, AK_F16) ? 75 : 80) &&
          contract::suits_attention_tiles(query.shape(kQuery).back(), query.result_shape().back());
 }
 
