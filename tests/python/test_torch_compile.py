@@ -400,6 +400,20 @@ def test_a_change_to_large_weights_is_noticed(torch, cuda, check):
         model.weight.data[200, 100, 2, 2] += 1
 
 
+@pytest.mark.parametrize("size", [1, 3])
+def test_large_narrow_filters_are_read_where_they_lie(torch, cuda, check, size):
+    nn = torch.nn
+    model = nn.Sequential(nn.Conv2d(512, 512, size), nn.BatchNorm2d(512), nn.ReLU())
+    model[1].running_var.uniform_(0.5, 2), model[1].running_mean.normal_()
+    narrow = {"device": cuda, "dtype": torch.half, "memory_format": torch.channels_last}
+    run, x = compiled(torch, model.eval().to(**narrow)), torch.randn(2, 512, 9, 9).to(**narrow)
+    for change in (model[0].weight, model[1].running_var, model[0].bias):
+        report = check(run, model, x, tolerance=1e-2)
+        assert len(report.kernels) == 1, report.kernels
+        change.data *= 1.5
+    check(run, model, x, tolerance=1e-2)
+
+
 def test_weights_too_wide_to_unpack_at_once_take_turns(torch, cuda):
     columns, depth = 17000, 4096
     steps = torch.randint(16, (columns, depth // 32, 32), device=cuda, dtype=torch.uint8)

@@ -9,11 +9,10 @@ using Channels = std::vector<double>;
 // What a matmul or a convolution, and the nodes after it, do to each channel's sum.
 class ChannelMap {
  public:
-  ChannelMap(const Graph& graph, const Node& lead)
+  ChannelMap(const Graph& graph, const Node& lead, const Value& weights)
       : graph_(graph), rank_(graph.values[lead.outputs[0]].rank) {
-    const Value& weights = graph.values[lead.inputs[kWeights]];
     const bool is_conv = lead.op->is("conv");
-    if (weights.host_data() == nullptr || (!is_conv && weights.rank != 2)) return;
+    if (is_conv ? !weights.data : weights.host_data() == nullptr || weights.rank != 2) return;
     later_axes_ = weights.rank - 2;
     scales_.assign(weights.shape[is_conv ? 0 : 1], 1);
     biases_ = lead.has_input(kBias) ? vector_in(lead.inputs[kBias]) : Channels(scales_.size());
@@ -114,7 +113,13 @@ void absorb_constants(Program& program) {
   const Links links(graph);
   for (Node& lead : graph.nodes) {
     if (!has_weights(lead)) continue;
-    ChannelMap map(graph, lead);
+    // Narrow filters that lie on a device are read through a cast.
+    int weights = lead.inputs[kWeights];
+    if (const int writer = links.writers[weights];
+        writer != kAbsent && graph.nodes[writer].op != nullptr &&
+        graph.nodes[writer].op->is("cast") && lead.op->is("conv"))
+      weights = graph.nodes[writer].inputs[0];
+    ChannelMap map(graph, lead, graph.values[weights]);
     const int sums = lead.outputs[0];
     for (int next = 0; (next = links.only_reader(lead.outputs[0])) != kAbsent &&
                        graph.nodes[next].op != nullptr &&

@@ -23,6 +23,9 @@ _MAY_ALIAS = (*_VIEWS, "cast", "gather")
 _FOLDING = ("conv", "batch_norm", "lstm", "gru", "rnn")
 
 
+_LARGE_FILTERS = 1 << 18
+
+
 class Input(NamedTuple):
     name: str
     position: int  # Among the region's arguments.
@@ -30,6 +33,7 @@ class Input(NamedTuple):
     shape: list[int]  # With -1 where calls differ.
     is_weight: bool
     has_one_layout: bool  # Dynamo's guards see to that.
+    is_channels_last: bool
 
 
 class Output(NamedTuple):
@@ -90,7 +94,18 @@ class Blueprint:
         return (
             self.device.type != "cuda"
             or math.prod(weight.shape) == 1
-            or self._is_folded(weight.name)
+            or (self._is_folded(weight.name) and not self._suits_tensor_cores(weight))
+        )
+
+    def _suits_tensor_cores(self, weight: Input) -> bool:
+        """Filters that lie as they would be packed, and are long to check beside their scales."""
+        readers = [self.nodes[name] for name in self._readers[weight.name]]
+        return (
+            weight.is_channels_last
+            and weight.dtype.itemsize == 2
+            and weight.shape[1] % 16 == 0
+            and math.prod(weight.shape) >= _LARGE_FILTERS
+            and all(each.op == "conv" and each.inputs[1] == weight.name for each in readers)
         )
 
     def _is_folded(self, value: str) -> bool:
@@ -159,8 +174,11 @@ def blueprint_of(
             shape = [-1 if (n := fixed(size)) is None else n for size in slot.example.shape]
             has_one_layout = node in given and has_fixed_layout(slot.example)
             is_weight = has_one_layout and name not in changed and _is_weight(node, given[node])
-            dtype = slot.example.dtype
-            inputs.append(Input(name, positions[node], dtype, shape, is_weight, has_one_layout))
+            is_channels_last = is_weight and given[node].is_contiguous(
+                memory_format=torch.channels_last
+            )
+            facts = is_weight, has_one_layout, is_channels_last
+            inputs.append(Input(name, positions[node], slot.example.dtype, shape, *facts))
     return Blueprint(
         region.device,
         nodes,

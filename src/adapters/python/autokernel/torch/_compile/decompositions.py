@@ -85,7 +85,7 @@ def _einsum(equation: Any, *operands: Any) -> Any:
         len(row) == len(column) == len(depth) == 1
         and set(result) == {*batch, *row, *column}
         and len(left) == len(right) == len(result) == len(batch) + 2
-        and always_equal(*(x.shape[term.index(*depth)] for x, term in [(a, left), (b, right)]))
+        and always_equal(*(x.shape[term.index(min(depth))] for x, term in [(a, left), (b, right)]))
     )
     if not is_matmul:
         return torch.einsum(equation, *operands)

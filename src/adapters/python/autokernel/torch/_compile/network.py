@@ -3,7 +3,7 @@
 import collections
 import math
 import weakref
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -76,10 +76,16 @@ class Network:
         )
         _networks[context].add(self)
 
-    def run(self, arguments: Sequence[Any], kernels: set[str] | None) -> list[torch.Tensor]:
+    def run(
+        self,
+        arguments: Sequence[Any],
+        kernels: set[str] | None,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> list[torch.Tensor]:
         """Adds the kernels that ran to any set. If it declines, it has written nothing.
 
-        CUDA's work is only enqueued, unless a bad index has to be reported.
+        CUDA's work is only enqueued, unless a bad index has to be reported. It calls `meanwhile`
+        before any such wait.
         """
         tensors = [arguments[position] for position in self._fed]
         sizes = [arguments[position] for position in self._sizes]
@@ -95,6 +101,8 @@ class Network:
         addresses += [addresses[index] for index in self._rewritten]
         try:
             outcome = launch.layouts.run(self._network, addresses, kernels is not None)
+            if meanwhile is not None:
+                meanwhile()
             if self._blueprint.checks_indices:
                 self._context.synchronize()
         except (ValueError, MemoryError) as error:

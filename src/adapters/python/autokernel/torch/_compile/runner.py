@@ -33,12 +33,15 @@ class _Build:
     runs: int = 0
 
     def run(
-        self, arguments: Sequence[Any], kernels: set[str] | None
+        self,
+        arguments: Sequence[Any],
+        kernels: set[str] | None,
+        meanwhile: Callable[[], None] | None = None,
     ) -> tuple[Network, list[torch.Tensor]]:
         self.runs += 1
         if isinstance(self.network, str):
             raise Declined(self.network)
-        return self.network, self.network.run(arguments, kernels)
+        return self.network, self.network.run(arguments, kernels, meanwhile)
 
 
 def _function_of(
@@ -137,10 +140,17 @@ class Runner:
             weights = [arguments[position] for position in build.constants.values()]
         if build.snapshot.lies_at(weights):
             contents = build.snapshot.contents
-            contents.start_comparing()
-            # A run that can be repeated goes ahead, while the device compares.
-            early = build.run(arguments, kernels) if self._may_run_early else None
-            if not contents.differs():
+            contents.mark()
+            early = None
+            try:
+                # A run that can be repeated goes ahead, while the device compares.
+                if self._may_run_early and not isinstance(build.network, str):
+                    early = build.run(arguments, kernels, contents.compare)
+                else:
+                    contents.compare()
+            finally:
+                differs = contents.differs()
+            if not differs:
                 return early or build.run(arguments, kernels)
         constants = build.constants
         short_lives = build.short_lives + 1 if build.runs < _FEW_RUNS else 0

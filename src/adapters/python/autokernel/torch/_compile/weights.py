@@ -39,7 +39,10 @@ class _HostContents:
         self._checksums = _native.checksums(self._arrays)
         self._differs = False
 
-    def start_comparing(self) -> None:
+    def mark(self) -> None:
+        pass
+
+    def compare(self) -> None:
         self._differs = _native.checksums(self._arrays) != self._checksums
 
     def differs(self) -> bool:
@@ -50,7 +53,7 @@ class _HostContents:
 
 
 class _CudaContents:
-    """Compares the weights with copies. One CUDA graph does it, beside the work enqueued since the start."""
+    """Compares the weights with copies. One CUDA graph does it, beside the work enqueued since `mark`."""
 
     def __init__(self, weights: Sequence[torch.Tensor]):
         self._words = [*map(_words_of, weights)]
@@ -84,13 +87,15 @@ class _CudaContents:
             finally:
                 self._graph.capture_end()
 
-    def start_comparing(self) -> None:
+    def mark(self) -> None:
         self._earlier_work.record(self._stream)
 
-    def differs(self) -> bool:
+    def compare(self) -> None:
         with torch.cuda.stream(self._own_stream):
             self._earlier_work.wait(self._own_stream)
             self._graph.replay()
+
+    def differs(self) -> bool:
         self._own_stream.synchronize()
         return bool(self._verdict)
 
