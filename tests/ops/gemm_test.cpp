@@ -251,6 +251,7 @@ TEST_P(Gemm, ReadsALinearLayersHalvesInVectorsForOneRow) {
 }
 
 TEST_P(Gemm, ReadsBOnceForEightRows) {
+  if (GetParam().backend == AK_BACKEND_CUDA) GTEST_SKIP() << "its rows have blocks of their own";
   NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   Events events;
   ContextOptions alone = options();

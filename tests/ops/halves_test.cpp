@@ -228,8 +228,10 @@ TEST_P(Halves, MeetBlocksOfWeights) {
           string_attribute("activation", random_.pick({"none", "silu"}))},
          random_.one_in(2)});
   }
-  for (const DLDataType type : native_types())
-    expect_every_kernel_ran(ak_block_matmul_op(), type_name(type));
+  for (const DLDataType type : native_types()) {
+    if (!has_tiles || context().device().capability >= (same_type(type, AK_F16) ? 75 : 80))
+      expect_every_kernel_ran(ak_block_matmul_op(), type_name(type));
+  }
 }
 
 ON_EVERY_TARGET(Halves);

@@ -56,6 +56,32 @@ TEST_F(Generations, EachGetsKernelsThatFitItsSharedMemoryOnTensorCoresFromTuring
       EXPECT_TRUE(capability == 90 || !has("wgmma")) << kernel << " on sm_" << capability;
     }
   }
+
+  fake(AK_BACKEND_CUDA).capability = 75;
+  fake(AK_BACKEND_CUDA).shared_bytes = 64 << 10;
+  const Context turing(ContextOptions(AK_BACKEND_CUDA, AK_FALLBACK_NEVER));
+  for (auto [op, arguments] : {calls[0], calls[1]}) {
+    arguments.variant = "turing_mma_large_nt";
+    EXPECT_STREQ(call(turing, op, arguments).variant, "turing_mma_large_nt");
+  }
+}
+
+TEST_F(Generations, FewRowsGetVectorsWhileTheWorkIsSmallAndThenTiles) {
+  if (is_narrowed_build()) GTEST_SKIP() << "this build may have left the kernels out";
+  fake(AK_BACKEND_CUDA).capability = 90;
+  fake(AK_BACKEND_CUDA).shared_bytes = 227 << 10;
+  const Context context(ContextOptions(AK_BACKEND_CUDA, AK_FALLBACK_NEVER));
+  std::vector<float> rows(16 << 10), weights(1 << 20), results(16 << 10);
+  const auto variant_for = [&](DLDataType type, int64_t count) {
+    return std::string(gemm(context, Tensor(rows.data(), type, {count, 768}),
+                            Tensor(weights.data(), type, {768, 768}).transposed(0, 1),
+                            Tensor(results.data(), type, {count, 768}))
+                           .variant);
+  };
+  EXPECT_EQ(variant_for(AK_F16, 2), "wide_dots");
+  EXPECT_THAT(variant_for(AK_F16, 8), ::testing::HasSubstr("wgmma"));
+  EXPECT_EQ(variant_for(AK_F32, 4), "dots");
+  EXPECT_EQ(variant_for(AK_F32, 16), "thin_nt");
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ struct TensorCores : ::testing::Test {
   }
 
   const char* type = "bf16";
-bool by_warp_groups = true;
+  bool by_warp_groups = true;
   bool reads_fragments = true;
   bool aligned = true;
   bool b_along_k = true;
@@ -108,7 +108,8 @@ TEST_F(TensorCores, AreLoweredForTuringOnlyInItsTypes) {
               ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("Turing cannot run")));
   type = "f16";
   const std::string lowered = lowered_for_turing(build());
-  EXPECT_THAT(lowered, AllOf(HasSubstr(".target sm_75"), HasSubstr("m16n8k8"), Not(HasSubstr("cp.async"))));
+  EXPECT_THAT(lowered,
+              AllOf(HasSubstr(".target sm_75"), HasSubstr("m16n8k8"), Not(HasSubstr("cp.async"))));
   // A step's loads are in flight while it multiplies.
   EXPECT_LT(lowered.rfind("@!zeros ld.global"), lowered.rfind("st.shared.v4.b32 [%copy"));
   EXPECT_LT(lowered.find("mma.sync"), lowered.rfind("st.shared.v4.b32 [%copy"));

@@ -5,14 +5,36 @@
 namespace autokernel::ops::gemm {
 namespace {
 
-// Split-K spreads a large B over the whole device. For one row it pays only with asynchronous
-// copies, or where a small work-group would have to walk down all of B's columns.
+// Elements of B. With fewer, a launch takes much of the time.
+constexpr int64_t kLargeWeights = 1 << 20;
+
+// On CUDA, few rows then gain more from their own blocks than from sharing one read of B.
+bool is_small_work(const Outline& product) {
+  const double work =
+      static_cast<double>(product.m * product.n) * static_cast<double>(product.k * product.batches);
+  return product.m <= kFewRows && product.k >= 128 &&
+         work <= (product.b_dense_along_k ? 4 : 8) * kLargeWeights;
+}
+
+// Split-K spreads B over the whole device. For one row it pays only with asynchronous copies, or
+// where a small work-group would have to walk down all of a large B's columns.
 bool prefers_tiles(const Outline& product, const Choice& best, bool is_cuda) {
-  const bool copies_asynchronously =
-      best.uses_wgmma && product.bits == 16 && product.k % 8 == 0 && product.n % 8 == 0;
-  const bool has_work = product.m > 4 || (!is_cuda && !product.b_dense_along_k);
-  return product.n * product.k >= 1 << 20 &&
-         (copies_asynchronously || (has_work && (best.cut.slices > 1 || product.allow_tf32)));
+  const bool is_large = product.n * product.k >= kLargeWeights;
+  const bool is_shared_out = best.cut.slices > 1 || (is_large && product.allow_tf32);
+  if (!is_cuda) return is_large && is_shared_out && (product.m > 4 || !product.b_dense_along_k);
+  const bool has_vectors = product.bits == 16 && product.k % 8 == 0 && product.n % 8 == 0;
+  if (has_vectors && best.uses_wgmma && is_large) return true;
+  if (has_vectors && best.variant.find("mma") != std::string::npos && product.batches == 1 &&
+      (product.m > 1 || !is_large))
+    return true;
+  return product.m > 1 && is_shared_out && !is_small_work(product);
+}
+
+// Each result takes a warp or more, which pays while they are few beside their depth.
+bool prefers_wide_dots(const Outline& product) {
+  const int64_t results = product.m * product.n * product.batches;
+  if (product.k < 256 || (product.k > 4096 && results < 256)) return false;
+  return product.m == 1 || (results <= 3 * product.k && product.n * product.k <= 4 * kLargeWeights);
 }
 
 }  // namespace
@@ -45,12 +67,10 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
         {product.b_dense_along_k ? dots : columns, product.b_dense_along_k ? columns : dots});
   };
   offer("8", product.m <= kFewRows && product.k >= 128);
-  offer("", product.m == 1);
+  offer("", product.m == 1 || (planner.capability() > 0 && is_small_work(product)));
   // Past that depth, a thread's share would be a long sum.
-  if (product.k <= 65536) {
-    const bool suits = product.m == 1 && product.k >= 512 && product.n * product.batches >= 256;
-    choices.insert(suits ? choices.begin() : choices.end(), {"wide_dots"});
-  }
+  if (product.k <= 65536)
+    choices.insert(prefers_wide_dots(product) ? choices.begin() : choices.end(), {"wide_dots"});
   return choices;
 }
 

@@ -24,7 +24,7 @@ set(mma_small ak.rate=1050 kind=mma tile_rows=64 tile_columns=64 thread_rows=32 
 set(mma_thin ak.rate=900 kind=mma tile_rows=128 tile_columns=32 thread_rows=32 thread_columns=32
     slots=3 resident_blocks=3)
 # Turing has 64 KB of shared memory. Their rates only rank these between mma.sync's and the FMAs'.
-set(turing_mma_large ak.rate=700 ak.turing=true kind=mma tile_rows=128 tile_columns=128 thread_rows=64
+set(turing_mma_large ak.rate=700 ak.turing=true kind=mma tile_rows=96 tile_columns=128 thread_rows=48
     thread_columns=32 slots=2 resident_blocks=1)
 set(turing_mma_small ak.rate=500 ak.turing=true kind=mma tile_rows=64 tile_columns=64 thread_rows=32
     thread_columns=32 slots=2)
