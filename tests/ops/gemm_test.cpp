@@ -180,9 +180,10 @@ TEST_P(Gemm, SharesALongSumOutAmongTheCpusThreads) {
 TEST_P(Gemm, IsRightAcrossSeveralTensorCoreTilesForEveryTranspose) {
   if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "only CUDA has tensor-core kernels";
   for (const DLDataType type : {AK_F32, AK_F16, AK_BF16}) {
-    for (int layout = 0; layout < 5; ++layout) {
+    // Each pair of transposes, then ragged throughout, and then only in its columns.
+    for (int layout = 0; layout < 6; ++layout) {
       const bool transpose_a = layout / 2 == 1, transpose_b = layout % 2 == 1;
-      const int64_t ragged = layout == 4 ? 3 : 0, m = 136 + ragged, n = 264 + ragged,
+      const int64_t ragged = layout == 4 ? 3 : 0, m = 136 + ragged, n = layout >= 4 ? 267 : 264,
                     k = 456 + ragged;
       const auto matrix = [&](int64_t rows, int64_t columns, bool transposed) {
         return Operand(type, transposed ? Shape{columns, rows} : Shape{rows, columns},

@@ -72,14 +72,15 @@ TEST_F(Generations, FewRowsGetVectorsWhileTheWorkIsSmallAndThenTiles) {
   fake(AK_BACKEND_CUDA).shared_bytes = 227 << 10;
   const Context context(ContextOptions(AK_BACKEND_CUDA, AK_FALLBACK_NEVER));
   std::vector<float> rows(16 << 10), weights(1 << 20), results(16 << 10);
-  const auto variant_for = [&](DLDataType type, int64_t count) {
+  const auto variant_for = [&](DLDataType type, int64_t count, int64_t columns = 768) {
     return std::string(gemm(context, Tensor(rows.data(), type, {count, 768}),
-                            Tensor(weights.data(), type, {768, 768}).transposed(0, 1),
-                            Tensor(results.data(), type, {count, 768}))
+                            Tensor(weights.data(), type, {columns, 768}).transposed(0, 1),
+                            Tensor(results.data(), type, {count, columns}))
                            .variant);
   };
   EXPECT_EQ(variant_for(AK_F16, 2), "wide_dots");
   EXPECT_THAT(variant_for(AK_F16, 8), ::testing::HasSubstr("wgmma"));
+  EXPECT_EQ(variant_for(AK_F16, 8, 1001), "wgmma_small_ntx");
   EXPECT_EQ(variant_for(AK_F32, 4), "dots");
   EXPECT_EQ(variant_for(AK_F32, 16), "thin_nt");
 }

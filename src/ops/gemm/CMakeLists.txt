@@ -27,6 +27,9 @@ add_tensor_variants(nx f32 ${larger})
 # The copy engine cannot write a ragged C.
 set(wgmma_large ${wgmma_large_by_threads})
 add_tensor_variants(xx "f32;f16;bf16" ${larger})
+# A vocabulary's size is often odd, and its weights are too large to repack.
+add_tensor_variants(ntx "f16;bf16" wgmma_large wgmma_small mma_large mma_small)
+add_tensor_variants(ntx f16 turing_mma_small)
 
 add_builtin_op(
   GENERATORS gemm_pack strided_pack

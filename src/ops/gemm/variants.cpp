@@ -8,7 +8,7 @@ namespace {
 // Elements of B. With fewer, a launch takes much of the time.
 constexpr int64_t kLargeWeights = 1 << 20;
 
-// On CUDA, few rows then gain more from their own blocks than from sharing one read of B.
+// On CUDA, few rows are then done sooner than tiles could share their sums out.
 bool is_small_work(const Outline& product) {
   const double work =
       static_cast<double>(product.m * product.n) * static_cast<double>(product.k * product.batches);
@@ -22,12 +22,13 @@ bool prefers_tiles(const Outline& product, const Choice& best, bool is_cuda) {
   const bool is_large = product.n * product.k >= kLargeWeights;
   const bool is_shared_out = best.cut.slices > 1 || (is_large && product.allow_tf32);
   if (!is_cuda) return is_large && is_shared_out && (product.m > 4 || !product.b_dense_along_k);
-  const bool has_vectors = product.bits == 16 && product.k % 8 == 0 && product.n % 8 == 0;
+  const bool has_vectors =
+      product.bits == 16 && product.k % 8 == 0 && (product.b_dense_along_k || product.n % 8 == 0);
   if (has_vectors && best.uses_wgmma && is_large) return true;
   if (has_vectors && best.variant.find("mma") != std::string::npos && product.batches == 1 &&
       (product.m > 1 || !is_large))
     return true;
-  return product.m > 1 && is_shared_out && !is_small_work(product);
+  return product.m > 1 && (is_shared_out || product.batches == 1) && !is_small_work(product);
 }
 
 // Each result takes a warp or more, which pays while they are few beside their depth.
@@ -66,8 +67,10 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
         suits && !tiles_first ? choices.begin() : choices.end(),
         {product.b_dense_along_k ? dots : columns, product.b_dense_along_k ? columns : dots});
   };
-  offer("8", product.m <= kFewRows && product.k >= 128);
-  offer("", product.m == 1 || (planner.capability() > 0 && is_small_work(product)));
+  // On CUDA, a block for each row is quicker than one read of B for eight.
+  const bool has_few_rows = product.m <= kFewRows && product.k >= 128;
+  offer("8", has_few_rows);
+  offer("", product.m == 1 || (planner.capability() > 0 && has_few_rows));
   // Past that depth, a thread's share would be a long sum.
   if (product.k <= 65536)
     choices.insert(prefers_wide_dots(product) ? choices.begin() : choices.end(), {"wide_dots"});

@@ -110,6 +110,8 @@ std::vector<Choice> tiled_choices(const Outline& product, const ak_kernel_list& 
     } else if (reads == "xx") {
       each.time = each.time * 1.2 + repacking(product.m) + repacking(product.n);
       each.bytes += repacked(product.m + product.n);
+    } else if (reads == layout + "x") {
+      each.time *= 1.2;  // With scalar stores.
     } else if (reads != layout) {
       continue;
     }
