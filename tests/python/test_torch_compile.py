@@ -314,6 +314,37 @@ def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, chec
     assert any(each.startswith("attention") for each in report.kernels)
 
 
+@pytest.mark.parametrize("kind", ["plain", "causal", "masked", "grouped", "wide"])
+def test_attention_that_misses_the_tensor_cores_is_two_matmuls(
+    torch, device, check, monkeypatch, kind
+):
+    if device == "cpu":  # Only CUDA takes that way by itself.
+        monkeypatch.setattr("autokernel.torch._compile.rules.attention._DEVICES", ["cpu"])
+    features, dtype = (264, torch.half) if kind == "wide" else (32, torch.float32)
+
+    def function(query, cache, keeps):
+        return torch.nn.functional.scaled_dot_product_attention(
+            query,
+            cache,
+            cache,
+            keeps if kind in ("masked", "wide") else None,
+            is_causal=kind == "causal",
+            enable_gqa=kind == "grouped",
+        )
+
+    run = compiled(torch, function, dynamic=None)
+    for keys in (520, 531):
+        query = torch.randn(2, 4, 300, features).to(device, dtype)
+        cache = torch.randn(2, 2 if kind == "grouped" else 4, keys, features).to(device, dtype)
+        keeps = torch.rand(2, 1, 300, keys, device=device) < 0.5
+        keeps[0, 0, 7] = False
+        report = check(
+            run, function, query, cache, keeps, tolerance=1e-2 if kind == "wide" else 1e-4
+        )
+        if device != "cpu":
+            assert not any(each.startswith("attention") for each in report.kernels)
+
+
 def windowed_attention(torch, x, bias, mask):
     scores = (x * 0.2) @ x.transpose(-1, -2) + bias
     scores = (scores.view(-1, 2, 3, 24, 24) + mask[None, :, None]).view(-1, 3, 24, 24)

@@ -4,11 +4,16 @@ namespace autokernel::graph {
 namespace {
 
 // Whether the op takes operand `place` in this type, when the others are f32.
-bool may_stay_narrow(const Call& call, int place) {
+bool may_stay_narrow(const Builder& build, const Call& call, int place) {
   const Ref& operand = *call.operands[place];
   if (call.op == ak_attention_op())
     return place > 0 && place < call.op->input_count && same_type(operand.dtype, AK_F16);
   if (call.op == ak_block_matmul_op()) return place == 2;
+  // A GPU's large tiles take one type, and a copy of the smaller factor costs little.
+  if (call.op == ak_gemm_op() && !build.on_cpu() &&
+      element_count(operand) < std::max(element_count(*call.operands[0]),
+                                        element_count(*call.operands[call.op->input_count])))
+    return false;
   return place == kWeights && (call.op == ak_gemm_op() || call.op == ak_conv_op());
 }
 
@@ -76,7 +81,7 @@ void call_in_one_type(Builder& build, const Call& call) {
   std::array<Ref, AK_MAX_OPERANDS> copies;
   for (int place = 0; place < last; ++place) {
     const Ref* operand = call.operands[place];
-    if (operand != nullptr && is_half(operand->dtype) && !may_stay_narrow(call, place))
+    if (operand != nullptr && is_half(operand->dtype) && !may_stay_narrow(build, call, place))
       wide.operands[place] = &(copies[place] = build.as_type(*operand, AK_F32));
   }
   if (!is_half(result.dtype)) return build.record(wide);

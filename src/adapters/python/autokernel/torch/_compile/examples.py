@@ -61,13 +61,14 @@ def has_fixed_layout(tensor: torch.Tensor) -> bool:
     return all(fixed(size) is not None for size in (*tensor.shape, *tensor.stride()))
 
 
-def _traced(size: Size) -> int:
+def traced(size: Size) -> int:
+    """Its value in the call that was traced. Asking adds no guard."""
     return size if isinstance(size, int) else int(size.node.hint)
 
 
 def axis_order(tensor: torch.Tensor) -> list[int]:
     """Its axes as they lie in memory, outermost first."""
-    shape, strides = [*map(_traced, tensor.shape)], [*map(_traced, tensor.stride())]
+    shape, strides = [*map(traced, tensor.shape)], [*map(traced, tensor.stride())]
     # An axis of one element may have any stride, and stays where it is.
     long = [axis for axis, extent in enumerate(shape) if extent > 1]
     by_stride = iter(sorted(long, key=lambda axis: -strides[axis]))
@@ -77,8 +78,8 @@ def axis_order(tensor: torch.Tensor) -> list[int]:
 def is_dense(tensor: torch.Tensor) -> bool:
     stride = 1
     for axis in reversed(axis_order(tensor)):
-        extent = _traced(tensor.shape[axis])
-        if extent > 1 and _traced(tensor.stride(axis)) != stride:
+        extent = traced(tensor.shape[axis])
+        if extent > 1 and traced(tensor.stride(axis)) != stride:
             return False
         stride *= max(extent, 1)
     return True

@@ -1,7 +1,16 @@
 """How each ATen op is written in the graph's ops."""
 
-from . import creation, elementwise, images, indexing, layers, reductions, views
+from . import attention, creation, elementwise, images, indexing, layers, reductions, views
 from .site import INVERSES, RULES, Site
 
 __all__ = ["INVERSES", "RULES", "Site"]
-__all__ += ["creation", "elementwise", "images", "indexing", "layers", "reductions", "views"]
+__all__ += [
+    "attention",
+    "creation",
+    "elementwise",
+    "images",
+    "indexing",
+    "layers",
+    "reductions",
+    "views",
+]

@@ -1,4 +1,4 @@
-"""Matmul, attention and norms."""
+"""Matmul, softmax and norms."""
 
 import math
 from collections.abc import Sequence
@@ -65,41 +65,6 @@ def add_matmul(site: Site, addend: Any, a: Any, b: Any, beta: Any = 1, alpha: An
         return scaled
     other = site.node("multiply", site.read(addend, dtype), site.operand(beta, dtype))
     return site.node("add", scaled, other)
-
-
-@rule("scaled_dot_product_attention")
-def attention(
-    site: Site,
-    query: Any,
-    key: Any,
-    value: Any,
-    mask: Any = None,
-    dropout: float = 0.0,
-    is_causal: bool = False,
-    scale: float | None = None,
-    enable_gqa: bool = False,
-) -> str:
-    dtype = site.float_type()
-    require(dropout == 0, "it draws random numbers; call eval() on the model")
-    require(scale is None or float(scale) != 0, "its scale is 0")
-    require(not enable_gqa or always_equal(key.shape[-3], value.shape[-3]), "its heads differ")
-    if mask is not None and mask.dtype == torch.bool:
-        choices = site.exactly(0, dtype), site.exactly(-math.inf, dtype)
-        addend: str | None = site.node("where", site.read(mask), *choices)
-    else:
-        addend = site.optional(mask)
-    # PyTorch puts the first query at the first key; the graph, the last at the last.
-    is_shifted = is_causal and not always_equal(query.shape[-2], key.shape[-2])
-    return site.node(
-        "attention",
-        *(site.read(each, dtype) for each in (query, key, value)),
-        addend,
-        None,
-        site.exactly(0, torch.int32) if is_shifted else None,
-        scale=float(scale or 0),
-        causal=int(is_causal),
-        zero_empty_rows=1,
-    )
 
 
 @rule("softmax", "_softmax")
