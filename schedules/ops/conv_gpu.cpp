@@ -104,9 +104,9 @@ class GpuConv final : public ConvSchedule {
 std::unique_ptr<ConvSchedule> conv_on_gpu(const ConvOperands& operands, const GemmTuning& tuning,
                                           const Halide::Target& target) {
   const bool is_tiled = tuning.kind == GemmKind::kTiled || tuning.kind >= GemmKind::kMma;
-  if (!is_tiled || tuning.bulk || (!tuning.wide.empty() && tuning.wide != "nt"))
+  if (!is_tiled || tuning.bulk || (!tuning.wide.empty() && tuning.wide.rfind("nt", 0) != 0))
     throw std::runtime_error(
-        "on a GPU, convolution has tiles that its threads fill, narrow or \"nt\"");
+        "on a GPU, convolution has tiles that its threads fill, narrow, \"nt\" or \"ntx\"");
   return std::make_unique<GpuConv>(operands, tuning, target);
 }
 

@@ -10,6 +10,9 @@ add_tensor_variants(nt "f16;bf16" mma_large mma_small mma_thin wgmma_large wgmma
 foreach(family IN ITEMS mma_small mma_thin wgmma_large wgmma_tall)
   list(APPEND tensor_variants VARIANT ${family}_padded ON cuda TYPES f16 bf16 PARAMS wide=nt factors=padded ${${family}})
 endforeach()
+# Last layers often have an odd number of filters.
+add_tensor_variants(ntx "f16;bf16" mma_thin)
+list(APPEND tensor_variants VARIANT mma_thin_padded_x ON cuda TYPES f16 bf16 PARAMS wide=ntx factors=padded ${mma_thin})
 add_tensor_variants(nt f16 turing_mma_large turing_mma_small)
 list(APPEND tensor_variants VARIANT turing_mma_small_padded ON cuda TYPES f16 PARAMS wide=nt factors=padded ${turing_mma_small})
 set(cpu_tiles TUNE tile_rows=4,5,7)

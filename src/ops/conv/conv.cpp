@@ -44,6 +44,7 @@ struct Conv : schema::conv::Declaration {
       const auto narrow = [&](const Tensor& tensor) { return retyped(tensor, type); };
       samples.add({narrow(last(2, 16, 9, 9)), narrow(last(72, 16, 3, 3))},
                   narrow(last(2, 72, 7, 7)));
+      samples.add({narrow(last(1, 8, 5, 6)), narrow(last(35, 8, 3, 3))}, narrow(last(1, 35, 3, 4)));
       samples.add({narrow(last(1, 24, 6, 7)), narrow(dense({24, 1, 3, 3}))},
                   narrow(last(1, 24, 4, 5)), {int_attribute("groups", 24)});
       Tensor side_by_side = narrow(dense({24, 4, 3, 3}));

@@ -41,6 +41,8 @@ struct Gemm : schema::gemm::Declaration {
                   {int_attribute("transpose_b", 1)});
       samples.add({dense({72, 1096}), dense({80, 1096}), dense({80})}, dense({72, 80}),
                   {int_attribute("transpose_b", 1)});
+      samples.add({dense({9, 72}), dense({77, 72}), dense({77})}, dense({9, 77}),
+                  {int_attribute("transpose_b", 1)});
       samples.add({dense({2, 1, 12, 8}), dense({3, 8, 20})}, dense({2, 3, 12, 20}));
       samples.add({dense({5, 0}), dense({0, 7})}, dense({5, 7}), {float_attribute("beta", 3)});
       for (const char* activation : {"silu", "hard_swish", "leaky_relu"}) {
