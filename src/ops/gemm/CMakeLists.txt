@@ -58,8 +58,6 @@ add_builtin_op(
   VARIANT large_nn ON opencl cuda TYPES f32 f16 PARAMS wide=nn ${large_tile}
   VARIANT large_nt ON opencl cuda TYPES f32 f16 PARAMS wide=nt ${large_tile}
   VARIANT large_tn ON cuda TYPES f32 PARAMS wide=tn ${large_tile}
-  VARIANT large ON cuda TYPES f32 PARAMS ${large_tile}
-  VARIANT large_along_k ON cuda TYPES f32 PARAMS b_along_k=true ${large_tile}
   VARIANT sliced_nn ON opencl cuda TYPES f32 PARAMS wide=nn sliced=true ${large_tile}
   VARIANT sliced_nt ON opencl cuda TYPES f32 PARAMS wide=nt sliced=true ${large_tile}
   VARIANT sliced ON opencl cuda TYPES f32 PARAMS sliced=true ${large_tile}
