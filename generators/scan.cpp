@@ -30,8 +30,36 @@ class Scan : public Generator<Scan> {
   }
 };
 
-// The same for integers, and for their maximum and minimum. A launch writes one word of each
-// result.
+// One word of the running sums of integers, in a form that threads can share. A sum of low words
+// has carried wherever it is less than its last term.
+class WordSums : public Generator<WordSums> {
+ public:
+  GeneratorParam<std::string> types{"types", "i32"};
+
+  Input<Buffer<int32_t, 4>> low{"low"}, high{"high"}, low_sums{"low_sums"};
+  Input<int> writes_high{"writes_high"};
+  Output<Buffer<int32_t, 4>> output{"output"};
+
+  void generate() {
+    const Var x("x"), i("i"), j("j"), k("k");
+    const RDom later(1, low.width() - 1, "later");
+    const Expr term = word_of(low(x, i, j, k));
+    const Expr carry = one_if(word_of(low_sums(x, i, j, k)) < term);
+    Func sums("sums");
+    sums(x, i, j, k) = select(writes_high != 0, word_of(high(x, i, j, k)) + carry, term);
+    sums(later, i, j, k) += sums(later - 1, i, j, k);
+    output(x, i, j, k) = bits_of(sums(x, i, j, k));
+  }
+
+  void schedule() {
+    any_strides({low, high, low_sums, output});
+    DefaultTuning tuning;
+    tuning.expects_dense = false;
+    schedule_by_default(get_pipeline(), get_target(), tuning);
+  }
+};
+
+// Any scan of integers, a row to a thread. A launch writes one word of each result.
 class IntegerScan : public Generator<IntegerScan> {
  public:
   GeneratorParam<std::string> types{"types", "i32"};
@@ -69,4 +97,5 @@ class IntegerScan : public Generator<IntegerScan> {
 }  // namespace autokernel::generators
 
 HALIDE_REGISTER_GENERATOR(autokernel::generators::Scan, scan)
+HALIDE_REGISTER_GENERATOR(autokernel::generators::WordSums, word_sums)
 HALIDE_REGISTER_GENERATOR(autokernel::generators::IntegerScan, integer_scan)

@@ -31,6 +31,14 @@ struct Scan : schema::scan::Declaration {
                           function == 0 ? "sums" : "products");
     }
     Launch launch{"i32"};
+    if (function == 0 && !planner.on_cpu()) {
+      launch_along(planner, launch.set("writes_high", 0),
+                   {{0, input}, {0, input}, {0, input}, {1, output}}, axis, "word_sums");
+      if (high == 0) return;
+      return launch_along(planner, launch.set("writes_high", 1),
+                          {{0, input}, {0, input, 1}, {1, output}, {1, output, 1}}, axis,
+                          "word_sums");
+    }
     launch.set("input_is_wide", high).set("input_is_signed", input.dtype.code == kDLInt);
     for (int word = 0; word <= high; ++word) {
       launch_along(planner, launch.set("function", function).set("writes_high", word),
