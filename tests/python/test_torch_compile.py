@@ -423,6 +423,20 @@ def test_transposed_convolutions_of_any_geometry(torch, device, check, seed):
         check(run, model, torch.randn(*batch, 4, *[extent, 10][:axes], device=device))
 
 
+def test_a_run_that_went_ahead_of_the_check_is_repeated_for_other_weights(
+    torch, check, monkeypatch
+):
+    from autokernel.torch._compile.build import Build
+
+    monkeypatch.setattr(Build, "run_if_current", Build.run_ahead)  # As on CUDA.
+    first, second, x = convnet(torch), convnet(torch), torch.randn(2, 3, 8, 8)
+    run = compiled(torch, lambda model, x: model(x))
+    for model in (first, first, second, first, second):
+        for _ in range(2):
+            check(lambda x, model=model: run(model, x), model, x)
+        model[0].weight.data *= 1.5
+
+
 def test_a_change_to_large_weights_is_noticed(torch, cuda, check):
     model = torch.nn.Conv2d(256, 256, 3, device=cuda)
     run, x = compiled(torch, model), torch.randn(1, 256, 4, 4, device=cuda)

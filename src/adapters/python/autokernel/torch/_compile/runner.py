@@ -1,6 +1,5 @@
 """Runs a region: as a network for the weights that the call brings, or else in PyTorch."""
 
-import dataclasses
 import functools
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +12,7 @@ from ... import _native
 from .._tensors import context_of
 from . import report
 from .blueprint import Blueprint, blueprint_of
+from .build import Build
 from .network import Network
 from .options import Options
 from .region import Region
@@ -21,27 +21,6 @@ from .weights import Snapshot
 
 # Weights that keep changing within so few runs are not worth packing, and become inputs.
 _FEW_RUNS, _MOST_SHORT_LIVES = 4, 3
-
-
-@dataclasses.dataclass
-class _Build:
-    network: Network | str  # Or why there is none.
-    constants: dict[str, int]  # Their positions among the arguments.
-    snapshot: Snapshot
-    watchers: list[Any]  # They drop the build when one of its weights is freed.
-    short_lives: int  # Of the builds before it, in a row.
-    runs: int = 0
-
-    def run(
-        self,
-        arguments: Sequence[Any],
-        kernels: set[str] | None,
-        meanwhile: Callable[[], None] | None = None,
-    ) -> tuple[Network, list[torch.Tensor]]:
-        self.runs += 1
-        if isinstance(self.network, str):
-            raise Declined(self.network)
-        return self.network, self.network.run(arguments, kernels, meanwhile)
 
 
 def _function_of(
@@ -99,7 +78,7 @@ class Runner:
             if options.constant_weights and (self._on_cuda or each.name not in self._read_in_place)
         }
         # Modules of one class share compiled code, so there is a build for each.
-        self._builds: dict[object, _Build] = {}
+        self._builds: dict[object, Build] = {}
         self._finish: Callable[..., Any] | None = None
         if made or computed != self.results:
             self._finish = _function_of(
@@ -131,27 +110,18 @@ class Runner:
         if self._on_cuda and torch.cuda.is_current_stream_capturing():
             raise Declined("a CUDA graph is being captured, and a run may wait for its stream")
         context = context_of(self._blueprint.device)
-        weights = [*map(arguments.__getitem__, self._weights.values())]
-        key = (context, *map(id, weights))
+        # Finding a build takes as long as many kernels, so the only one is simply tried.
+        tried = next(iter(self._builds.values())) if len(self._builds) == 1 else None
+        if tried is None or tried.context is not context:
+            tried = self._builds.get(self._key_of(context, arguments))
+        if tried is not None:
+            attempt = tried.run_ahead if self._may_run_early else tried.run_if_current
+            if (outcome := attempt(arguments, kernels)) is not None:
+                return outcome
+        key = self._key_of(context, arguments)
         build = self._builds.get(key)
         if build is None:
             return self._build(key, arguments, context, self._weights, 0).run(arguments, kernels)
-        if len(build.constants) < len(weights):
-            weights = [arguments[position] for position in build.constants.values()]
-        if build.snapshot.lies_at(weights):
-            contents = build.snapshot.contents
-            contents.mark()
-            early = None
-            try:
-                # A run that can be repeated goes ahead, while the device compares.
-                if self._may_run_early and not isinstance(build.network, str):
-                    early = build.run(arguments, kernels, contents.compare)
-                else:
-                    contents.compare()
-            finally:
-                differs = contents.differs()
-            if not differs:
-                return early or build.run(arguments, kernels)
         constants = build.constants
         short_lives = build.short_lives + 1 if build.runs < _FEW_RUNS else 0
         if short_lives >= _MOST_SHORT_LIVES:
@@ -161,8 +131,10 @@ class Runner:
                 if not build.snapshot.has_changed(index, arguments[position])
             }
         build.network = "its weights have changed"  # Frees them before more are packed.
-        early = None
         return self._build(key, arguments, context, constants, short_lives).run(arguments, kernels)
+
+    def _key_of(self, context: _native.Context, arguments: Sequence[Any]) -> object:
+        return (context, *map(id, map(arguments.__getitem__, self._weights.values())))
 
     def _build(
         self,
@@ -171,7 +143,7 @@ class Runner:
         context: _native.Context,
         constants: dict[str, int],
         short_lives: int,
-    ) -> _Build:
+    ) -> Build:
         weights = {name: arguments[position] for name, position in self._weights.items()}
         # A buffer may have been replaced by a tensor with no version.
         constants = {name: at for name, at in constants.items() if not weights[name].is_inference()}
@@ -184,7 +156,14 @@ class Runner:
             network = Network(self._blueprint, arguments, constants, context, self._options)
         except (ValueError, RuntimeError, MemoryError) as error:
             network = str(error)
+        in_place = {
+            position: arguments[position].data_ptr()
+            for name, position in constants.items()
+            if name in self._read_in_place
+        }
         builds = self._builds
         watchers = [weakref.ref(w, lambda _: builds.pop(key, None)) for w in weights.values()]
-        build = builds[key] = _Build(network, constants, snapshot, watchers, short_lives)
+        build = builds[key] = Build(
+            network, context, constants, in_place, snapshot, watchers, short_lives
+        )
         return build
