@@ -1,6 +1,7 @@
 // States, constants and the caller's tensors.
 #include <numeric>
 
+#include "src/graph/run/replays.h"
 #include "tests/graph/networks.h"
 
 namespace autokernel::testing {
@@ -106,6 +107,16 @@ TEST_P(GraphMemory, DeviceTensorsMayMoveFromRunToRun) {
     EXPECT_THAT(fetched(y.sliced(0, 11 - at, 1)), ElementsAre(-counts[at]));
     context().copy(x, y);
   }
+}
+
+TEST(Recordings, AskForCopiesOnlyOfTheTensorsThatKeepMoving) {
+  graph::Replays replays;
+  for (uint64_t offset = 0; offset < 8; ++offset) {
+    EXPECT_EQ(replays.keeps_moving(1), offset > 4);
+    EXPECT_EQ(replays.at({{nullptr, 64}, {nullptr, offset}}), nullptr);
+  }
+  EXPECT_FALSE(replays.keeps_moving(0));
+  EXPECT_NE(replays.at({{nullptr, 64}, {nullptr, 7}}), nullptr);
 }
 
 TEST_P(GraphMemory, RunsThatAreOnlyEnqueuedFollowEachOther) {

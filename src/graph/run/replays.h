@@ -17,17 +17,20 @@ class Replays {
       key.push_back(reinterpret_cast<uintptr_t>(base.data) + base.byte_offset);
     for (Recording& each : recordings_) {
       if (each.key != key) continue;
-      if (!keeps_moving()) misses_ = 0;
+      if (misses_ <= kMostRecordings) misses_ = 0;
       return &each.sequence;
     }
     ++misses_;
+    has_moved_.resize(key.size());
+    for (size_t i = 0; i < key.size() && !recordings_.empty(); ++i)
+      has_moved_[i] = has_moved_[i] || key[i] != recordings_.front().key[i];
     recordings_.push_front({std::move(key), {}});
     if (recordings_.size() > kMostRecordings) recordings_.pop_back();
     return nullptr;
   }
 
-  // Whether the caller's tensors are better copied to and from places that stay.
-  bool keeps_moving() const { return misses_ > kMostRecordings; }
+  // Whether that base's tensor is better copied to and from a place that stays.
+  bool keeps_moving(size_t base) const { return misses_ > kMostRecordings && has_moved_[base]; }
 
  private:
   static constexpr size_t kMostRecordings = 4;
@@ -38,6 +41,7 @@ class Replays {
   };
 
   std::list<Recording> recordings_;
+  std::vector<bool> has_moved_;
   size_t misses_ = 0;  // In a row.
 };
 

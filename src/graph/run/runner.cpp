@@ -27,7 +27,8 @@ class Ports {
   const std::vector<Tensor>& seen() const { return seen_; }
 
   // Returns whether kernels will write to a state or an input where it lies.
-  bool add_outputs(const std::vector<Tensor>& outputs, bool must_stay_put) {
+  bool add_outputs(const std::vector<Tensor>& outputs, const Replays& replays) {
+    const auto keeps_moving = [&](size_t port) { return replays.keeps_moving(kFirstPort + port); };
     const Footprint written(outputs);
     bool has_state = false;
     std::vector<bool> is_in_place(outputs.size());
@@ -43,17 +44,18 @@ class Ports {
                        is_same_memory(ports_[input].tensor, outputs[i]);
       if (is_in_place[i]) ports_[input].is_written = ports_[input].is_updated = true;
     }
-    for (Port& port : ports_) {
+    for (size_t i = 0; i < ports_.size(); ++i) {
+      Port& port = ports_[i];
       has_state |= port.is_written && !port.is_staged;
-      port.is_staged |= must_stay_put && !port.is_written && is_dense(port.tensor);
+      port.is_staged |= keeps_moving(i) && !port.is_written && is_dense(port.tensor);
     }
     // A recurrent value may be given as both an input and an output.
     const Footprint read(inputs_that_must_last());
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Tensor& output = outputs[i];
       ports_.push_back({output, false, true,
-                        (must_stay_put && !is_in_place[i]) || !is_in_reach(output) ||
-                            !is_dense(output) || read.meets(output)});
+                        (keeps_moving(seen_.size() + i) && !is_in_place[i]) ||
+                            !is_in_reach(output) || !is_dense(output) || read.meets(output)});
     }
     return has_state;
   }
@@ -99,6 +101,8 @@ class Ports {
   }
 
  private:
+  static constexpr size_t kFirstPort = 2;  // Among the bases, after the workspace and the table.
+
   struct Port {
     Tensor tensor;
     bool is_read, is_written, is_staged;
@@ -211,7 +215,7 @@ void Runner::run(Request& request, const Context& device) {
   Ports ports(*program_, device, request.inputs);
   const std::shared_ptr<Bound> bound = bindings_.bound_to(ports.seen(), true);
   find_outputs(program_->graph, *bound->binding, request);
-  const bool writes_state = ports.add_outputs(request.outputs, bound->replays.keeps_moving());
+  const bool writes_state = ports.add_outputs(request.outputs, bound->replays);
   const std::shared_ptr<DeviceTensor> workspace =
       engine_->workspace(ports.lay_out(bound->binding->schedule().workspace_bytes));
   Execution execution(*program_, *bound, request.call,
