@@ -147,7 +147,7 @@ void emit_binary(Site& site) {
 
 void emit_power(Site& site) {
   const float exponent = site.number(1).value_or(0);
-  if (exponent == 3) return emit_formula(site);
+  if (exponent == 3 || mixes_types_on_cuda(site)) return emit_formula(site);
   if (exponent != 2) return emit_binary(site);
   const Ref x = site.input(0).spread(site.result_shape());
   call_on_pair(site, ak_binary_op(), "multiply", x, x);
@@ -225,7 +225,8 @@ bool lie_in_vectors(const std::vector<Ref>& inputs, const Dims& shape) {
 bool beats_its_steps_on_cuda(const Site& site) {
   if (!is_on_cuda(site)) return false;
   const std::vector<Node>& parts = site.node.parts;
-  bool pays = parts.size() >= 4 || (parts[0].op->is("multiply") && parts[1].op->is("add"));
+  bool pays = parts.size() >= 4 || (parts[0].op->is("multiply") && parts[1].op->is("add")) ||
+              site.shapes.graph().values[site.node.outputs[0]].stored_type().bits == 32;
   std::vector<Ref> inputs;
   for (size_t i = 0; i < site.node.inputs.size(); ++i) {
     const auto gives_it = [&](const Node& part) { return part.outputs[0] == site.node.inputs[i]; };
