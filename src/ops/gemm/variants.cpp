@@ -13,7 +13,7 @@ bool is_small_work(const Outline& product) {
   const double work =
       static_cast<double>(product.m * product.n) * static_cast<double>(product.k * product.batches);
   return product.m <= kFewRows && product.k >= 128 &&
-         work <= (product.b_dense_along_k ? 4 : 8) * kLargeWeights;
+         work <= (product.b_dense_along_k ? 4.0 : 8.0) * kLargeWeights;
 }
 
 // Split-K spreads B over the whole device. For one row it pays only with asynchronous copies, or
