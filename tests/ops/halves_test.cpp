@@ -177,9 +177,10 @@ TEST_P(Halves, AreConvolvedAsTheyAreOnGpus) {
                   channels = groups * (is_depthwise ? 1
                                        : is_grouped ? random_.pick({4, 8})
                                                     : random_.pick({3, 8, 24, on_cuda ? 72 : 8})),
-                  filters = groups * (is_depthwise ? 1
-                                      : is_grouped ? random_.pick({4, 8})
-                                                   : random_.pick({8, 72, on_cuda ? 136 : 8, 35})),
+                  filters = groups * (is_depthwise      ? 1
+                                      : is_grouped      ? random_.pick({4, 8})
+                                      : turn % 18 >= 12 ? random_.pick({3, 35})
+                                                        : random_.pick({8, 72, on_cuda ? 136 : 8})),
                   size = random_.pick({3, 3, 5}), stride = random_.between(1, 2),
                   pad = random_.between(0, 2), side = random_.between(5, 15);
     const int64_t outputs = (side + pad - size) / stride + 1;
