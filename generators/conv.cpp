@@ -24,7 +24,7 @@ class Conv : public Generator<Conv>, public GemmParameters {
   Input<int> channels{"channels"};                              // In a group.
   Input<int> width{"width"}, height{"height"};                  // The output's.
   Input<int> pixel_step{"pixel_step"}, task_rows{"task_rows"};  // For the CPU.
-  Input<int> slices{"slices"};                                  // For a GPU.
+  Input<int> slices{"slices"}, units{"units"};                  // For a GPU.
   // (filter, row, batch, group). Rows and then batches run through the pixels of all images.
   Output<Buffer<>> output{"output"};
 
@@ -41,7 +41,7 @@ class Conv : public Generator<Conv>, public GemmParameters {
     plan_ = (get_target().has_gpu_feature() ? conv_on_gpu : conv_on_cpu)(
         {input, weights, channels, across.axis(width), down.axis(height), pixel_step, task_rows,
          slices, MatmulTypes(multiplied + "_" + multiplied + "_" + stored),
-         Element::named(types, 1), factors.value() == "padded"},
+         Element::named(types, 1), factors.value() == "padded", units},
         tuning(), get_target());
     const Var c("c"), u("u"), v("v"), filter("filter"), row("pixel"), batch("batch"),
         group("group");
@@ -55,9 +55,16 @@ class Conv : public Generator<Conv>, public GemmParameters {
         plan_->padded()(c, across.source(at(0), u), down.source(at(1), v), at(2), group);
     product_ = plan_->product(place, patches, {filter, row, batch, group}, output.dim(0).extent(),
                               output.dim(1).extent());
+    const auto steps = [&](const std::vector<Expr>& point, const Expr& added) {
+      return epilogue.steps({point[0], point[3]}, added, get_target(), {});
+    };
+    const Expr in_steps = plan_->finished_in_steps(
+        {product_, 1.0F, steps, residual, epilogue.has_residual != 0, epilogue.has_bias != 0});
     output(filter, row, batch, group) =
-        plan_->narrowed(epilogue(product_(filter, row, batch, group), {filter, group},
-                                 residual(filter, row, batch, group), get_target()));
+        in_steps.defined()
+            ? in_steps
+            : plan_->narrowed(epilogue(product_(filter, row, batch, group), {filter, group},
+                                       residual(filter, row, batch, group), get_target()));
   }
 
   void schedule() {

@@ -18,7 +18,7 @@ struct Slide {
     return output * stride + tap * dilation - pad;
   }
 
-  schedules::ConvAxis axis(const Halide::Expr& outputs = {}) const {
+  schedules::WindowAxis axis(const Halide::Expr& outputs = {}) const {
     return {size, stride, dilation, pad, outputs};
   }
 

@@ -31,13 +31,24 @@ struct KernelBuffer {
 // What a kernel returns when its arguments break one of the generator's constraints.
 constexpr int kKernelRefused = -1;
 
-// How CUDA's copy engine reads a buffer of rank 4: in boxes of `rows` runs of 64 or 128 bytes,
-// which lie along `dense_axis`, 0 or 1.
+// Where windows start along one axis of an image: from `first` to `past_last` beyond its last
+// pixel.
+struct WindowStarts {
+  int32_t first;
+  int32_t past_last;
+  int32_t stride;
+};
+
+// How CUDA's copy engine reads a buffer's first four axes: in boxes of `rows` runs of 64 or 128
+// bytes, which lie along `dense_axis`, 0 or 1.
 struct TileMap {
   const KernelBuffer* buffer;
   int32_t dense_axis;
+  int32_t row_axis;
   int32_t rows;
   int32_t row_bytes;
+  // Along axes 1 and 2. Unless their strides are 0, each row comes from the next window (im2col).
+  std::array<WindowStarts, 2> windows{};
 };
 
 constexpr int kMostTileMaps = 6;

@@ -21,24 +21,20 @@ inline Expr within(const Expr& index, const Expr& extent) {
   return unsafe_promise_clamped(index, 0, extent - 1);
 }
 
-struct ConvAxis {
-  Expr size, stride, dilation, pad;
-  Expr outputs;
-};
-
 struct ConvOperands {
   // (channel, x, y, image, group). With GemmTuning::direct, dimension 0 runs along a whole row,
   // whose pixels are `pixel_step` apart.
   Halide::ImageParam input;
   Halide::ImageParam weights;  // (channel, x, y, filter, group), or filters_in_panels() of that.
   Expr channels;
-  ConvAxis across, down;
+  WindowAxis across, down;
   Expr pixel_step;
   Expr task_rows;
   Expr slices;
   MatmulTypes types;
   Element stored_weights;
   bool pads_channels;  // On a GPU: to whole vectors, in copies of both operands.
+  Expr units;          // A GPU's multiprocessors.
 };
 
 class ConvSchedule {
@@ -52,6 +48,9 @@ class ConvSchedule {
   // `patches`, which is over those three and (row, batch, group). `place` is each row's pixel.
   virtual Halide::Func product(Halide::Func place, Halide::Func patches,
                                std::vector<Halide::Var> at, Expr filters, Expr rows) = 0;
+
+  // As GemmSchedule's.
+  virtual Expr finished_in_steps(const Finishing& /*how*/) { return {}; }
 
   // As the output holds it.
   virtual Expr narrowed(const Expr& value) const { return value; }

@@ -23,7 +23,7 @@ constexpr auto kGuard = Halide::TailStrategy::GuardWithIf;
 using contract::kTaskFilters;
 
 // The padded input's extent.
-Expr reach_of(const ConvAxis& axis) {
+Expr reach_of(const WindowAxis& axis) {
   return (axis.outputs - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1;
 }
 
@@ -61,7 +61,7 @@ class CpuConv final : public ConvSchedule {
 
   Func product(Func place, Func patches, std::vector<Var> at, Expr /*filters*/,
                Expr rows) override {
-    const ConvAxis& across = operands_.across;
+    const WindowAxis& across = operands_.across;
     // Where a patch's pixels follow each other, its row is one run of channels.
     const Expr is_one_run = across.dilation == 1 && step_ == operands_.channels;
     const Expr run = operands_.channels * select(is_one_run, across.size, 1);
@@ -131,7 +131,7 @@ class CpuConv final : public ConvSchedule {
   // (element of a row, row, image, group), with only as much of each image as the patches reach.
   void define_copy() {
     const Halide::ImageParam& input = operands_.input;
-    const ConvAxis &across = operands_.across, &down = operands_.down;
+    const WindowAxis &across = operands_.across, &down = operands_.down;
     const std::vector<Var> at = coordinates(4);
     const Expr width = clamp(reach_of(across) - across.pad, 0, input.dim(1).extent());
     const Expr row = at[1] - down.pad;

@@ -8,6 +8,13 @@ namespace {
 using Halide::Func;
 using Halide::Var;
 
+// For operands whose product is below 2^31. The division leaves the loop over `a`.
+Expr small_quotient(const Expr& a, const Expr& b) {
+  using Halide::cast;
+  const Expr reciprocal = Expr(uint32_t{1} << 31) / max(cast<uint32_t>(b), 1) + 1;
+  return cast<int>(cast<uint64_t>(cast<uint32_t>(a)) * reciprocal >> 31);
+}
+
 class GpuConv final : public ConvSchedule {
  public:
   GpuConv(ConvOperands operands, GemmTuning tuning, const Halide::Target& target)
@@ -30,9 +37,36 @@ class GpuConv final : public ConvSchedule {
 
   Func product(Func /*place*/, Func patches, std::vector<Var> at, Expr filters,
                Expr rows) override {
+    // With few channels, a step has several taps, which read the same pixels.
+    tuning_.cached = operands_.pads_channels;
+    // Halide's own runtime cannot describe a buffer to the copy engine.
+    const bool is_bulk = tuning_.bulk && target_.has_feature(Halide::Target::NoRuntime);
+    tiles_ = GemmSchedule::make(
+        is_bulk ? in_boxes(patches, filters, rows) : in_vectors(patches, filters, rows), tuning_,
+        target_);
+    const Expr k = tiles_->k();
+    return tiles_->sum(tiles_->a()(k, at[1], at[2], at[3]) * tiles_->b()(at[0], k, at[2], at[3]),
+                       at);
+  }
+
+  Expr finished_in_steps(const Finishing& how) override { return tiles_->finished_in_steps(how); }
+
+  Expr narrowed(const Expr& value) const override { return tiles_->narrowed(value); }
+
+  void apply(const Halide::Pipeline& pipeline, const GemmStages& stages) override {
+    if (tuning_.bulk) {
+      Halide::Pipeline(pipeline).add_requirement(operands_.weights.dim(4).extent() == 1,
+                                                 "the copy engine takes only one group");
+      Halide::Pipeline(pipeline).add_requirement(steps_ <= 1 << 15, "the patches are too deep");
+    }
+    tiles_->apply(pipeline, stages);
+  }
+
+ private:
+  GemmBuffers in_vectors(const Func& patches, const Expr& filters, const Expr& rows) const {
     const Expr channels = padded_channels();
     const Expr depth = channels * operands_.across.size * operands_.down.size;
-    const auto read = [&](int k_axis, const std::vector<Var>& point, int lanes) -> Expr {
+    const auto read = [=](int k_axis, const std::vector<Var>& point, int lanes) -> Expr {
       const Expr k = point[k_axis];
       const Expr vectors = channels / lanes;
       const Expr vector = clamp(k / lanes, 0, depth / lanes - 1);
@@ -49,23 +83,35 @@ class GpuConv final : public ConvSchedule {
                  ? weight
                  : select(point[0] < filters, weight, cast(weight.type(), 0));
     };
-    // With few channels, a step has several taps, which read the same pixels.
-    tuning_.cached = operands_.pads_channels;
-    tiles_ = GemmSchedule::make(
-        {operands_.input, operands_.weights, depth, operands_.slices, operands_.types, read},
-        tuning_, target_);
-    const Expr k = tiles_->k();
-    return tiles_->sum(tiles_->a()(k, at[1], at[2], at[3]) * tiles_->b()(at[0], k, at[2], at[3]),
-                       at);
+    return {operands_.input, operands_.weights, depth, operands_.slices, operands_.types, read};
   }
 
-  Expr narrowed(const Expr& value) const override { return tiles_->narrowed(value); }
-
-  void apply(const Halide::Pipeline& pipeline, const GemmStages& stages) override {
-    tiles_->apply(pipeline, stages);
+  // A step is up to 128 bytes of one tap's channels.
+  GemmBuffers in_boxes(const Func& patches, const Expr& filters, const Expr& rows) {
+    const WindowAxis &across = operands_.across, &down = operands_.down;
+    const int step_depth = 128 / operands_.input.type().bytes();
+    const Expr channels = operands_.input.width(), runs = (channels + step_depth - 1) / step_depth;
+    const auto read = [=](int k_axis, const std::vector<Var>& point, int lanes) -> Expr {
+      const Expr k = point[k_axis], step = k / step_depth;
+      const Expr tap = small_quotient(step, runs), line = small_quotient(tap, across.size);
+      // The last slice may have steps past the last tap. They read zeros from past the channels.
+      const Expr run = select(line < down.size, step - tap * runs, runs);
+      const Expr c = run * step_depth + k % step_depth,
+                 u = within(tap - line * across.size, across.size),
+                 v = clamp(line, 0, down.size - 1);
+      whole_vectors(k_axis == 0 ? operands_.input : operands_.weights, 0, lanes);
+      const Expr own = within(c, channels);
+      if (k_axis == 1)
+        return element_at(weights_(own, u, v, within(point[0], filters), 0), {c, point[0], u, v});
+      return element_at(patches(own, u, v, within(point[1], rows), point[2], 0),
+                        {c, point[1] + point[2] * rows, u, v});
+    };
+    steps_ = runs * across.size * down.size;
+    return {operands_.input,  operands_.weights,         steps_ * step_depth,
+            operands_.slices, operands_.types,           read,
+            operands_.units,  {{1, {across, down}}, {3}}};
   }
 
- private:
   Expr padded_channels() const {
     const int lanes = operands_.pads_channels ? wide_lanes(target_, 2) : 1;
     return (operands_.input.width() + (lanes - 1)) / lanes * lanes;
@@ -96,6 +142,8 @@ class GpuConv final : public ConvSchedule {
   GemmTuning tuning_;
   Halide::Target target_;
   Func input_, weights_;
+  Expr steps_ = 0;
+
   std::unique_ptr<GemmSchedule> tiles_;
 };
 
@@ -104,9 +152,8 @@ class GpuConv final : public ConvSchedule {
 std::unique_ptr<ConvSchedule> conv_on_gpu(const ConvOperands& operands, const GemmTuning& tuning,
                                           const Halide::Target& target) {
   const bool is_tiled = tuning.kind == GemmKind::kTiled || tuning.kind >= GemmKind::kMma;
-  if (!is_tiled || tuning.bulk || (!tuning.wide.empty() && tuning.wide.rfind("nt", 0) != 0))
-    throw std::runtime_error(
-        "on a GPU, convolution has tiles that its threads fill, narrow, \"nt\" or \"ntx\"");
+  if (!is_tiled || (!tuning.wide.empty() && tuning.wide.rfind("nt", 0) != 0))
+    throw std::runtime_error("on a GPU, convolution has tiles that are narrow, \"nt\" or \"ntx\"");
   return std::make_unique<GpuConv>(operands, tuning, target);
 }
 

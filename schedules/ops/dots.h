@@ -18,7 +18,7 @@ struct DotImages {
   // (element, piece, y, image, group). A line is one piece, or else each pixel is.
   Halide::ImageParam input;
   Expr channels;  // In a group.
-  ConvAxis across, down;
+  WindowAxis across, down;
   Expr line_length;  // With its padding, in whole cache lines, and one more.
   Expr is_padded;
   Expr padding;

@@ -78,7 +78,7 @@ Func DotSchedule::conv(const std::vector<Var>& at, const DotImages& images,
   at_ = at;
   any_strides({images.input});
   pad_lines(images, staged);
-  const ConvAxis &across = images.across, &down = images.down;
+  const WindowAxis &across = images.across, &down = images.down;
   const Var& pixel = at[1];
   const Expr lines_before = quotient(pixel, across.outputs, target_),
              line = pixel / max(across.outputs, 1);

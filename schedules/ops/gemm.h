@@ -6,6 +6,7 @@
 #include "schedules/contract.h"
 #include "schedules/elements.h"
 #include "schedules/layouts.h"
+#include "schedules/passes/async_staging.h"
 #include "schedules/passes/tile_versions.h"
 
 namespace autokernel::schedules {
@@ -125,6 +126,9 @@ struct GemmBuffers {
   std::function<Halide::Expr(int k_axis, const std::vector<Halide::Var>& at, int lanes)> read{};
 
   Halide::Expr units = 1;  // A GPU's multiprocessors.
+  // With GemmTuning::bulk, `read` gives an element_or_zero() of A's and B's buffers, described
+  // here.
+  std::vector<BoxSource> sources{};
 };
 
 struct GemmStages {

@@ -86,8 +86,11 @@ class MatrixTiles final : public GemmSchedule {
                           right_.operand.dense_along_k ? tile_.columns : depth_};
       // They only reach sums that are past the ends of C.
       for (const Staged* each : {&left_, &right_}) {
-        if (each->operand.dense_along_k) staging.unpadded.push_back(each->func.name());
+        const bool has_windows = each == &left_ && !buffers_.sources.empty();
+        if (each->operand.dense_along_k && !has_windows)
+          staging.unpadded.push_back(each->func.name());
       }
+      staging.sources = buffers_.sources;
     }
     staging.resident_blocks = tuning_.resident_blocks;
     staging.are_cached = tuning_.cached;
@@ -140,7 +143,7 @@ class MatrixTiles final : public GemmSchedule {
       source(at) = oriented(stored_operand(buffer, k_axis, {true}, {}));
       depth = padded_depth_;
     } else if (buffers_.read) {
-      source(at) = oriented(stored_operand(buffer, k_axis, {true, lanes_}, {}));
+      source(at) = oriented(stored_operand(buffer, k_axis, {!bulk_, lanes_}, {}));
     } else {
       whole_vectors(buffer, along_k ? k_axis : 1 - k_axis, lanes_);
       source(at) = oriented(buffer);

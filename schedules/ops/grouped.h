@@ -17,7 +17,7 @@ struct GroupedStages {
 // A thread has a quad of filters for some pixels of a row. The window must be three wide, with a
 // stride of one or two, and dimension 0 of each buffer must be in whole quads.
 void schedule_groups_on_gpu(Halide::Pipeline pipeline, GroupedStages stages, Buffers inputs,
-                            const ConvAxis& across, const WindowTask& task,
+                            const WindowAxis& across, const WindowTask& task,
                             const std::vector<Case>& usual);
 
 }  // namespace autokernel::schedules

@@ -8,7 +8,7 @@ using Halide::TailStrategy;
 using Halide::Var;
 
 void schedule_groups_on_gpu(Halide::Pipeline pipeline, GroupedStages stages, Buffers inputs,
-                            const ConvAxis& across, const WindowTask& task,
+                            const WindowAxis& across, const WindowTask& task,
                             const std::vector<Case>& usual) {
   constexpr int kPixels = 7;  // Most images' widths are multiples of it.
   auto& [pixels, sum, output] = stages;

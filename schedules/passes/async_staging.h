@@ -19,6 +19,21 @@ struct BoxedOutput {
   int row_bytes = 128;  // Of a panel; or 64.
 };
 
+// How windows of `size` taps lie along one axis of an image.
+struct WindowAxis {
+  Expr size, stride, dilation, pad;
+  Expr outputs;
+};
+
+// A buffer that is no matrix, as the copy engine reads it. Its axis 0 is dense.
+struct BoxSource {
+  int row_axis = 1;  // Or 3. The element's last two coordinates are along the other axes.
+
+  // If given, along axes 1 and 2 of (channel, x, y, image). The element's coordinates are then
+  // (channel, window, tap across, tap down), and the windows of all images are counted in turn.
+  std::vector<WindowAxis> windows{};
+};
+
 struct AsyncStaging {
   // Funcs that a block computes for each step of the loop, in MemoryType::Register so that Halide
   // leaves them alone. Each is made of aligned 16-byte vectors that are copied from global memory,
@@ -47,6 +62,8 @@ struct AsyncStaging {
   // With the copy engine: Funcs of one box, whose rows past their buffer's last may hold anything.
   // The engine is slow to make zeros.
   std::vector<std::string> unpadded{};
+  std::vector<BoxSource>
+      sources{};  // With the copy engine: for each Func, unless all are matrices.
 };
 
 // For CUDA from sm_80. Keeps the Funcs in a ring of slots in shared memory, and fills it with
@@ -63,6 +80,9 @@ void copy_in_boxes(Halide::Func tile, const Halide::Var& thread, bool has_panels
 // The element of `source`, a buffer of rank 4 with these first two extents, or 0 outside them.
 Expr element_or_zero(const Halide::Func& source, const std::vector<Expr>& at, const Expr& width,
                      const Expr& height);
+
+// The same for a BoxSource. `load` reads some element of its buffer, and is never compiled.
+Expr element_at(const Expr& load, const std::vector<Expr>& at);
 
 // `value`, for the output's element `at`, of rank 4.
 Expr element_for(const Expr& value, const std::vector<Expr>& at);

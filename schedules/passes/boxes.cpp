@@ -126,6 +126,7 @@ class Survey : public WithinBlock {
     first[thread_] = second.type().is_vector() ? 0 : 1;
     const Expr next = second.type().is_vector() ? ir::extract_lane(second, 1) : second;
     boxes_.dense_axis = ir::can_prove(ir::substitute(first, next) == boxes_.origin[1]) ? 0 : 1;
+    boxes_.row_axis = 1 - boxes_.dense_axis;
   }
 
   void check(const ir::Call* element, const Expr& index) {

@@ -30,7 +30,7 @@ struct Boxes {
   int rows, row_bytes;
   std::string buffer;  // The Func's.
   std::string global;
-  int bytes = 0, dense_axis = 0, row_length = 0;
+  int bytes = 0, dense_axis = 0, row_axis = 1, row_length = 0;
   std::vector<Expr> origin;
 };
 

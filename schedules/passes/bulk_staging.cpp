@@ -19,6 +19,13 @@ constexpr int kWarpGroup = 128, kWarpRows = 16;
 constexpr size_t kMostMaps = 6;  // As in runtime/core/kernel_host.h.
 
 Stmt nothing() { return ir::Evaluate::make(0); }
+// Refuses the call if the runtime does.
+Stmt tell_host(const char* function, std::vector<Expr> arguments) {
+  arguments.insert(arguments.begin(), ir::Call::make(Halide::Handle(), ir::Call::get_user_context,
+                                                     {}, ir::Call::PureIntrinsic));
+  return ir::AssertStmt::make(ir::Call::make(Int(32), function, arguments, ir::Call::Extern) == 0,
+                              -1);
+}
 
 // Puts `extra` as near as it can to the first or the last statement that uses `variable`.
 Stmt beside_use(const Stmt& statement, const std::string& variable, bool is_last,
@@ -60,6 +67,12 @@ class Roles {
     shared_.bytes = (shared_.bytes + kPatternBytes - 1) / kPatternBytes * kPatternBytes;
     for (size_t i = 0; i < staging.funcs.size(); ++i)
       add_channel(staging.funcs[i], staging.box_rows[i]);
+    for (size_t i = 0; i < staging.sources.size(); ++i) {
+      if (channels_.at(i).dense_axis != 0) stop(kBulkPass, "only a matrix may be transposed");
+      channels_[i].row_axis = staging.sources[i].row_axis;
+      channels_[i].windows = staging.sources[i].windows;
+    }
+
     if (!output.func.empty()) {
       result_.emplace(kernel, output.func, consumers_ / 32 * kWarpRows, output.row_bytes);
       result_start_ = shared_.bytes;
@@ -267,35 +280,35 @@ class Roles {
   }
 
   Stmt with_maps(const Stmt& kernel) const {
-    const auto describe = [](size_t index, const Expr& buffer, int dense_axis, const Expr& rows,
-                             int row_bytes) {
-      const Expr host =
-          ir::Call::make(Halide::Handle(), ir::Call::get_user_context, {}, ir::Call::PureIntrinsic);
-      const Expr result = ir::Call::make(
-          Int(32), "ak1_tile_map",
-          {host, static_cast<int>(index), buffer, dense_axis, rows, row_bytes}, ir::Call::Extern);
-      return ir::AssertStmt::make(result == 0, -1);
-    };
     const Halide::Type descriptor = Halide::type_of<halide_buffer_t*>();
     std::vector<Stmt> work;
-
+    int maps = 0;
     const auto buffer_of = [&](const Boxes& each) {
       return ir::Variable::make(descriptor, each.global + ".buffer");
     };
     const auto add = [&](const Boxes& each, const Expr& rows) {
-      work.push_back(describe(work.size(), buffer_of(each), each.dense_axis, rows, each.row_bytes));
+      work.push_back(tell_host("ak1_tile_map", {maps++, buffer_of(each), each.dense_axis,
+                                                each.row_axis, rows, each.row_bytes}));
     };
-    for (const Channel& each : channels_) add(each, each.rows);
+    for (const Channel& each : channels_) {
+      add(each, each.rows);
+      int axis = 0;
+      for (const WindowAxis& along : each.windows) {
+        work.push_back(tell_host("ak1_window_map", {++axis, -along.pad, along.stride, along.outputs,
+                                                    (along.size - 1) * along.dilation}));
+      }
+    }
     if (result_) add(*result_, kWarpRows);
     for (const Channel& each : channels_) {
       if (each.last_map) add(each, each.last_rows());
     }
-    work.insert(work.end(), {kernel, describe(0, ir::make_zero(descriptor), 0, 0, 0)});
+    work.insert(work.end(),
+                {kernel, tell_host("ak1_tile_map", {0, ir::make_zero(descriptor), 0, 0, 0, 0})});
     Stmt all = ir::Block::make(work);
     for (const Channel& each : channels_) {
       if (!each.last_map) continue;
       const Expr height = ir::Call::make(Int(32), ir::Call::buffer_get_extent,
-                                         {buffer_of(each), 1 - each.dense_axis}, ir::Call::Extern);
+                                         {buffer_of(each), each.row_axis}, ir::Call::Extern);
       all = ir::LetStmt::make(
           each.func + ".height", height,
           ir::LetStmt::make(each.func + ".last_rows", (each.height() - 1) % each.rows + 1, all));
@@ -318,11 +331,16 @@ class Roles {
 
 Expr element_or_zero(const Halide::Func& source, const std::vector<Expr>& at, const Expr& width,
                      const Expr& height) {
-  // The load only tells Halide and the pass which buffer is read. It is never compiled.
-  std::vector<Expr> arguments{source(unsafe_promise_clamped(at[0], 0, width - 1),
-                                     unsafe_promise_clamped(at[1], 0, height - 1), at[2], at[3])};
+  return element_at(source(unsafe_promise_clamped(at[0], 0, width - 1),
+                           unsafe_promise_clamped(at[1], 0, height - 1), at[2], at[3]),
+                    at);
+}
+
+// The load only tells Halide and the pass which buffer is read.
+Expr element_at(const Expr& load, const std::vector<Expr>& at) {
+  std::vector<Expr> arguments{load};
   arguments.insert(arguments.end(), at.begin(), at.end());
-  return ir::Call::make(source.type(), kElementAt, arguments, ir::Call::PureExtern);
+  return ir::Call::make(load.type(), kElementAt, arguments, ir::Call::PureExtern);
 }
 
 Expr element_for(const Expr& value, const std::vector<Expr>& at) {

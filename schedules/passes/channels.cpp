@@ -97,17 +97,35 @@ Stmt Channel::initialise(int warps) const {
   return ir::Block::make(work);
 }
 
+Stmt Channel::fetch(size_t map, int box) const {
+  const std::string load = "mov.b32 at, $5; cp.async.bulk.tensor.4d.shared::cluster.global.",
+                    operands = "mbarrier::complete_tx::bytes [box], [map, {$1, $2, $3, $4}], [at]";
+  const Expr address = start + slot() * bytes + box * rows * row_bytes;
+  std::vector<Expr> at = coordinates(box);
+  at.push_back(landed(slot()));
+  if (windows.empty()) return move_box(map, load + operands + ";", address, at);
+
+  // The engine takes the first window's corner, and how far from that the tap is.
+  Expr rest = Halide::cast<uint32_t>(at[1]);
+  for (size_t axis = 0; axis < 2; ++axis) at.push_back(at[2 + axis] * windows[axis].dilation);
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const WindowAxis& along = windows[axis];
+    const Expr count = max(Halide::cast<uint32_t>(along.outputs), 1);
+    at[1 + axis] = Halide::cast<int>(rest % count) * along.stride - along.pad;
+    rest /= count;
+  }
+  at[3] = Halide::cast<int>(rest);
+  return move_box(map,
+                  ".reg .b16 across, down; cvt.u16.u32 across, $6; cvt.u16.u32 down, $7; " + load +
+                      "im2col." + operands + ", {across, down};",
+                  address, at);
+}
+
 Stmt Channel::fill(size_t map) const {
   const auto copy = [&](size_t with, const Expr& count_of_bytes) {
     std::vector<Stmt> work{at_barrier("mbarrier.arrive.expect_tx.shared::cta.b64 _, [at], $1;",
                                       {landed(slot()), count_of_bytes})};
-    for (int box = 0; box < count(); ++box) {
-      work.push_back(move_box(with,
-                              "mov.b32 at, $5; cp.async.bulk.tensor.4d.shared::cluster.global."
-                              "mbarrier::complete_tx::bytes [box], [map, {$1, $2, $3, $4}], [at];",
-                              start + slot() * bytes + box * rows * row_bytes, coordinates(box),
-                              landed(slot())));
-    }
+    for (int box = 0; box < count(); ++box) work.push_back(fetch(with, box));
     return ir::Block::make(work);
   };
   Stmt copies = copy(map, bytes);
@@ -131,12 +149,11 @@ Stmt Channel::release(const Expr& at, const Expr& lane) const {
 std::string map_name(size_t map) { return "tile_map" + std::to_string(map); }
 
 Stmt move_box(size_t map, const std::string& instruction, const Expr& address,
-              std::vector<Expr> coordinates, const Expr& barrier) {
-  coordinates.insert(coordinates.begin(), address);
-  if (barrier.defined()) coordinates.push_back(barrier);
+              std::vector<Expr> arguments) {
+  arguments.insert(arguments.begin(), address);
   return ptx("{ .reg .b32 at, box; mov.b32 box, $0; .reg .b64 map; mov.b64 map, " + map_name(map) +
                  "; cvta.param.u64 map, map; " + instruction + " }",
-             coordinates);
+             arguments);
 }
 
 Stmt wait_for_earlier_kernels() { return ptx("griddepcontrol.wait;"); }

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "schedules/passes/async_staging.h"
 #include "schedules/passes/boxes.h"
 
 namespace autokernel::schedules {
@@ -37,9 +38,12 @@ struct Channel : Boxes {
   int slots = 1, start = 0, barriers = 0;
   // If its rows need no padding, the map whose boxes have only the buffer's last ones.
   std::optional<size_t> last_map;
-  Expr when;  // Defined for an addend alone.
+  Expr when;                        // Defined for an addend alone.
+  std::vector<WindowAxis> windows;  // As in BoxSource.
 
  private:
+  Stmt fetch(size_t map, int box) const;
+
   Expr round() const { return load_registers(func + ".place", Halide::Int(32), 1); }
   Expr landed(const Expr& at) const { return barriers + at * kBarrierBytes; }
   Expr freed(const Expr& at) const { return landed(at + slots); }
@@ -48,9 +52,9 @@ struct Channel : Boxes {
 std::string map_name(size_t map);
 
 // `instruction` may name `map`, and `box`, which is at `address` in shared memory. Its $1 to $4 are
-// the coordinates, and $5 is any `barrier`.
+// the coordinates, and any others follow.
 Stmt move_box(size_t map, const std::string& instruction, const Expr& address,
-              std::vector<Expr> coordinates, const Expr& barrier = {});
+              std::vector<Expr> arguments);
 
 // In a launch that has started early, this comes before any access to global memory.
 Stmt wait_for_earlier_kernels();

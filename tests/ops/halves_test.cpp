@@ -203,6 +203,39 @@ TEST_P(Halves, AreConvolvedAsTheyAreOnGpus) {
   for (const DLDataType type : types) expect_every_kernel_ran(ak_conv_op(), type_name(type));
 }
 
+TEST_P(Halves, AreConvolvedInAnyWindowsOnCuda) {
+  if (GetParam().backend != AK_BACKEND_CUDA) GTEST_SKIP() << "only CUDA has tensor cores";
+  for (int turn = 0; turn < 40 && !HasFailure(); ++turn) {
+    const DLDataType type = turn % 2 == 0 ? AK_F16 : AK_BF16;
+    const int64_t channels = random_.pick({8, 64, 136}), filters = random_.pick({8, 72});
+    Shape input{random_.between(1, 3), channels}, weights{filters, channels},
+        output{input[0], filters};
+    std::vector<ak_attribute> attributes;
+    for (const auto& names : {std::array{"stride_y", "dilation_y", "pad_top", "pad_bottom"},
+                              std::array{"stride_x", "dilation_x", "pad_left", "pad_right"}}) {
+      // The last of each is at or past what Hopper's copy engine takes.
+      const bool is_far = random_.one_in(6) && input.size() == 2 + turn % 4 / 2U;
+      const int64_t size = random_.between(1, 3),
+                    stride = is_far ? random_.pick({7, 8, 9}) : random_.between(1, 3),
+                    dilation = is_far ? random_.pick({1, 127, 128}) : random_.between(1, 2),
+                    before = is_far ? random_.pick({128, 129}) : random_.between(0, 3),
+                    after = is_far ? random_.pick({127, 140}) : random_.between(0, 3);
+      const int64_t span = (size - 1) * dilation + 1,
+                    side = std::max(span - before - after, random_.between(1, 12));
+      input.push_back(side), weights.push_back(size);
+      output.push_back((side + before + after - span) / stride + 1);
+      for (size_t i = 0; i < names.size(); ++i)
+        attributes.push_back(
+            int_attribute(names[i], std::array{stride, dilation, before, after}[i]));
+    }
+    layout_ = Layout::kDense;
+    check_by_reference({ak_conv_op(),
+                        {images(input, type).fill(random_), images(weights, type).fill(random_)},
+                        images(output, type),
+                        attributes});
+  }
+}
+
 TEST_P(Halves, MeetBlocksOfWeights) {
   const bool has_tiles = GetParam().backend == AK_BACKEND_CUDA;
   for (int turn = 0; turn < (has_tiles ? 32 : on_cpu() ? 16 : 4) && !HasFailure(); ++turn) {

@@ -50,7 +50,11 @@ Api::Api() {
     library.bind(capture_info, "cuStreamGetCaptureInfo_v2");
     library.bind(set_dependencies, "cuStreamUpdateCaptureDependencies");
   }
-  if (version >= 12000) library.bind(encode_tensor_map, "cuTensorMapEncodeTiled");
+  if (version >= 12000) {
+    library.bind(encode_tensor_map, "cuTensorMapEncodeTiled");
+    library.bind(encode_im2col_map, "cuTensorMapEncodeIm2col");
+  }
+
   if (version >= 12030) library.bind(launch_with, "cuLaunchKernelEx");
   try {
     check(init(0), "cuInit");

@@ -103,6 +103,9 @@ struct Api {
   // Null before CUDA 12.0, which cannot load the kernels that need it either.
   Result (*encode_tensor_map)(TensorMap*, int, uint32_t, void*, const uint64_t*, const uint64_t*,
                               const uint32_t*, const uint32_t*, int, int, int, int) = nullptr;
+  Result (*encode_im2col_map)(TensorMap*, int, uint32_t, void*, const uint64_t*, const uint64_t*,
+                              const int*, const int*, uint32_t, uint32_t, const uint32_t*, int, int,
+                              int, int) = nullptr;
 };
 
 }  // namespace autokernel::runtime::cuda

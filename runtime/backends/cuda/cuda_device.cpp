@@ -144,7 +144,9 @@ class CudaDevice final : public Device {
 
   void encode(const TileMap& tiles, TensorMap& map) const {
     const uint32_t bytes = tiles.buffer->dtype.bits / 8;
-    const std::array<int, 4> order{tiles.dense_axis, 1 - tiles.dense_axis, 2, 3};
+    std::array<int, 4> order{tiles.dense_axis, 1 - tiles.dense_axis, 2, 3};
+    if (tiles.row_axis == 3) order = {0, 3, 1, 2};
+
     std::array<uint64_t, 4> extents{};
     std::array<uint64_t, 4> strides{};
     for (size_t i = 0; i < order.size(); ++i) {
@@ -152,15 +154,25 @@ class CudaDevice final : public Device {
       extents[i] = axis.extent;
       strides[i] = axis.extent > 1 ? uint64_t{bytes} * axis.stride : kWideAlignment;
     }
+    const int unsigned_type = static_cast<int>(bytes / 2);  // 0, 1 and 2 are 8, 16 and 32 bits.
+    void* const start = reinterpret_cast<void*>(tiles.buffer->device);
     const std::array<uint32_t, 4> box{tiles.row_bytes / bytes, static_cast<uint32_t>(tiles.rows), 1,
                                       1};
-    const std::array<uint32_t, 4> steps{1, 1, 1, 1};
-    const int unsigned_type = static_cast<int>(bytes / 2);  // 0, 1 and 2 are 8, 16 and 32 bits.
-    api_.check(api_.encode_tensor_map(
-                   &map, unsigned_type, 4, reinterpret_cast<void*>(tiles.buffer->device),
-                   extents.data(), &strides[1], box.data(), steps.data(), 0,
-                   tiles.row_bytes == 64 ? kSwizzle64Bytes : kSwizzle128Bytes, kPromote128Bytes, 0),
-               "cuTensorMapEncodeTiled");
+    const int swizzle = tiles.row_bytes == 64 ? kSwizzle64Bytes : kSwizzle128Bytes;
+    const auto& [across, down] = tiles.windows;
+    const std::array<uint32_t, 4> steps{1, static_cast<uint32_t>(std::max(across.stride, 1)),
+                                        static_cast<uint32_t>(std::max(down.stride, 1)), 1};
+    if (across.stride == 0) {
+      return api_.check(
+          api_.encode_tensor_map(&map, unsigned_type, 4, start, extents.data(), &strides[1],
+                                 box.data(), steps.data(), 0, swizzle, kPromote128Bytes, 0),
+          "cuTensorMapEncodeTiled");
+    }
+    const std::array lower{across.first, down.first}, upper{across.past_last, down.past_last};
+    api_.check(api_.encode_im2col_map(&map, unsigned_type, 4, start, extents.data(), &strides[1],
+                                      lower.data(), upper.data(), box[0], box[1], steps.data(), 0,
+                                      swizzle, kPromote128Bytes, 0),
+               "cuTensorMapEncodeIm2col");
   }
 
   void wait() { api_.check(api_.stream_synchronize(stream_), "cuStreamSynchronize"); }

@@ -1,12 +1,30 @@
 include(../shared/gpu_tiles.cmake)
 add_tensor_variants(nt f32 mma_large mma_small wgmma_medium wgmma_small wgmma_sliced)
-set(wgmma_large ${wgmma_large_by_threads})  # The copy engine cannot gather.
+set(wgmma_large ${wgmma_large_by_threads})
 add_tensor_variants(nt f32 wgmma_large)
 foreach(family IN ITEMS mma_small wgmma_large wgmma_medium wgmma_small wgmma_sliced)
   list(APPEND tensor_variants VARIANT ${family}_nt_f16 ON cuda TYPES f32 PARAMS wide=nt factors=f16 ${${family}})
 endforeach()
-set(wgmma_tall ak.rate=1600 kind=wgmma tile_rows=128 tile_columns=64 slots=3 resident_blocks=3)
-add_tensor_variants(nt "f16;bf16" mma_large mma_small mma_thin wgmma_large wgmma_medium wgmma_small wgmma_sliced wgmma_tall)
+
+# In 16 bits, the rates are a convolution's own. Threads that gather are slower than gemm's.
+set(wgmma_tall ak.rate=1250 kind=wgmma tile_rows=128 tile_columns=64 slots=3 resident_blocks=3)
+set(gathering mma_large mma_small mma_thin wgmma_large wgmma_small wgmma_sliced)
+set(rates 1100 800 730 2100 1000 1650)
+foreach(family rate IN ZIP_LISTS gathering rates)
+  list(TRANSFORM ${family} REPLACE "ak.rate=.*" ak.rate=${rate})
+endforeach()
+add_tensor_variants(nt "f16;bf16" ${gathering} wgmma_tall)
+set(im2col kind=wgmma bulk=true slots=8 resident_blocks=1)
+set(im2col_small ak.rate=1550 kind=wgmma bulk=true slots=6 tile_rows=64 tile_columns=64)
+set(im2col_medium ak.rate=2250 ${im2col} tile_rows=64 tile_columns=128)
+set(im2col_large ak.rate=2850 ${im2col} tile_rows=128 tile_columns=128)
+set(im2col_upright ak.rate=3450 ${im2col} tile_rows=192 tile_columns=128)
+set(im2col_tall ak.rate=1800 ${im2col} tile_rows=192 tile_columns=64)
+set(im2col_small_sliced ak.rate=1300 ${im2col} tile_rows=64 tile_columns=64 sliced=true)
+set(im2col_large_sliced ak.rate=2850 kind=wgmma bulk=true slots=4 resident_blocks=1 tile_rows=128 tile_columns=128
+    sliced=true)
+add_tensor_variants(nt "f16;bf16" im2col_small im2col_medium im2col_large im2col_upright im2col_tall
+                    im2col_small_sliced im2col_large_sliced)
 foreach(family IN ITEMS mma_small mma_thin wgmma_large wgmma_tall)
   list(APPEND tensor_variants VARIANT ${family}_padded ON cuda TYPES f16 bf16 PARAMS wide=nt factors=padded ${${family}})
 endforeach()

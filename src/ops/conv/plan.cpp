@@ -205,7 +205,8 @@ class Plan {
         .set("height", output_.shape[2]);
     launch.set("pixel_step", input.strides[3])
         .set("task_rows", task_rows(pixels, launch.threads))
-        .set("slices", 1);
+        .set("slices", 1)
+        .set("units", planner_.parallelism());
     if (planner_.on_cpu()) return launch_on_cpu(launch, images);
     launch_on_gpu(launch, pixels);
   }
@@ -276,16 +277,18 @@ class Plan {
         element_count(problem_.input) + element_count(filters_.weights) + element_count(output_);
     const std::string types = type_name(output_.dtype);
     const auto launch_first_of = [&](int bits, const char* factors) {
-      const Outline product{pixels[0].extent,
-                            filters_.count,
-                            filters_.depth,
-                            pixels[1].extent * filters_.groups,
-                            bits,
-                            true,
-                            true,
-                            false,
-                            allows_tf32_,
-                            element_bytes(output_) * elements};
+      const Outline product{
+          pixels[0].extent,
+          filters_.count,
+          filters_.depth,
+          pixels[1].extent * filters_.groups,
+          bits,
+          true,
+          true,
+          false,
+          allows_tf32_,
+          element_bytes(output_) * elements,
+          divide_up(filters_.channels, 64) * 64 * problem_.across.size * problem_.down.size};
       for (const Choice& choice :
            tiled_choices(product, ak_conv_kernels, types, factors, planner_)) {
         if (planner_.try_launch(choice.variant.c_str(), launch.set("slices", choice.cut.slices)))

@@ -10,6 +10,7 @@ struct Family {
         rows(static_cast<int>(parameter_of(kernel, "tile_rows").number)),
         columns(static_cast<int>(parameter_of(kernel, "tile_columns").number)),
         rate(parameter_of(kernel, "rate").number),
+        bulk(parameter_of(kernel, "bulk").number != 0),
         sliced(parameter_of(kernel, "sliced").number != 0),
         deep(parameter_of(kernel, "deep").number != 0) {}
 
@@ -17,6 +18,7 @@ struct Family {
   int rows;
   int columns;
   double rate;
+  bool bulk;    // The copy engine fills its tiles.
   bool sliced;  // Split-K.
   bool deep;    // It carries its sums, so they may be of any length.
 };
@@ -64,7 +66,8 @@ Estimate estimate(const Family& family, const Outline& product, int64_t units) {
       fma ? 1640 / area + (blocks > 3 && blocks % 3 == 1 && area <= 8192 ? 0.7 : 0) : 0;
   const double rate = family.rate * 1e3 * (!fma && product.bits == 32 ? 0.5 : 1);
   const auto each = static_cast<double>(blocks);
-  double time = (each + idle) * area * static_cast<double>(divide_up(product.k, slices)) / rate +
+  const int64_t depth = std::max(product.k, family.bulk ? product.padded_k : 0);
+  double time = (each + idle) * area * static_cast<double>(divide_up(depth, slices)) / rate +
                 each * area / 14e3;
   const double bytes = family.sliced ? 4 * static_cast<double>(tiles * slices) * area : 0;
   if (family.sliced) time += kLaunchTime + 2 * bytes / kBytesPerMicrosecond;

@@ -17,6 +17,7 @@ struct Outline {
   bool packed;
   bool allow_tf32;
   int64_t operand_bytes;
+  int64_t padded_k = 0;  // For the copy engine, if it is more than k.
 };
 
 // Whether AVX-512's tiles of 64 columns would be half empty too often.

@@ -175,6 +175,9 @@ int cuGraphLaunch(void* /*executable*/, void* stream) {
 int cuTensorMapEncodeTiled() {
   return call_in_context(__func__, [] {});
 }
+int cuTensorMapEncodeIm2col() {
+  return call_in_context(__func__, [] {});
+}
 int cuLaunchKernelEx() {
   return call_in_context(__func__, [] { driver.launch(nullptr); });
 }
