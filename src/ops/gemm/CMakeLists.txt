@@ -65,6 +65,8 @@ add_builtin_op(
   VARIANT square_nn ON cuda TYPES f32 PARAMS wide=nn ${square_tile}
   VARIANT square_nt ON cuda TYPES f32 PARAMS wide=nt ${square_tile}
   VARIANT square_along_k ON cuda TYPES f32 PARAMS b_along_k=true ${square_tile}
+  VARIANT upright ON cuda TYPES f32 PARAMS ${upright_tile}
+  VARIANT upright_along_k ON cuda TYPES f32 PARAMS b_along_k=true ${upright_tile}
   VARIANT short_nt ON cuda TYPES f32 PARAMS wide=nt ${short_tile}
   VARIANT thin_nt ON cuda TYPES f32 PARAMS wide=nt ${thin_tile}
   VARIANT medium_nn ON gpu TYPES ${alike} PARAMS wide=nn ${medium_tile}

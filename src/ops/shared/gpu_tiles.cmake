@@ -11,6 +11,8 @@ set(medium_tile ak.rate=145 tile_rows=64 tile_columns=64 tile_depth=16 thread_ro
     thread_columns=4 TUNE whole_steps=true tile_depth=32)
 set(square_tile ak.rate=152 tile_rows=64 tile_columns=64 tile_depth=16 thread_rows=8 thread_columns=4
     resident_blocks=3)
+set(upright_tile ak.rate=160 tile_rows=128 tile_columns=64 tile_depth=16 thread_rows=8 thread_columns=4
+    resident_blocks=1)
 set(short_tile ak.rate=125 tile_rows=32 tile_columns=128 tile_depth=16 thread_rows=8 thread_columns=4
     resident_blocks=4 sliced=true)
 set(thin_tile ak.rate=80 tile_rows=16 tile_columns=128 tile_depth=32 thread_rows=4 thread_columns=4
