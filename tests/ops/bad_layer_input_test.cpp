@@ -78,6 +78,12 @@ TEST_F(Layers, BadInputIsNamedAndTheOutputIsLeftAlone) {
   EXPECT_REFUSED(batch_norm(cpu_, in({2, 2}), in({2}), in({2}), in({3}), in({2}), out({2, 2})),
                  kBad, "mean has shape (3)");
   const Tensor image = in({1, 2, 2, 2}), pixel = out({1, 1, 1, 1});
+  EXPECT_REFUSED(group_norm(cpu_, image, in({2}), in({2}), out({1, 2, 2, 2}), 3), kBad,
+                 "groups is 3; expected a divisor");
+  EXPECT_REFUSED(group_norm(cpu_, image, in({2}), in({1}), out({1, 2, 2, 2})), kBad,
+                 "bias has shape (1)");
+  EXPECT_REFUSED(group_norm(cpu_, in({1, 2}), in({2}), in({2}), out({1, 2})), kBad,
+                 "input has shape (1, 2)");
   EXPECT_REFUSED(conv(cpu_, image, in({1, 3, 2, 2}), pixel), kBad, "expected 3 channels");
   EXPECT_REFUSED(conv(cpu_, image, in({1, 2, 3, 1}), pixel), kBad, "the window spans 3 rows");
   ConvOptions sliding;

@@ -349,6 +349,30 @@ TEST_P(Windows, ResizeInterpolatesBetweenPixelCentresOrCopiesExactly) {
   EXPECT_TRUE(std::signbit(wide[1]));
 }
 
+TEST_P(Windows, GroupNormMatchesTheReferenceWhereTheMeanIsLarge) {
+  const bool on_cuda = GetParam().backend == AK_BACKEND_CUDA;
+  repeat(on_cuda ? 40 : 12, [&, turn = 0]() mutable {
+    const DLDataType type = std::array{AK_F32, AK_F16, AK_BF16}[turn % 3];
+    if (++turn <= 3) layout_ = Layout::kDense;
+    const int64_t groups = turn <= 3 ? 8 : random_.pick({1, 3, 8, 32}),
+                  channels = groups * random_.pick({1, 5, 8});
+    const Shape shape{random_.between(1, 2), channels, random_.between(1, 9),
+                      random_.pick({1, 7, on_cuda ? 301 : 33})};
+    const double offset = type.bits == 32 ? random_.pick({0, 1000}) : 4;
+    const auto image = [&] {
+      return turn <= 3 || random_.one_in(2) ? images(shape, type) : blank(type, shape);
+    };
+    check_by_reference(
+        {ak_group_norm_op(),
+         {image().fill([&] { return offset + static_cast<double>(random_.between(-64, 64)) / 32; }),
+          filled({channels}, type), filled({channels}, type)},
+         image(),
+         {int_attribute("groups", groups),
+          string_attribute("activation", random_.pick({"none", "clamp", "silu", "gelu"}))}});
+  });
+  expect_every_kernel_ran(ak_group_norm_op());
+}
+
 ON_EVERY_TARGET(Windows);
 
 }  // namespace

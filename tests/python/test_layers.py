@@ -78,6 +78,8 @@ def test_reductions_match_numpy(run):
     a, b, mean, variance = np.abs(X[0, :, :4, 0, None, None])
     expected = (X - mean) / np.sqrt(variance + 0.5) * a + b
     close(run(ak.batch_norm, X, *(each[:, 0, 0] for each in (a, b, mean, variance)), 0.5), expected)
+    normal = (X - X.mean((1, 2, 3), keepdims=True)) / np.sqrt(X.var((1, 2, 3), keepdims=True) + 0.5)
+    close(run(ak.group_norm, X, a[:, 0, 0], b[:, 0, 0], 1, 0.5), normal * a + b)
 
 
 def test_windows_match_numpy(run):

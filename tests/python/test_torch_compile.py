@@ -301,6 +301,20 @@ def test_a_batch_norm_before_its_convolution_is_one_pass_with_its_activation(tor
     assert {"elementwise.f16.multiply_add.cuda", "conv.f16.grouped.cuda"} <= report.kernels
 
 
+@pytest.mark.parametrize("dtype", ["half", "float"])
+@pytest.mark.parametrize("channels", [40, 20])
+def test_a_group_norm_is_one_op_with_its_activation_on_cuda(torch, cuda, check, dtype, channels):
+    nn, dtype = torch.nn, getattr(torch, dtype)
+    norms = nn.GroupNorm(4, channels), nn.SiLU(), nn.InstanceNorm2d(channels)
+    model = nn.Sequential(nn.Conv2d(8, channels, 3), *norms).eval()
+    for vector in model[1].parameters():
+        vector.data.uniform_(0.5, 2)
+    x = torch.randn(3, 8, 21, 19).to(cuda, dtype)
+    report = check(compiled(torch, model.to(cuda, dtype)), model, x, tolerance=1e-2)
+    ops = {each.split(".")[0] for each in report.kernels} - {"conv", "strided_copy"}
+    assert ops == {"group_norm"} if channels % 8 == 0 else "group_norm" not in ops
+
+
 def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, check):
     def function(x, bias, mask):
         x = x.tanh()

@@ -37,7 +37,7 @@ bool spell_out(Rewriter& rewriter, const Node& norm, std::unordered_map<int, int
 }  // namespace
 
 void spell_out_batch_norms(Program& program) {
-  if (program.target.context.device().backend != AK_BACKEND_CUDA) return;
+  if (!program.target.on_cuda()) return;
   Rewriter rewriter(program);
   std::unordered_map<int, int> products;
   rewriter.run([&](const Node& node) { return spell_out(rewriter, node, products); });

@@ -5,31 +5,6 @@
 namespace autokernel::graph {
 namespace {
 
-// False if the kernel cannot apply the node.
-bool takes_activation(const Graph& graph, const Node& node, Node& whole) {
-  const auto number = [&](size_t input) {
-    return number_in(graph, node.inputs[input]).value_or(NAN);
-  };
-  const Operator& op = *node.op;
-  if (op.is("gelu") || op.is("gelu_tanh") || op.is("hard_swish")) {
-    whole.activation = {op.name};
-  } else if (op.is("swish") && number(1) == 1) {
-    whole.activation = {"silu"};
-  } else if (op.is("swish") && number(1) == 1.702F) {
-    whole.activation = {"quick_gelu"};
-  } else if (op.is("clamp") && number(1) <= number(2)) {
-    whole.activation = {op.name, number(1), number(2)};
-  } else if (op.is("leaky_relu") && !std::isnan(number(1))) {
-    whole.activation = {op.name, 0, 0, number(1)};
-  } else if (op.is("leaky_relu") && graph.values[node.inputs[1]].role != Value::kResult) {
-    whole.activation = {op.name};
-    whole.inputs[kSlopes] = node.inputs[1];
-  } else {
-    return false;
-  }
-  return true;
-}
-
 // A kernel takes two addends, of which one is a bias.
 bool has_room_for_addend(const Node& whole) {
   return whole.inputs.size() - kFirstAddend + (whole.has_input(kBias) ? 1 : 0) < 2;
@@ -65,6 +40,30 @@ bool takes_residual(const Node& next, int sums, bool has_bytes, Node& whole) {
 }
 
 }  // namespace
+
+bool takes_activation(const Graph& graph, const Node& node, Node& whole) {
+  const auto number = [&](size_t input) {
+    return number_in(graph, node.inputs[input]).value_or(NAN);
+  };
+  const Operator& op = *node.op;
+  if (op.is("gelu") || op.is("gelu_tanh") || op.is("hard_swish")) {
+    whole.activation = {op.name};
+  } else if (op.is("swish") && number(1) == 1) {
+    whole.activation = {"silu"};
+  } else if (op.is("swish") && number(1) == 1.702F) {
+    whole.activation = {"quick_gelu"};
+  } else if (op.is("clamp") && number(1) <= number(2)) {
+    whole.activation = {op.name, number(1), number(2)};
+  } else if (op.is("leaky_relu") && !std::isnan(number(1))) {
+    whole.activation = {op.name, 0, 0, number(1)};
+  } else if (op.is("leaky_relu") && graph.values[node.inputs[1]].role != Value::kResult) {
+    whole.activation = {op.name};
+    whole.inputs[kSlopes] = node.inputs[1];
+  } else {
+    return false;
+  }
+  return true;
+}
 
 void fuse_quantized_epilogues(Program& program) {
   Graph& graph = program.graph;

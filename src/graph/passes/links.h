@@ -26,6 +26,9 @@ void fuse(Graph& graph, const std::vector<int>& parts, Node whole);
 
 void drop_empty_nodes(Graph& graph);
 
+// Makes `node` the activation of `whole`. False if kernels cannot apply it.
+bool takes_activation(const Graph& graph, const Node& node, Node& whole);
+
 inline bool has_weights(const Node& node) {
   return node.op != nullptr && (node.op->is("matmul") || node.op->is("conv"));
 }

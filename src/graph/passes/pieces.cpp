@@ -160,6 +160,41 @@ Whole gated_activation(const Match& match) {
                   {string_attribute("function", function.is("swish") ? "silu" : function.name)});
 }
 
+// A layer norm of each group's row, then any scale and bias, and any activation.
+Pattern group_norm_pieces() {
+  const Pattern rows = named("Rows", op("reshape", {any("x")}));
+  const Pattern normal = named("Normal", op("reshape", {named("Norm", op("layer_norm", {rows}))}));
+  const Pattern shifted = first_of({add(mul(normal, any("scale")), any("bias")), normal});
+  std::vector<Pattern> forms;
+  for (const char* name : {"swish", "clamp", "gelu", "gelu_tanh", "hard_swish"})
+    forms.push_back(named("Activated", op(name, {shifted})));
+  forms.push_back(shifted);
+  return first_of(forms);
+}
+
+Whole group_norm(const Match& match) {
+  const Graph& graph = match.links->graph;
+  const Node& norm = match.writer("Norm");
+  // Exporters give it a scale of ones and a bias of zeros.
+  const auto is_all = [&](size_t input, double wanted) {
+    if (!norm.has_input(input)) return true;
+    const Array* data = graph.values[norm.inputs[input]].host_data();
+    bool are_equal = data != nullptr;
+    if (are_equal)
+      for_each_index(*data,
+                     [&](const Index& at) { are_equal &= read_element(*data, at) == wanted; });
+    return are_equal;
+  };
+  if ((norm.integer("axis") != 2 && norm.integer("axis") != -1) || !is_all(1, 1) || !is_all(2, 0))
+    return {};
+  Node whole = whole_of("group_norm in pieces", {match["x"], match["scale"], match["bias"]},
+                        {norm.attribute("epsilon"), int_attribute("rows", match["Rows"]),
+                         int_attribute("normal", match["Normal"])});
+  if (match["Activated"] != kAbsent && !takes_activation(graph, match.writer("Activated"), whole))
+    return {};
+  return whole;
+}
+
 const std::vector<Recipe>& recipes() {
   static const Pattern x = any("x");
   static const std::vector<Recipe> all{
@@ -167,7 +202,9 @@ const std::vector<Recipe>& recipes() {
        [](const Match& m) -> Whole { return whole_of("gelu", {m["x"]}); }},
       {tanh_gelu(), [](const Match& m) -> Whole { return whole_of("gelu_tanh", {m["x"]}); }},
       {mul(op("sigmoid", {x}), x),
-       [](const Match& m) -> Whole { return whole_of("swish", {m["x"], m["one"]}); }},
+       [](const Match& m) -> Whole {
+         return whole_of("swish", {m["x"], m["one"]});
+       }},
       {mul(op("sigmoid", {mul(x, scalar("gain"))}), x),
        [](const Match& m) -> Whole {
          // A number with axes may add some to the result.
@@ -188,11 +225,13 @@ const std::vector<Recipe>& recipes() {
 }
 
 // These are of the activations that the others have made whole.
-std::vector<Recipe> later_recipes() {
+std::vector<Recipe> later_recipes(const Target& target) {
   const Pattern x = any("x");
   const Pattern gate =
       first_of({op("swish", {x, number(1)}), op("gelu", {x}), op("gelu_tanh", {x})});
-  return {{mul(named("Gate", gate), any("up")), gated_activation}};
+  std::vector<Recipe> all{{mul(named("Gate", gate), any("up")), gated_activation}};
+  if (target.on_cuda()) all.push_back({group_norm_pieces(), group_norm});
+  return all;
 }
 
 void recognise(Program& program, const std::vector<Recipe>& wanted, int one) {
@@ -227,7 +266,7 @@ void recognise_pieces(Program& program) {
   constexpr float kOne = 1;
   const int one = program.graph.add_constant(Array::copy_of(Tensor(&kOne, {})));
   recognise(program, recipes(), one);
-  recognise(program, later_recipes(), one);
+  recognise(program, later_recipes(program.target), one);
 }
 
 }  // namespace autokernel::graph

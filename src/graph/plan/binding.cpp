@@ -65,7 +65,7 @@ void Binding::bind(const std::vector<Tensor>& inputs) {
   emitted_.resize(counts_[kEmitted]);
   plans_.keep_only(schedule_.steps);
   // CUDA overlaps small kernels, unless one takes over the other's memory.
-  const bool overlaps = program_.target.context.device().backend == AK_BACKEND_CUDA;
+  const bool overlaps = program_.target.on_cuda();
   schedule_.place_blocks(overlaps ? 2 << 20 : 0);
   upload_table();
   is_whole_ = true;

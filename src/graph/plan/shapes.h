@@ -8,13 +8,12 @@ namespace autokernel::graph {
 // Where a graph runs, and what its kernels may trade for speed.
 struct Target {
   bool on_cpu() const { return context.device().backend == AK_BACKEND_CPU; }
+  bool on_cuda() const { return context.device().backend == AK_BACKEND_CUDA; }
 
   bool has(uint64_t cpu_feature) const {
     return on_cpu() && (ak_cpu_level_features(context.device().cpu_level) & cpu_feature) != 0;
   }
-  bool stores(DLDataType half) const {
-    return context.device().backend == AK_BACKEND_CUDA || (!on_cpu() && same_type(half, AK_F16));
-  }
+  bool stores(DLDataType half) const { return on_cuda() || (!on_cpu() && same_type(half, AK_F16)); }
   bool multiplies_bf16() const { return options.allow_bf16 != 0 && has(AK_FEATURE_AVX512_BF16); }
 
   Context context;

@@ -38,6 +38,7 @@ bool takes_halves(const Node& node) {
                                                 "elementwise chain",
                                                 "gated activation",
                                                 "gather",
+                                                "group_norm in pieces",
                                                 "layer_norm",
                                                 "layer_norm in pieces",
                                                 "matmul",

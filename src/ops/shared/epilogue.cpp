@@ -8,9 +8,23 @@ void describe_activation(Launch& launch, int activation) {
       .set("gelu_form", form);
 }
 
+Activation::Activation(const ak_attribute* attributes, const ak_attribute& leak)
+    : activation(choice_in(attributes[0], kActivations)), slope(number_of(leak)) {
+  const float least = number_of(attributes[1]), most = number_of(attributes[2]);
+  if (activation != AK_ACTIVATION_CLAMP) return;
+  if (least > most) reject("clamp_min is ", least, "; expected at most clamp_max, ", most);
+  low = least;
+  high = most;
+}
+
+void Activation::describe(Launch& launch) const {
+  launch.set("clamp_min", low).set("clamp_max", high).set("slope", slope);
+  describe_activation(launch, activation);
+}
+
 Epilogue::Epilogue(const ak_op_call& call, const ak_attribute* attributes, const ak_attribute& leak,
                    const Tensor& result, int axis)
-    : slope(number_of(leak)) {
+    : Activation(attributes, leak) {
   const auto along_channels = [&](Operand operand, const char* name) -> std::optional<Tensor> {
     const ak_tensor* vector = call.inputs[operand];
     if (vector == nullptr) return std::nullopt;
@@ -31,15 +45,9 @@ Epilogue::Epilogue(const ak_op_call& call, const ak_attribute* attributes, const
   scales = along_channels(kScales, "scales");
   slopes = along_channels(kSlopes, "slopes");
 
-  activation = choice_in(attributes[0], kActivations);
-  const float least = number_of(attributes[1]), most = number_of(attributes[2]);
   if (slopes && activation != AK_ACTIVATION_LEAKY_RELU)
     reject("there are slopes, and activation is \"", attributes[0].string,
            "\"; expected leaky_relu");
-  if (activation != AK_ACTIVATION_CLAMP) return;
-  if (least > most) reject("clamp_min is ", least, "; expected at most clamp_max, ", most);
-  low = least;
-  high = most;
 }
 
 void Epilogue::describe(Launch& launch, const Tensor& result,
@@ -53,11 +61,8 @@ void Epilogue::describe(Launch& launch, const Tensor& result,
       .set("has_bias", bias.has_value())
       .set("has_scales", scales.has_value())
       .set("has_slopes", slopes.has_value())
-      .set("has_residual", residual.has_value())
-      .set("clamp_min", low)
-      .set("clamp_max", high)
-      .set("slope", slope);
-  describe_activation(launch, activation);
+      .set("has_residual", residual.has_value());
+  Activation::describe(launch);
 }
 
 }  // namespace autokernel::ops

@@ -18,12 +18,24 @@ inline const char* activation_name(const ak_activation& activation) {
   return value < kActivations.size() ? kActivations[value] : "unknown";
 }
 
+// Checked, as generators/activation.h takes it.
+struct Activation {
+  // `attributes` is the activation, which the clamp's bounds follow.
+  Activation(const ak_attribute* attributes, const ak_attribute& leak);
+
+  void describe(Launch& launch) const;
+
+  int activation;
+  float low = -HUGE_VALF;
+  float high = HUGE_VALF;
+  float slope;
+};
+
 // Checked, as generators/epilogue.h takes it. Both ops have these inputs in the same places.
-struct Epilogue {
+struct Epilogue : Activation {
   enum Operand : int32_t { kBias = 2, kResidual, kScales, kSlopes, kResult };
 
-  // `attributes` is the activation, which the clamp's bounds follow. The channels lie along `axis`
-  // of the result. The op checks the shape of the bias.
+  // The channels lie along `axis` of the result. The op checks the shape of the bias.
   Epilogue(const ak_op_call& call, const ak_attribute* attributes, const ak_attribute& leak,
            const Tensor& result, int axis);
 
@@ -34,10 +46,6 @@ struct Epilogue {
                 const std::function<View(int32_t, const Tensor&)>& view_of) const;
 
   std::optional<Tensor> bias, residual, scales, slopes;  // Broadcast to the result.
-  int activation = AK_ACTIVATION_NONE;
-  float low = -HUGE_VALF;
-  float high = HUGE_VALF;
-  float slope;
 };
 
 }  // namespace autokernel::ops

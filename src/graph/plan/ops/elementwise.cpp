@@ -65,14 +65,10 @@ void run_formula(Site& site, const Formula& formula) {
 
 void emit_formula(Site& site) { run_formula(site, *site.build.formula(site.node, 0)); }
 
-bool is_on_cuda(const Site& site) {
-  return site.shapes.target().context.device().backend == AK_BACKEND_CUDA;
-}
-
 // There, a program reads and writes any floats, where other kernels would need casts.
 bool mixes_types_on_cuda(const Site& site) {
   const DLDataType stored = site.shapes.graph().values[site.node.outputs[0]].stored_type();
-  for (size_t i = 0; i < site.node.inputs.size() && is_on_cuda(site); ++i) {
+  for (size_t i = 0; i < site.node.inputs.size() && site.shapes.target().on_cuda(); ++i) {
     if (!site.number(i) && !same_type(site.input(i).dtype, stored)) return true;
   }
   return false;
@@ -223,7 +219,7 @@ bool lie_in_vectors(const std::vector<Ref>& inputs, const Dims& shape) {
 
 // A step of those kernels' programs costs most of what a pass over 16 bits does.
 bool beats_its_steps_on_cuda(const Site& site) {
-  if (!is_on_cuda(site)) return false;
+  if (!site.shapes.target().on_cuda()) return false;
   const std::vector<Node>& parts = site.node.parts;
   bool pays = parts.size() >= 4 || (parts[0].op->is("multiply") && parts[1].op->is("add")) ||
               site.shapes.graph().values[site.node.outputs[0]].stored_type().bits == 32;

@@ -1,5 +1,5 @@
 // Softmax and normalisation.
-#include "src/graph/plan/builder.h"
+#include "src/graph/plan/ops/epilogue.h"
 
 namespace autokernel::graph {
 namespace {
@@ -64,7 +64,56 @@ void normalise_across(Site& site, int axis) {
                 {x, mean, factor, given(1, 1), given(2, 0)}, site.result(order_of(x)));
 }
 
+// Has CUDA's kernel for channels that are last compute the node, if its input, seen as
+// `pixels`, lies so. The node's scale and bias each have an element for each channel, or are
+// absent.
+bool normalises_groups(Site& site, const std::optional<Tensor>& pixels, int64_t groups) {
+  constexpr int kLanes = 8;
+  if (!site.shapes.target().on_cuda() || !pixels || is_empty(*pixels) || pixels->strides[1] != 1 ||
+      pixels->shape[1] % kLanes != 0)
+    return false;
+  const Dims shape(*pixels);
+  const Ref x = site.input(0).viewed_as(*pixels);
+  const auto vector = [&](size_t input, double otherwise) {
+    return site.node.has_input(input) ? site.build.reshaped(site.input(input), {shape[1]})
+                                      : site.build.scalar(otherwise, x.dtype).spread({shape[1]});
+  };
+  const Ref scale = vector(1, 1), bias = vector(2, 0);
+  site.build.fill_as(site.result(order_of(site.input(0))), shape, [&](const Ref& result) {
+    Call call(ak_group_norm_op(), {&x, &scale, &bias}, result,
+              {int_attribute("groups", groups), site.node.attribute("epsilon")});
+    set_activation(call, site.node.activation);
+    site.build.call(call);
+  });
+  return true;
+}
+
+// Whether the node's scale and bias have one element for each index along axes 1 to `last`.
+bool has_channel_vectors(const Query& query, int last) {
+  Dims wanted = query.shape(0);
+  for (int axis = 0; axis < wanted.size(); ++axis)
+    wanted[axis] = axis >= 1 && axis <= last ? wanted[axis] : 1;
+  const auto suits = [&](size_t input) {
+    return !query.node.has_input(input) || (broadcasts_to(query.shape(input), wanted) &&
+                                            query.shape(input).count() == wanted.count());
+  };
+  return suits(1) && suits(2);
+}
+
+// An image for group_norm, whose channels are axes 1 to `last` of the node's input.
+std::optional<Tensor> as_image(const Site& site, int last) {
+  const Dims& shape = site.shape(0);
+  const int64_t channels = last == 1 ? shape[1] : shape[1] * shape[2];
+  return restrided(site.input(0), Dims{shape[0], channels, 1, shape.count(last + 1)});
+}
+
 void normalise(Site& site, const ak_op* op, int axis) {
+  // Instance norm, and group norm with an axis for the groups.
+  for (int last = 1; last <= 2 && op == ak_layer_norm_op() && axis == 2; ++last) {
+    if (site.shape(0).size() > last + 1 && has_channel_vectors(site, last) &&
+        normalises_groups(site, as_image(site, last), site.shape(0)[1]))
+      return;
+  }
   const Dims &shape = site.shape(0), rows = rows_from(shape, axis);
   constexpr int64_t kFewestAcross = 4096;
   Ref source = site.input(0);
@@ -124,6 +173,23 @@ Operator norm_in_pieces(const char* name) {
           }};
 }
 
+const Dims& rows_of_groups(const Query& query) {
+  return query.shapes[static_cast<int>(query.node.integer("rows"))];
+}
+
+bool group_norm_suits(const Query& query) {
+  const Dims &shape = query.shape(0), &rows = rows_of_groups(query);
+  return query.result_shape() == shape &&
+         query.shapes[static_cast<int>(query.node.integer("normal"))] == shape &&
+         shape.size() > 2 && rows.size() == 3 && rows[0] == shape[0] && rows[1] > 0 &&
+         shape[1] % rows[1] == 0 && has_channel_vectors(query, 1);
+}
+
+void emit_group_norm(Site& site) {
+  if (normalises_groups(site, as_image(site, 1), rows_of_groups(site)[1])) return;
+  for (const Node& part : site.node.parts) site.build.Builder::emit(part);
+}
+
 void check_batch_norm(Outline& outline) {
   outline.require_f32();
   outline.require_rank(0, 1);
@@ -177,6 +243,16 @@ const Operators& norm_operators() {
        {kLastAxis, kEpsilon}},
       norm_in_pieces<ak_layer_norm_op>("layer_norm in pieces"),
       norm_in_pieces<ak_rms_norm_op>("rms_norm in pieces"),
+      {"group_norm in pieces",
+       0,
+       0,
+       nullptr,
+       nullptr,
+       emit_group_norm,
+       0,
+       0,
+       {kEpsilon, int_attribute("rows", 0), int_attribute("normal", 0)},
+       group_norm_suits},
       {"batch_norm", 5, 5, check_batch_norm, like_first_input, emit_batch_norm, 0, 0, {kEpsilon}}};
   return all;
 }

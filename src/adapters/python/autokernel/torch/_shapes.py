@@ -66,7 +66,7 @@ RULES: dict[str, Callable[..., Tensor]] = {
         ["batch_norm", "layer_norm", "sharpen", "sharpen_lut", "softmax", "strided_copy", "unary"],
         like_first,
     ),
-    **dict.fromkeys(["rms_norm", "rotary"], like_first),
+    **dict.fromkeys(["group_norm", "rms_norm", "rotary"], like_first),
     "attention": attention,
     "binary": binary,
     "compare": compare,
