@@ -40,6 +40,12 @@ def tanh_gelu(add, x):
     return add("Mul", add("Mul", x, 0.5), add("Add", add("Tanh", inner), 1.0))
 
 
+def factored_tanh_gelu(add, x):
+    factor = add("Add", 1.0, add("Mul", add("Mul", 0.044715, x), x))
+    inner = add("Mul", add("Mul", 0.7978846, x), factor)
+    return add("Mul", add("Mul", x, 0.5), add("Add", 1.0, add("Tanh", inner)))
+
+
 def attention(add, query="x", mask=None, axis=-1, divisor=3.0):
     scores = add("Div", add("MatMul", query, add("Transpose", "x", perm=[0, 2, 1])), divisor)
     return add(
@@ -62,6 +68,7 @@ WHOLE = {
         lambda add: add("Mul", gate(add, "x"), add("Mul", 0.5, "x")),
         lambda add: add("Mul", "x", add("Div", gate(add, "x"), 2.0)),
         lambda add: tanh_gelu(add, "x"),
+        lambda add: factored_tanh_gelu(add, "x"),
         lambda add: add("Mul", "x", add("Sigmoid", "x")),
         lambda add: add("Mul", add("HardSigmoid", "x", alpha=1 / 6), "x"),
     ],

@@ -328,12 +328,46 @@ def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, chec
     assert any(each.startswith("attention") for each in report.kernels)
 
 
+@pytest.mark.parametrize("kind", ["infinite fill", "finite fill", "f32 scores", "flat heads"])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_attention_with_fills_or_reshapes_is_fused_for_tensor_cores(
+    torch, device, check, monkeypatch, kind, dynamic
+):
+    monkeypatch.setattr("autokernel.torch._compile.blueprint.TENSOR_CORE_DEVICES", [device])
+
+    def function(x, bias, keeps):
+        query, key, value = x.tanh().unbind()
+        if kind == "flat heads":
+            query, key, value = (each.flatten(0, 1) for each in (query, key, value))
+            slopes = bias[0].repeat(2, 1, 1)
+            scores = slopes.baddbmm(query, key.transpose(1, 2), alpha=0.2, beta=0.5)
+            scores = scores.unflatten(0, (2, 3)).masked_fill(~keeps, torch.finfo(x.dtype).min)
+            return scores.softmax(-1, torch.float32).half().flatten(0, 1) @ value
+        if kind == "f32 scores":
+            scores = query.float() @ key.float().transpose(-1, -2)
+            scores = torch.where(keeps, scores, torch.finfo(scores.dtype).min) + bias
+            return scores.softmax(-1).half() @ value
+        fill = -torch.inf if kind == "infinite fill" else torch.finfo(x.dtype).min
+        return (query @ key.transpose(-1, -2) * 0.2 + bias).masked_fill(~keeps, fill).softmax(
+            -1
+        ) @ value
+
+    keeps = torch.rand(2, 1, 24, 24) < 0.7
+    keeps[1, 0, 5] = False
+    x, bias = torch.randn(3, 2, 3, 24, 32).half(), torch.randn(1, 3, 1, 24).half()
+    inputs = x.to(device), bias.to(device), keeps.to(device)
+    torch._dynamo.mark_static(inputs[0], 4)
+    report = check(compiled(torch, function, dynamic), function, *inputs, tolerance=1e-2)
+    ops = {each.split(".")[0] for each in report.kernels}
+    assert "attention" in ops
+    assert "softmax" not in ops
+
+
 @pytest.mark.parametrize("kind", ["plain", "causal", "masked", "grouped", "wide"])
 def test_attention_that_misses_the_tensor_cores_is_two_matmuls(
     torch, device, check, monkeypatch, kind
 ):
-    if device == "cpu":  # Only CUDA takes that way by itself.
-        monkeypatch.setattr("autokernel.torch._compile.rules.attention._DEVICES", ["cpu"])
+    monkeypatch.setattr("autokernel.torch._compile.rules.attention.TENSOR_CORE_DEVICES", [device])
     features, dtype = (264, torch.half) if kind == "wide" else (32, torch.float32)
 
     def function(query, cache, keeps):

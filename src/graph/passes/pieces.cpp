@@ -35,8 +35,9 @@ Pattern gated(const Pattern& curve) {
 Pattern tanh_gelu() {
   const Pattern x = any("x");
   const Pattern cube = first_of({op("power", {x, number(3)}), mul(mul(x, x), x)});
-  return gated(
-      op("tanh", {mul(add(mul(cube, number(0.044715)), x), number(M_2_SQRTPI * M_SQRT1_2))}));
+  const Pattern cubic = number(0.044715), gain = number(M_2_SQRTPI * M_SQRT1_2);
+  const Pattern factored = mul(mul(x, gain), add(mul(mul(x, cubic), x), number(1)));
+  return gated(op("tanh", {first_of({mul(add(mul(cube, cubic), x), gain), factored})}));
 }
 
 Pattern hard_swish_pieces() {

@@ -11,6 +11,7 @@ import torch
 from torch.fx import Node
 
 from . import draft
+from .attention_pieces import TENSOR_CORE_DEVICES, fuse_attention
 from .examples import axis_order, fixed, has_fixed_layout
 from .fusions import fuse
 from .region import Region
@@ -156,6 +157,8 @@ def blueprint_of(
     changed = {name: s.value for name, s in region.values.inputs.items() if s.value != name}
     ends = [*(output.value for output in outputs), *changed.values()]
     fuse(region.draft)
+    if region.device is not None and region.device.type in TENSOR_CORE_DEVICES:
+        fuse_attention(region.draft)
     needed = region.draft.needed_for(ends) | changed.keys()
     nodes = {name: node for name, node in region.draft.nodes.items() if name in needed}
     # The graph refuses to write over what an output is a view of. And it updates a cache in place

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
+from ..attention_pieces import TENSOR_CORE_DEVICES, suits_tensor_cores
 from ..examples import always_equal, fixed, traced
 from .site import Site, require, rule
 
-_DEVICES = ["cuda"]  # A CPU's attention kernel is quick for any heads.
 # Multiply-adds, below which launches take most of the time.
 _LITTLE_WORK = 1 << 25
 _FEW_QUERIES = 8
@@ -18,15 +18,10 @@ _MOST_SCORES = 1 << 28
 
 def _needs_matmuls(query: Any, key: Any, value: Any) -> bool:
     features, results = traced(query.shape[-1]), traced(value.shape[-1])
-    suits_tensor_cores = (
-        query.dtype != torch.float32
-        and features % 8 == results % 8 == 0
-        and features >= 16
-        and max(features, results) <= 256
-    )
     scores = math.prod(map(traced, [*query.shape[:-1], key.shape[-2]]))
     is_small = scores * features <= _LITTLE_WORK or traced(query.shape[-2]) <= _FEW_QUERIES
-    if suits_tensor_cores or is_small or fixed(query.shape[-1]) is None:
+    suits = suits_tensor_cores(query.dtype, features, results)
+    if suits or is_small or fixed(query.shape[-1]) is None:
         return False
     require(scores <= _MOST_SCORES, "it does not suit the tensor cores, and its scores pass 1 GB")
     return True
@@ -84,7 +79,7 @@ def attention(
         addend: str | None = site.node("where", site.read(mask), *choices)
     else:
         addend = site.optional(mask)
-    if query.device.type in _DEVICES and _needs_matmuls(query, key, value):
+    if query.device.type in TENSOR_CORE_DEVICES and _needs_matmuls(query, key, value):
         factor = float(scale) if scale is not None else int(query.shape[-1]) ** -0.5
         return _by_matmuls(site, (query, key, value), addend, is_causal, factor)
     # PyTorch puts the first query at the first key; the graph, the last at the last.
