@@ -95,7 +95,8 @@ class MatrixTiles final : public GemmSchedule {
     staging.resident_blocks = tuning_.resident_blocks;
     staging.are_cached = tuning_.cached;
     // Smaller or slower tiles do not wait for memory.
-    if (tile_.by_warp_groups && tile_.rows >= 128) order_blocks_in_bands(pipeline, step, 16);
+    if (bulk_ || (tile_.by_warp_groups && tile_.rows >= 128))
+      order_blocks_in_bands(pipeline, step, 16);
     if (writer_) {
       keep_blocks_running(pipeline, step, {buffers_.units * tuning_.resident_blocks});
       staging.output = writer_->output();

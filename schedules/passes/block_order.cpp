@@ -25,11 +25,13 @@ Stmt in_bands(const ir::For* kernel, int rows) {
   const std::string x = ir::unique_name("banded_column"), y = ir::unique_name("banded_row");
   Stmt body =
       ir::substitute({{across->name, variable_of(x)}, {down->name, variable_of(y)}}, across->body);
+  const Expr first_column = select(is_whole, place / 2 / rows, place / 2 / last) * 2;
+  const Expr in_pair = place - first_column * select(is_whole, count(rows), last);
+  const Expr has_partner = count(first_column + 1 < count(across->extent));
   body = ir::LetStmt::make(
-      x, across->min + Halide::cast<int>(select(is_whole, place / rows, place / last)), body);
-  body = ir::LetStmt::make(
-      y, down->min + Halide::cast<int>(first_row + select(is_whole, place % rows, place % last)),
-      body);
+      x, across->min + Halide::cast<int>(first_column + (in_pair & has_partner)), body);
+  body = ir::LetStmt::make(y, down->min + Halide::cast<int>(first_row + (in_pair >> has_partner)),
+                           body);
   return replace_nodes<ir::For>(Stmt(kernel), [&](const ir::For* loop) {
     return loop->name == across->name ? with_bounds(loop, loop->min, loop->extent, body)
                                       : Stmt(loop);

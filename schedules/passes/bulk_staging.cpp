@@ -1,5 +1,5 @@
-// Warps with roles. One more warp group runs the kernel's loops and does nothing in them but ask
-// the copy engine for boxes.
+// Warps with roles. One more warp group runs the kernel's loops, and does nothing in them
+// but ask the copy engine for boxes.
 #include <optional>
 
 #include "schedules/passes/channels.h"
@@ -76,10 +76,10 @@ class Roles {
     if (!output.func.empty()) {
       result_.emplace(kernel, output.func, consumers_ / 32 * kWarpRows, output.row_bytes);
       result_start_ = shared_.bytes;
-      if (!output.addend.empty()) {
+      if (!output.addend.empty() && !staging.read_by_wgmma)
+        stop(kBulkPass, "only a matmul may have an addend");
+      if (!output.addend.empty())
         add_channel(output.addend, result_->rows, output.row_bytes).when = output.has_addend;
-        require_last_filled(channels_.back());
-      }
       shared_.bytes = std::max(shared_.bytes, result_start_ + result_->bytes);
     }
     maps_ = channels_.size() + (result_ ? 1 : 0);
@@ -89,10 +89,14 @@ class Roles {
         stop(kBulkPass, each.func + " has several boxes, so it must be padded");
       each.last_map = maps_++;
     }
-    if (maps_ > kMostMaps) stop(kBulkPass, "there are too many buffers");
+    if (maps_ > kMostMaps || channels_.size() > kWarpGroup / 32)
+      stop(kBulkPass, "there are too many buffers");
     for (Channel& each : channels_) {
-      each.barriers = shared_.bytes;
-      shared_.bytes += 2 * each.slots * kBarrierBytes;
+      // A small tile's step is too short for two waits and two releases.
+      each.borrows_barriers = staging.read_by_wgmma && each.slots > 1 && channels_[0].slots > 1 &&
+                              &each != channels_.data();
+      each.barriers = each.borrows_barriers ? channels_[0].barriers : shared_.bytes;
+      shared_.bytes += each.borrows_barriers ? 0 : 2 * each.slots * kBarrierBytes;
     }
   }
 
@@ -110,6 +114,7 @@ class Roles {
 
   Channel& add_channel(const std::string& func, int box_rows, int row_bytes = kBoxRowBytes) {
     Channel& channel = channels_.emplace_back(kernel_, func, box_rows, row_bytes);
+    channel.map = channels_.size() - 1;
 
     for_each_node<ir::For>(Stmt(kernel_), [&](const ir::For* loop) {
       if (!is_loop_over(loop, staging_.loop)) return;
@@ -121,13 +126,22 @@ class Roles {
     return channel;
   }
 
-  // The producer would otherwise wait for a step that it has yet to fill.
-  void require_last_filled(const Channel& addend) const {
-    std::string last;
-    for_each_node<ir::Store>(Stmt(kernel_), [&](const ir::Store* store) {
-      for (const Channel& each : channels_) last = store->name == each.buffer ? each.buffer : last;
-    });
-    if (last != addend.buffer) stop(kBulkPass, addend.func + " is computed before the loop");
+  // A small matmul's step is too short for one warp to ask for both factors. With other work
+  // between the products, more warps would only take their turns from that.
+  Stmt producing(const Stmt& body) const {
+    const Stmt loops = ir::substitute(threads_->name, 0, body);
+    const Expr warp = warp_uniform(thread() / 32) - consumers_ / 32;
+    const size_t warps = staging_.read_by_wgmma ? channels_.size() : 1;
+    Stmt all;
+    for (size_t i = 0; i < warps; ++i) {
+      Stmt own =
+          producer_of(loops, warps > 1 ? std::vector{channels_[i]} : channels_, staging_.loop);
+      // Once a last step is on the way, the next kernel may set itself up.
+      if (i == 0) own = ir::Block::make(own, ptx("griddepcontrol.launch_dependents;"));
+      all = ir::IfThenElse::make(warp == static_cast<int>(i),
+                                 ir::IfThenElse::make(lane() == 0, own), all);
+    }
+    return all;
   }
 
   Stmt by_role(const Stmt& body) const {
@@ -138,12 +152,16 @@ class Roles {
       work.push_back(ptx(".param .align 64 .b8 " + map_name(map) + "[128]"));
       prefetches.push_back(move_box(map, "prefetch.tensormap [map];", 0, {}));
     }
-    for (const Channel& each : channels_) start.push_back(each.initialise(consumers_ / 32));
+    for (const Channel& each : channels_) {
+      const auto producers =
+          std::count_if(channels_.begin(), channels_.end(),
+                        [&](const Channel& other) { return other.barriers == each.barriers; });
+      if (!each.borrows_barriers)
+        start.push_back(each.initialise(static_cast<int>(producers), consumers_ / 32));
+    }
     start.push_back(ptx("fence.proxy.async.shared::cta;"));
-    Stmt producer = producer_of(ir::substitute(threads_->name, 0, body), channels_, staging_.loop),
-         consumer = ir::Block::make(wait_for_earlier_kernels(), consuming(body));
-    for (const Channel& each : channels_)
-      producer = each.counting(producer), consumer = each.counting(consumer);
+    Stmt consumer = ir::Block::make(wait_for_earlier_kernels(), consuming(body));
+    for (const Channel& each : channels_) consumer = each.counting(consumer);
 
     // The producer hands most of its registers to the others.
     constexpr int kFileRegisters = 65536, kProducers = 32, kMost = 232;
@@ -158,14 +176,12 @@ class Roles {
                             : nothing();
     };
     const Expr leads = thread() == consumers_;
-    work.insert(
-        work.end(),
-        {ir::IfThenElse::make(thread() == 0, ir::Block::make(prefetches)),
-         ir::IfThenElse::make(leads, ir::Block::make(start)), barrier(),
-         ir::IfThenElse::make(
-             warp_uniform(thread() / kWarpGroup) == consumers_ / kWarpGroup,
-             ir::Block::make(resize("dec", kProducers), ir::IfThenElse::make(leads, producer)),
-             ir::Block::make(resize("inc", own), consumer))});
+    work.insert(work.end(), {ir::IfThenElse::make(thread() == 0, ir::Block::make(prefetches)),
+                             ir::IfThenElse::make(leads, ir::Block::make(start)), barrier(),
+                             ir::IfThenElse::make(
+                                 warp_uniform(thread() / kWarpGroup) == consumers_ / kWarpGroup,
+                                 ir::Block::make(resize("dec", kProducers), producing(body)),
+                                 ir::Block::make(resize("inc", own), consumer))});
     return ir::Block::make(work);
   }
 
@@ -185,7 +201,8 @@ class Roles {
     return replace_loops(body, kBulkPass, staging_.loop, [&](const ir::For* loop) {
       std::vector<Stmt> earlier;
       for (const Channel& each : channels_) {
-        if (each.slots > 1) earlier.push_back(each.release(each.slot_before(), lane()));
+        if (each.slots > 1 && !each.borrows_barriers)
+          earlier.push_back(each.release(each.slot_before(), lane()));
       }
       std::vector<Stmt> step{loop->body, ir::IfThenElse::make(variable_of(loop->name) != loop->min,
                                                               ir::Block::make(earlier))};
@@ -207,7 +224,9 @@ class Roles {
           if (op->is_producer) return nothing();
           if (!ir::stmt_uses_var(op->body, address)) return op;
           ++readers;
-          Stmt work = beside_use(op->body, address, false, channel.wait_until_landed());
+          Stmt work = channel.borrows_barriers
+                          ? op->body
+                          : beside_use(op->body, address, false, channel.wait_until_landed());
           if (!staging_.read_by_wgmma || channel.slots == 1) {
             work = ir::Block::make(
                 beside_use(work, address, true, channel.release(channel.slot(), lane())),

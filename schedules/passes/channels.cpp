@@ -55,12 +55,10 @@ class Producer : public ir::IRMutator {
   }
 
   Stmt visit(const ir::ProducerConsumer* op) override {
-    for (size_t index = 0; index < channels_.size(); ++index) {
-      const Channel& each = channels_[index];
+    for (const Channel& each : channels_) {
       if (!op->is_producer || op->name != each.func) continue;
-      const Stmt fill = each.fill(index);
-      return each.if_wanted(each.slots > 1 ? fill
-                                           : ir::Block::make(wait_for_earlier_kernels(), fill));
+      return each.if_wanted(
+          each.slots > 1 ? each.fill() : ir::Block::make(wait_for_earlier_kernels(), each.fill()));
     }
     return mutate(op->body);
   }
@@ -87,23 +85,23 @@ Stmt Channel::if_wanted(const Stmt& work) const {
   return when.defined() ? ir::IfThenElse::make(when, work) : work;
 }
 
-Stmt Channel::initialise(int warps) const {
+Stmt Channel::initialise(int producers, int warps) const {
   const char* const expect = "mbarrier.init.shared::cta.b64 [at], $1;";
   std::vector<Stmt> work;
   for (int at = 0; at < slots; ++at) {
-    work.insert(work.end(),
-                {at_barrier(expect, {landed(at), 1}), at_barrier(expect, {freed(at), warps})});
+    work.insert(work.end(), {at_barrier(expect, {landed(at), producers}),
+                             at_barrier(expect, {freed(at), warps})});
   }
   return ir::Block::make(work);
 }
 
-Stmt Channel::fetch(size_t map, int box) const {
+Stmt Channel::fetch(size_t with, int box) const {
   const std::string load = "mov.b32 at, $5; cp.async.bulk.tensor.4d.shared::cluster.global.",
                     operands = "mbarrier::complete_tx::bytes [box], [map, {$1, $2, $3, $4}], [at]";
   const Expr address = start + slot() * bytes + box * rows * row_bytes;
   std::vector<Expr> at = coordinates(box);
   at.push_back(landed(slot()));
-  if (windows.empty()) return move_box(map, load + operands + ";", address, at);
+  if (windows.empty()) return move_box(with, load + operands + ";", address, at);
 
   // The engine takes the first window's corner, and how far from that the tap is.
   Expr rest = Halide::cast<uint32_t>(at[1]);
@@ -115,13 +113,13 @@ Stmt Channel::fetch(size_t map, int box) const {
     rest /= count;
   }
   at[3] = Halide::cast<int>(rest);
-  return move_box(map,
+  return move_box(with,
                   ".reg .b16 across, down; cvt.u16.u32 across, $6; cvt.u16.u32 down, $7; " + load +
                       "im2col." + operands + ", {across, down};",
                   address, at);
 }
 
-Stmt Channel::fill(size_t map) const {
+Stmt Channel::fill() const {
   const auto copy = [&](size_t with, const Expr& count_of_bytes) {
     std::vector<Stmt> work{at_barrier("mbarrier.arrive.expect_tx.shared::cta.b64 _, [at], $1;",
                                       {landed(slot()), count_of_bytes})};
@@ -159,13 +157,12 @@ Stmt move_box(size_t map, const std::string& instruction, const Expr& address,
 Stmt wait_for_earlier_kernels() { return ptx("griddepcontrol.wait;"); }
 
 Stmt producer_of(const Stmt& body, const std::vector<Channel>& channels, const std::string& loop) {
-  const Stmt copies = Producer(channels, loop).mutate(body);
+  Stmt copies = Producer(channels, loop).mutate(body);
   bool reads_buffers = false;
   for_each_node<ir::Load>(copies,
                           [&](const ir::Load* op) { reads_buffers |= op->param.defined(); });
-  // Once its last copy is on the way, the next kernel may set itself up.
-  return ir::Block::make({reads_buffers ? wait_for_earlier_kernels() : no_work(), copies,
-                          ptx("griddepcontrol.launch_dependents;")});
+  for (const Channel& each : channels) copies = each.counting(copies);
+  return ir::Block::make(reads_buffers ? wait_for_earlier_kernels() : no_work(), copies);
 }
 
 }  // namespace autokernel::schedules

@@ -26,23 +26,25 @@ struct Channel : Boxes {
   Expr height() const { return variable_of(func + ".height"); }
   Expr last_rows() const { return variable_of(func + ".last_rows"); }
 
-  Stmt initialise(int warps) const;
+  Stmt initialise(int producers, int warps) const;
 
-  // The producer's. `map` is the number of the Func's tensor map.
-  Stmt fill(size_t map) const;
+  // The producer's.
+  Stmt fill() const;
 
   // A consumer's.
   Stmt wait_until_landed() const;
   Stmt release(const Expr& at, const Expr& lane) const;
 
   int slots = 1, start = 0, barriers = 0;
+  size_t map = 0;                 // The number of its tensor map.
+  bool borrows_barriers = false;  // From the first channel, whose slots are read with its own.
   // If its rows need no padding, the map whose boxes have only the buffer's last ones.
   std::optional<size_t> last_map;
   Expr when;                        // Defined for an addend alone.
   std::vector<WindowAxis> windows;  // As in BoxSource.
 
  private:
-  Stmt fetch(size_t map, int box) const;
+  Stmt fetch(size_t with, int box) const;
 
   Expr round() const { return load_registers(func + ".place", Halide::Int(32), 1); }
   Expr landed(const Expr& at) const { return barriers + at * kBarrierBytes; }

@@ -23,13 +23,14 @@ std::string backend_and_level(std::string flavour, const Target& target) {
                                   : "AK_BACKEND_CPU, AK_CPU_" + flavour;
 }
 
-// The generator's parameters, and the rate that planners estimate with.
+// The generator's parameters, and those that planners estimate with.
 std::vector<std::string> parameter_entries(const Settings& settings) {
   std::vector<std::string> entries;
   for (const auto& [key, text] : settings.values) {
-    if (ir::starts_with(key, "ak.") && key != "ak.rate") continue;
+    const bool is_ours = ir::starts_with(key, "ak.");
+    if (is_ours && key != "ak.rate" && key != "ak.one_wave") continue;
     const double number = text == "true" ? 1 : std::strtod(text.c_str(), nullptr);
-    entries.push_back(text_of("{", literal(key == "ak.rate" ? "rate" : key), ", ", literal(text),
+    entries.push_back(text_of("{", literal(is_ours ? key.substr(3) : key), ", ", literal(text),
                               ", ", std::isfinite(number) ? number : 0, "}"));
   }
   return entries;

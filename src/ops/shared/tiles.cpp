@@ -11,6 +11,7 @@ struct Family {
         columns(static_cast<int>(parameter_of(kernel, "tile_columns").number)),
         rate(parameter_of(kernel, "rate").number),
         bulk(parameter_of(kernel, "bulk").number != 0),
+        one_wave(parameter_of(kernel, "one_wave").number != 0),
         sliced(parameter_of(kernel, "sliced").number != 0),
         deep(parameter_of(kernel, "deep").number != 0) {}
 
@@ -18,9 +19,10 @@ struct Family {
   int rows;
   int columns;
   double rate;
-  bool bulk;    // The copy engine fills its tiles.
-  bool sliced;  // Split-K.
-  bool deep;    // It carries its sums, so they may be of any length.
+  bool bulk;      // The copy engine fills its tiles.
+  bool one_wave;  // It pays only while no multiprocessor has a second tile.
+  bool sliced;    // Split-K.
+  bool deep;      // It carries its sums, so they may be of any length.
 };
 
 // What temporaries may take beyond the operands' own size, with room for their alignment.
@@ -69,6 +71,7 @@ Estimate estimate(const Family& family, const Outline& product, int64_t units) {
   const int64_t depth = std::max(product.k, family.bulk ? product.padded_k : 0);
   double time = (each + idle) * area * static_cast<double>(divide_up(depth, slices)) / rate +
                 each * area / 14e3;
+  if (family.one_wave && blocks > 1) time *= 2;
   const double bytes = family.sliced ? 4 * static_cast<double>(tiles * slices) * area : 0;
   if (family.sliced) time += kLaunchTime + 2 * bytes / kBytesPerMicrosecond;
   return {{"", {1, 1, static_cast<int32_t>(slices)}, family.unit == "wgmma"}, time, bytes};
