@@ -16,14 +16,17 @@ foreach(bits IN ITEMS 4 8)
   math(EXPR long "1024 / ${bits}")
   set(tiles ON cuda TYPES f16 bf16 GENERATOR block_tiles PARAMS bits=${bits})
   set(narrow ${tiles} kind=dots tile_rows=8 tile_columns=16 tile_depth=${short})
-  set(broad ${tiles} kind=dots tile_columns=32 tile_depth=${long} group_size=256)
+  set(broad ${tiles} kind=dots tile_columns=32 tile_depth=${long})
   list(APPEND variants
     VARIANT unpack${bits} ON cuda TYPES f16 GENERATOR block_unpack PARAMS ak.turing=true bits=${bits}
     VARIANT unpack${bits} ON cuda TYPES bf16 GENERATOR block_unpack PARAMS bits=${bits}
     VARIANT short_stream${bits} ${narrow} group_size=256 resident_blocks=5
     VARIANT deep_stream${bits} ${narrow} group_size=512
-    VARIANT broad_stream${bits} ${broad} tile_rows=8
-    VARIANT tall_stream${bits} ${broad} tile_rows=16
+    VARIANT broad_stream${bits} ${broad} tile_rows=8 group_size=256
+    VARIANT light_broad_stream${bits} ${broad} tile_rows=8 group_size=128 resident_blocks=4
+    VARIANT tall_stream${bits} ${broad} tile_rows=16 group_size=256
+    VARIANT light_tall_stream${bits} ${broad} tile_rows=16 group_size=128 resident_blocks=4
+    VARIANT deep_tall_stream${bits} ${broad} tile_rows=16 group_size=512 resident_blocks=1
     VARIANT turing_stream${bits} ON cuda TYPES f16 GENERATOR block_tiles
             PARAMS ak.turing=true bits=${bits} kind=dots tile_rows=8 tile_columns=16 tile_depth=${short} group_size=256
     VARIANT wide_mma${bits} ${tiles} kind=mma tile_rows=64 tile_columns=128 thread_columns=32 tile_depth=128 slots=3

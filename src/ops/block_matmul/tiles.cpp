@@ -11,14 +11,21 @@ std::vector<const char*> variants_for(const Blocks& blocks, int64_t rows, int64_
   const auto tiles = [&](int64_t height, int64_t width) {
     return divide_up(rows, height) * divide_up(columns, width);
   };
-  std::vector<const char*> variants{"wide_wgmma",   "wide_mma",    "short_stream", "deep_stream",
-                                    "broad_stream", "tall_stream", "turing_stream"};
+  std::vector<const char*> variants{"wide_wgmma",   "wide_mma",          "short_stream",
+                                    "deep_stream",  "broad_stream",      "light_broad_stream",
+                                    "tall_stream",  "light_tall_stream", "deep_tall_stream",
+                                    "turing_stream"};
   if (rows > 32 && 2 * tiles(128, 128) >= units) return variants;
-  // The narrow tiles fill the device sooner, and the broad ones read the input less often.
+  // The narrow tiles fill the device sooner, and the broad ones read the input less often. A
+  // multiprocessor holds 16 of their warps, and one wave of blocks is quicker than two.
+  const bool are_many = tiles(rows <= 8 ? 8 : 16, 32) > 2 * units,
+             are_few = tiles(16, 32) <= units && row_bytes >= 2048;
   const char* best = row_bytes < 1024            ? "short_stream"
                      : tiles(8, 16) <= 2 * units ? "deep_stream"
-                     : rows <= 8                 ? "broad_stream"
-                                                 : "tall_stream";
+                     : rows <= 8 ? (are_many ? "light_broad_stream" : "broad_stream")
+                     : are_many  ? "light_tall_stream"
+                     : are_few   ? "deep_tall_stream"
+                                 : "tall_stream";
   variants.insert(variants.begin(), best);
   return variants;
 }
