@@ -1,6 +1,7 @@
-"""Attention, gemm and quantised matmuls on CUDA, beside PyTorch's kernels, with both in CUDA graphs."""
+"""Attention, gemm, conv and quantised matmuls on CUDA, beside PyTorch's kernels, with both in CUDA graphs."""
 
 import itertools
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -10,19 +11,26 @@ from typing import Any
 import torch
 from contest import Results, Run, parser_for
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch.nn.functional import conv2d, linear, scaled_dot_product_attention
 
-import autokernel.torch  # noqa: F401
+from autokernel._op import BUILTINS
+from autokernel.torch._tensors import context_of, memory_of
 
 ops = torch.ops.autokernel
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
 GEMMS = [
     (4096, 4096, 4096), (2048, 11008, 4096), (6304, 768, 3072), (6304, 3072, 768), (1576, 2304, 768),
     (512, 3072, 768), (197, 768, 3072), (128, 4096, 4096), (16, 14336, 4096), (777, 1033, 901),
+    (2048, 768, 3072), (1576, 3072, 768),
+]  # fmt: skip
+# Batch, side, channels, filters and stride, of 3x3 layers.
+CONVS = [
+    (1, 56, 64, 64, 1), (1, 14, 256, 256, 1), (32, 56, 64, 64, 1), (32, 56, 128, 128, 2),
+    (32, 14, 256, 256, 1), (32, 7, 512, 512, 1), (32, 35, 96, 96, 1), (2, 64, 320, 320, 1),
 ]  # fmt: skip
 # A decoder reads each matrix once for a token, so a graph takes turns among this many bytes of them.
 STREAMED_BYTES = 100e6
-CALLS, BLOCK = 10, 32
+CALLS, BLOCK = 20, 32
 
 # Ours comes first. Each contender has the calls of one graph.
 Contenders = dict[str, list[Run]]
@@ -59,6 +67,22 @@ def gemm(m: int, n: int, k: int, dtype: torch.dtype) -> Contenders:
     }
 
 
+def conv(batch: int, side: int, channels: int, filters: int, stride: int) -> Contenders:
+    x = random(batch, side, side, channels).permute(0, 3, 1, 2)
+    weights = random(filters, 3, 3, channels).permute(0, 3, 1, 2)
+    peer = partial(conv2d, x, weights, stride=stride, padding=1)
+    result = torch.empty_like(peer())
+    window = dict.fromkeys(["pad_top", "pad_left", "pad_bottom", "pad_right"], 1)
+    window |= {"stride_x": stride, "stride_y": stride}
+
+    def ours() -> torch.Tensor:  # torch.ops would give it a result whose channels are not last.
+        sources, targets = [memory_of(x), memory_of(weights)], [memory_of(result)]
+        BUILTINS["conv"]._run(context_of(x.device), sources, targets, window, outputs_are_new=True)
+        return result
+
+    return {"ours": [ours] * CALLS, "cuDNN": [peer] * CALLS}
+
+
 def int8(m: int, n: int, k: int) -> Contenders:
     a, weights = (
         torch.randint(-128, 128, (rows, k), device="cuda", dtype=torch.int8) for rows in (m, n)
@@ -79,7 +103,7 @@ def block_matmul(m: int, n: int, k: int, bits: int) -> Contenders:
         weights = ((steps.half() - 2 ** (bits - 1)) * scales[..., None]).view(n, k)
         contenders["ours"].append(partial(ops.block_matmul, a, stored, scales, bits=bits))
         contenders["cuBLAS f16"].append(partial(linear, a, weights))
-    return contenders
+    return {who: calls * math.ceil(CALLS / len(calls)) for who, calls in contenders.items()}
 
 
 def cases() -> Iterator[tuple[str, str, Callable[[], Contenders]]]:
@@ -96,6 +120,10 @@ def cases() -> Iterator[tuple[str, str, Callable[[], Contenders]]]:
         )
     for (kind, dtype), (m, n, k) in itertools.product(TYPES.items(), GEMMS):
         yield f"linear {kind}", f"{m}x{n}x{k}", partial(gemm, m, n, k, dtype)
+    for layer in CONVS:
+        batch, side, channels, filters, stride = layer
+        name = f"{batch}x{side}x{side}x{channels} to {filters}, stride {stride}"
+        yield "conv f16", name, partial(conv, *layer)
     # The peer takes no others.
     for m, n, k in (each for each in GEMMS if each[0] > 16 and each[1] % 8 == each[2] % 8 == 0):
         yield "linear int8", f"{m}x{n}x{k}", partial(int8, m, n, k)
@@ -122,6 +150,7 @@ def main() -> None:
     results.note("device", torch.cuda.get_device_name())
     results.note("PyTorch", torch.__version__)
     torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
     wrong = []
     for group, name, make in cases():
         if not re.search(arguments.filter, f"{group} {name}"):

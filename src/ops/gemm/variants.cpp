@@ -52,9 +52,9 @@ std::vector<Choice> choices_for(const Outline& product, std::string_view types,
   const int64_t tall_tiles = divide_up(product.n, 64) * product.batches;
   if (product.bits == 16 && product.m <= 128 && product.k > 0 &&
       product.k <= deepest_plain_sum(true) && tall_tiles <= planner.parallelism()) {
-    const bool suits = product.m > 64 && product.n * product.k >= 12 << 20;
     const auto slices = static_cast<int32_t>(
         std::clamp<int64_t>(product.k / 512, 1, planner.parallelism() / tall_tiles));
+    const bool suits = product.m > 64 && product.n * product.k >= (slices > 2 ? 12 : 32) << 20;
     choices.insert(suits ? choices.begin() : choices.end(),
                    {"wgmma_tall_sliced_nt", {1, 1, slices}, true});
   }
