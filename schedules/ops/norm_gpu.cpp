@@ -1,5 +1,6 @@
 #include "schedules/ops/norm.h"
 #include "schedules/passes/branches.h"
+#include "schedules/passes/long_sums.h"
 
 namespace autokernel::schedules {
 namespace {
@@ -11,7 +12,7 @@ using Halide::Var;
 constexpr int kUnrolled = 4, kThreads = 128, kMostAcross = 32;
 constexpr int kFewShares = 32, kShares = 16 * kFewShares;
 
-// Returns the loop over threads, which holds any loops `within`.
+// Returns the inner loop over threads.
 Var one_vector_each(Func func, const Var& down, const Expr& channels, int lanes) {
   const Var c = func.args()[0], lane("lane"), across("thread_across"), along("thread_down");
   const Expr vectors = max(channels / lanes, 1), blocks = (vectors - 1) / kMostAcross + 1;
@@ -40,7 +41,8 @@ Expr GroupNormStages::sum_over_group(const std::string& name, const std::vector<
                                      const Expr& members, const Expr& parts, const Term& term) {
   const Var thread("thread");
   const Expr terms = members * parts;
-  const Halide::RDom round(0, kUnrolled, 0, (terms - 1) / (kUnrolled * kShares) + 1, "round"),
+  const Halide::RDom round(0, kUnrolled, 0, (terms - 1) / (kUnrolled * kShares) + 1,
+                           name + "_round"),
       share(0, kShares / kFewShares, "share"), last(0, kFewShares, "last");
   const Expr index = (round.y * kUnrolled + round.x) * kShares + thread;
   const Expr place = Halide::cast<uint32_t>(min(index, terms - 1)),
@@ -90,6 +92,9 @@ void GroupNormStages::schedule(const Halide::Pipeline& pipeline, Func output,
     stored.compute_at(statistics, group).store_in(Halide::MemoryType::GPUShared).gpu_threads(own);
     each.compute_at(stored, own).store_in(Halide::MemoryType::Register);
     each.update().unroll(each.rvars()[0]).never_partition_all();
+    if (each.rvars().size() == 1) continue;
+    const std::string rounds = each.rvars()[1].name();
+    carry_long_sums(pipeline, {each.name(), rounds, rounds, 8});
   }
 
   const Var pixel = output.args()[1], part("part"), round("round"), step("step");

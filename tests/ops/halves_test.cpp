@@ -229,9 +229,11 @@ TEST_P(Halves, AreConvolvedInAnyWindowsOnCuda) {
             int_attribute(names[i], std::array{stride, dilation, before, after}[i]));
     }
     layout_ = Layout::kDense;
+    // A part of a wider image has pixels that are no single run.
+    const Operand wider = images({output[0], filters, output[2], output[3] + turn % 3}, type);
     check_by_reference({ak_conv_op(),
                         {images(input, type).fill(random_), images(weights, type).fill(random_)},
-                        images(output, type),
+                        wider.with_view(wider.view.sliced(3, 0, output[3])),
                         attributes});
   }
 }

@@ -370,6 +370,12 @@ TEST_P(Windows, GroupNormMatchesTheReferenceWhereTheMeanIsLarge) {
          {int_attribute("groups", groups),
           string_attribute("activation", random_.pick({"none", "clamp", "silu", "gelu"}))}});
   });
+  // A thread has dozens of this group's parts.
+  const Shape large{1, 64, on_cuda ? 64 : 2, 301};
+  layout_ = Layout::kDense;
+  check_by_reference({ak_group_norm_op(),
+                      {images(large).fill(random_), filled({64}), filled({64})},
+                      images(large)});
   expect_every_kernel_ran(ak_group_norm_op());
 }
 

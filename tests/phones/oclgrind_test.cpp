@@ -127,6 +127,9 @@ TEST_P(Oclgrind, FindsNoFaultInTheLayersThatShareMemory) {
   check_quickly(ak_softmax_op(), {{rows.view}, {filled_view({2, 70})}});
   check_quickly(ak_layer_norm_op(), {{rows.view, rows.view}, {filled_view({2, 70})}});
   check_quickly(ak_rms_norm_op(), {{rows.view}, {filled_view({2, 70})}});
+  check_quickly(ak_group_norm_op(),
+                {{filled_view({2, 3, 2, 9}), filled_view({3}), filled_view({3})},
+                 {filled_view({2, 3, 2, 9})}});
   check_quickly(ak_attention_op(),
                 {{image.view, image.view, image.view}, {filled_view({1, 4, 6, 7})}});
   check_quickly(ak_reduce_op(), {{rows.view}, {filled_view({1, 1})}});

@@ -123,6 +123,26 @@ def test_convolutions_use_tensor_cores_only_if_that_is_allowed():
         assert any("f16" in name for name in names) == ("allow_f16" in allowed)
 
 
+@pytest.mark.parametrize("form", ["instance", "groups", "exported", "exported with a scale"])
+def test_norms_of_an_images_groups_are_one_op(form):
+    add, feeds = Writer(), {"x": floats(RANDOM, 2, 8, 11, 13)}
+    x = add("Conv", "x", floats(RANDOM, 24, 8, 3, 3))
+    scale, bias = floats(RANDOM, 2, 24)
+    if form == "instance":
+        y = add("InstanceNormalization", x, scale, bias)
+    elif form == "groups":
+        y = add("GroupNormalization", x, scale, bias, num_groups=4)
+    else:
+        ones = np.full(4, 1 if form == "exported" else 2, np.float32)
+        rows = add("InstanceNormalization", add("Reshape", x, np.array([0, 4, -1])), ones, ones * 0)
+        y = add("Reshape", rows, add("Shape", x))
+        y = add("Relu", add("Add", add("Mul", y, scale[:, None, None]), bias[:, None, None]))
+    model = add.model(feeds, [add("Conv", y, floats(RANDOM, 8, 24, 1, 1))], 21)
+    ops = {name.partition(".")[0] for name in check(model, "cuda", feeds, optimise=False).kernels()}
+    others = ops - {"conv", "gemm", "strided_copy"}
+    assert (others == {"group_norm"}) == (form != "exported with a scale")
+
+
 def test_a_partition_with_no_product_stays_with_onnx_runtime():
     add = Writer()
     model = add.model(X, [add("Relu", add("Binarizer", add("MatMul", "x", floats(RANDOM, 64, 3))))])

@@ -66,6 +66,33 @@ TEST_F(Generations, EachGetsKernelsThatFitItsSharedMemoryOnTensorCoresFromTuring
   }
 }
 
+TEST_F(Generations, HoppersCopyEngineGathersOnlyTheWindowsThatItCanDescribe) {
+  if (is_narrowed_build()) GTEST_SKIP() << "this build may have left the kernels out";
+  fake(AK_BACKEND_CUDA).capability = 90;
+  fake(AK_BACKEND_CUDA).shared_bytes = 227 << 10;
+  const Context context(ContextOptions(AK_BACKEND_CUDA, AK_FALLBACK_NEVER));
+  std::vector<char> zeros(3 << 20);
+  const auto image = [&](size_t megabyte, int64_t count, int64_t width) {
+    return Tensor(&zeros[megabyte << 20], AK_F16, {count, width, 1, 64}).transposed(1, 3);
+  };
+  const auto is_gathered = [&](int64_t stride, int64_t dilation, int64_t before, int64_t after) {
+    const int64_t outputs = (300 + before + after - dilation - 1) / stride + 1;
+    const Arguments arguments{
+        {image(0, 1, 300), image(1, 64, 2)},
+        {image(2, 1, outputs)},
+        {int_attribute("stride_x", stride), int_attribute("dilation_x", dilation),
+         int_attribute("pad_left", before), int_attribute("pad_right", after)}};
+    return std::strstr(call(context, ak_conv_op(), arguments).variant, "im2col") != nullptr;
+  };
+  EXPECT_TRUE(is_gathered(8, 1, 0, 0));
+  EXPECT_FALSE(is_gathered(9, 1, 0, 0));
+  EXPECT_TRUE(is_gathered(1, 255, 128, 127));
+  EXPECT_FALSE(is_gathered(1, 256, 128, 128));
+  EXPECT_FALSE(is_gathered(1, 1, 129, 0));
+  EXPECT_TRUE(is_gathered(1, 1, 0, 128));
+  EXPECT_FALSE(is_gathered(1, 1, 0, 129));
+}
+
 TEST_F(Generations, FewRowsGetVectorsWhileTheWorkIsSmallAndThenTiles) {
   if (is_narrowed_build()) GTEST_SKIP() << "this build may have left the kernels out";
   fake(AK_BACKEND_CUDA).capability = 90;

@@ -10,12 +10,12 @@ namespace {
 enum Operand : int32_t { kInput, kScale, kBias, kOutput };
 enum Attribute : uint8_t { kGroups, kEpsilon, kActivation, kSlope = kActivation + 3 };
 
-// Few enough for the device to have a thread for each part and vector of channels.
-int64_t part_length(const ak_tensor& input, const Planner& planner) {
-  constexpr int64_t kThreadsOfUnit = 512, kLanes = 8, kUnrolled = 4, kMostRounds = 16;
-  const int64_t rounds =
-      element_count(input) / (planner.parallelism() * kThreadsOfUnit) / (kLanes * kUnrolled);
-  return std::clamp<int64_t>(rounds, 1, kMostRounds) * kUnrolled;
+// In pixels. Short parts give the device more threads, but one block combines all of a group's.
+int64_t part_length(const ak_tensor& input, int64_t groups, const Planner& planner) {
+  constexpr int64_t kPartsOfUnit = 4096, kPartsOfGroup = 8192, kShortest = 4, kLongest = 64;
+  const int64_t parts =
+      std::min(kPartsOfUnit * planner.parallelism(), kPartsOfGroup * groups * input.shape[0]);
+  return std::clamp(element_count(input) / parts, kShortest, kLongest);
 }
 
 bool launch_channels_last(const ak_op_call& call, Launch launch, Planner& planner) {
@@ -32,7 +32,7 @@ bool launch_channels_last(const ak_op_call& call, Launch launch, Planner& planne
       .bind("bias", View(kBias).dimension(input.shape[1], call.inputs[kBias]->strides[0]))
       .bind("output", View(kOutput).dimensions(axes, 1))
       .set("groups", call.attributes[kGroups].integer)
-      .set("part_length", part_length(input, planner));
+      .set("part_length", part_length(input, call.attributes[kGroups].integer, planner));
   return planner.try_launch("channels_last", launch);
 }
 
