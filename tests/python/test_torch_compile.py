@@ -328,6 +328,25 @@ def test_attention_in_pieces_with_a_bias_and_a_mask_is_fused(torch, device, chec
     assert any(each.startswith("attention") for each in report.kernels)
 
 
+def test_a_scale_that_is_worked_out_on_the_host_splits_no_network(torch, device, check):
+    def function(x):
+        scale = torch.sqrt(torch.tensor(x.size(-1), dtype=torch.float) * 3)
+        return (x.tanh() / scale.to(dtype=x.dtype)).exp()
+
+    x = torch.randn(4, 24).to(device, torch.half)
+    report = check(compiled(torch, function), function, x, tolerance=1e-3)
+    assert "3 ops as 1 network" in str(report)
+
+
+def test_a_host_scalar_that_is_written_to_stays_a_tensor(torch, check):
+    def function(x):
+        scale = torch.tensor(2.0)
+        scale.mul_(x.sum())
+        return x / scale
+
+    check(compiled(torch, function), function, torch.rand(4, 24))
+
+
 @pytest.mark.parametrize("kind", ["infinite fill", "finite fill", "f32 scores", "flat heads"])
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_attention_with_fills_or_reshapes_is_fused_for_tensor_cores(

@@ -8,6 +8,7 @@ from typing import Any
 from torch.fx import Graph, GraphModule, Node
 
 from . import nodes, report
+from .host_scalars import fold_host_scalars
 from .options import Options, options_from
 from .partition import Partition
 from .region import Region
@@ -33,6 +34,7 @@ def compile_graph(
         reason = f"{nodes.name_of(culprit)} changes a tensor's shape in place"
         left = [nodes.left(culprit, reason)._replace(op="the whole graph")]
     else:
+        fold_host_scalars(module.graph)
         partition = Partition(module.graph, inputs)
         forward, left = _with_networks(module, partition, inputs, settings), partition.left
     if left and settings.strict:
