@@ -352,7 +352,7 @@ def test_a_host_scalar_that_is_written_to_stays_a_tensor(torch, check):
 def test_attention_with_fills_or_reshapes_is_fused_for_tensor_cores(
     torch, device, check, monkeypatch, kind, dynamic
 ):
-    monkeypatch.setattr("autokernel.torch._compile.blueprint.TENSOR_CORE_DEVICES", [device])
+    monkeypatch.setattr("autokernel.torch._compile.attention_pieces._DEVICES", [device])
 
     def function(x, bias, keeps):
         query, key, value = x.tanh().unbind()
@@ -386,7 +386,7 @@ def test_attention_with_fills_or_reshapes_is_fused_for_tensor_cores(
 def test_attention_that_misses_the_tensor_cores_is_two_matmuls(
     torch, device, check, monkeypatch, kind
 ):
-    monkeypatch.setattr("autokernel.torch._compile.rules.attention.TENSOR_CORE_DEVICES", [device])
+    monkeypatch.setattr("autokernel.torch._compile.attention_pieces._DEVICES", [device])
     features, dtype = (264, torch.half) if kind == "wide" else (32, torch.float32)
 
     def function(query, cache, keeps):

@@ -14,12 +14,16 @@ from .examples import TYPE_NAMES, Size, always_equal, fixed, same_shape
 
 Shape = Sequence[Size]
 
-TENSOR_CORE_DEVICES = ["cuda"]
+_DEVICES = ["cuda"]
 
 _NOTHING = Node("", (), {})
 _MOST_STEPS = 10
 # Beside this, no real score has any weight.
 _HIGHEST_FILL = torch.finfo(torch.float16).min
+
+
+def has_tensor_cores(device: torch.device) -> bool:
+    return device.type in _DEVICES
 
 
 def suits_tensor_cores(dtype: torch.dtype, features: int, results: int) -> bool:
@@ -52,7 +56,7 @@ class _Pieces:
                 return None
             weights = softmax.inputs[0]
         shape, dtype = self._shape(weights), self._draft.dtypes.get(name)
-        if softmax.op != "softmax" or softmax.attributes["axis"] != len(shape) - 1:
+        if softmax.op != "softmax" or softmax.attributes.get("axis") != len(shape) - 1:
             return None
         found = self._steps(softmax.inputs[0], shape, _MOST_STEPS)
         if found is None or dtype is None or not self._is_batched(mix):

@@ -11,7 +11,7 @@ import torch
 from torch.fx import Node
 
 from . import draft
-from .attention_pieces import TENSOR_CORE_DEVICES, fuse_attention
+from .attention_pieces import fuse_attention, has_tensor_cores
 from .examples import axis_order, fixed, has_fixed_layout
 from .fusions import fuse
 from .region import Region
@@ -157,7 +157,7 @@ def blueprint_of(
     changed = {name: s.value for name, s in region.values.inputs.items() if s.value != name}
     ends = [*(output.value for output in outputs), *changed.values()]
     fuse(region.draft)
-    if region.device is not None and region.device.type in TENSOR_CORE_DEVICES:
+    if region.device is not None and has_tensor_cores(region.device):
         fuse_attention(region.draft)
     needed = region.draft.needed_for(ends) | changed.keys()
     nodes = {name: node for name, node in region.draft.nodes.items() if name in needed}

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ..attention_pieces import TENSOR_CORE_DEVICES, suits_tensor_cores
+from ..attention_pieces import has_tensor_cores, suits_tensor_cores
 from ..examples import always_equal, fixed, traced
 from .site import Site, require, rule
 
@@ -79,7 +79,7 @@ def attention(
         addend: str | None = site.node("where", site.read(mask), *choices)
     else:
         addend = site.optional(mask)
-    if query.device.type in TENSOR_CORE_DEVICES and _needs_matmuls(query, key, value):
+    if has_tensor_cores(query.device) and _needs_matmuls(query, key, value):
         factor = float(scale) if scale is not None else int(query.shape[-1]) ** -0.5
         return _by_matmuls(site, (query, key, value), addend, is_causal, factor)
     # PyTorch puts the first query at the first key; the graph, the last at the last.
