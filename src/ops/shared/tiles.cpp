@@ -50,16 +50,9 @@ int64_t slices_for_accuracy(const Family& family, const Outline& product, int64_
   return std::clamp(affordable, divide_up(product.k, deepest), divide_up(product.k, deepest / 4));
 }
 
-// Enough slices for two blocks of FMAs on each multiprocessor, or one of tensor cores.
-Estimate estimate(const Family& family, const Outline& product, int64_t units) {
+Estimate estimate_with(int64_t slices, int64_t tiles, const Family& family, const Outline& product,
+                       int64_t units) {
   const bool fma = family.unit.empty();
-  const int64_t tiles =
-      divide_up(product.m, family.rows) * divide_up(product.n, family.columns) * product.batches;
-  const int64_t most = std::max<int64_t>(product.k / (fma ? 64 : 128), 1);
-  const int64_t slices = family.sliced
-                             ? std::max(std::clamp<int64_t>(units * (fma ? 2 : 1) / tiles, 1, most),
-                                        slices_for_accuracy(family, product, tiles))
-                             : 1;
   const int64_t blocks = divide_up(tiles * slices, units);
   const double area = family.rows * family.columns;
   // Few threads have nothing to hide their waits behind, and nor has a last block that is left over
@@ -75,6 +68,26 @@ Estimate estimate(const Family& family, const Outline& product, int64_t units) {
   const double bytes = family.sliced ? 4 * static_cast<double>(tiles * slices) * area : 0;
   if (family.sliced) time += kLaunchTime + 2 * bytes / kBytesPerMicrosecond;
   return {{"", {1, 1, static_cast<int32_t>(slices)}, family.unit == "wgmma"}, time, bytes};
+}
+
+// Enough slices for two blocks of FMAs on each multiprocessor, or one of tensor cores. A few more
+// may fill the last wave of slow blocks.
+Estimate estimate(const Family& family, const Outline& product, int64_t units) {
+  constexpr int64_t kMostForBalance = 3, kShallowestSlice = 512;
+  const bool fma = family.unit.empty();
+  const int64_t tiles =
+      divide_up(product.m, family.rows) * divide_up(product.n, family.columns) * product.batches;
+  if (!family.sliced) return estimate_with(1, tiles, family, product, units);
+  const int64_t most = std::max<int64_t>(product.k / (fma ? 64 : 128), 1);
+  int64_t slices = std::max(std::clamp<int64_t>(units * (fma ? 2 : 1) / tiles, 1, most),
+                            slices_for_accuracy(family, product, tiles));
+  Estimate best = estimate_with(slices, tiles, family, product, units);
+  while (fma && ++slices <= std::min(kMostForBalance, product.k / kShallowestSlice)) {
+    const Estimate other = estimate_with(slices, tiles, family, product, units);
+    if (other.time < best.time && other.bytes <= static_cast<double>(product.operand_bytes))
+      best = other;
+  }
+  return best;
 }
 
 }  // namespace
