@@ -229,13 +229,14 @@ TEST_P(Gemm, MultipliesOneRowByARaggedMatrixAsAVector) {
   NEEDS_KERNELS(ak_gemm_op(), AK_F32);
   const Product product = plain_product(AK_F32, 1, 1000, 1024, random_);
   check_product(product);
+  const char* wanted = on_opencl_cpu() ? "items" : "columns";
   EXPECT_EQ(base_variant(gemm(context(), product.a.view, product.b.view, product.c.view).variant),
-            "columns");
+            wanted);
   // The same memory as a matrix times a column.
   EXPECT_EQ(base_variant(gemm(context(), product.b.view.transposed(0, 1),
                               product.a.view.transposed(0, 1), product.c.view.transposed(0, 1))
                              .variant),
-            "columns");
+            wanted);
 }
 
 TEST_P(Gemm, ReadsALinearLayersHalvesInVectorsForOneRow) {
@@ -260,9 +261,10 @@ TEST_P(Gemm, ReadsBOnceForEightRows) {
   const Context traced(events.attached_to(alone));
   const Product product = plain_product(AK_F32, 8, 320, 640, random_);
   EXPECT_EQ(base_variant(gemm(traced, product.a.view, product.b.view, product.c.view).variant),
-            !on_cpu()   ? "columns8"
-            : has_fma() ? "unpacked8"
-                        : "blocked");
+            on_opencl_cpu() ? "items"
+            : !on_cpu()     ? "columns8"
+            : has_fma()     ? "unpacked8"
+                            : "blocked");
   EXPECT_EQ(events.count(AK_EVENT_LAUNCH), 1U);
   check_product(product);
 }

@@ -7,7 +7,7 @@ shift
 
 git clone --quiet "$(git_url)" "$work/source"
 "$cmake" -S "$work/source" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
-  -DAUTOKERNEL_OPS=softmax -DAUTOKERNEL_BACKENDS='cpu;cuda' -DAUTOKERNEL_CPU_LEVELS=baseline \
+  -DAUTOKERNEL_OPS=layer_norm -DAUTOKERNEL_BACKENDS='cpu;cuda' -DAUTOKERNEL_CPU_LEVELS=baseline \
   -DAUTOKERNEL_TOOL=OFF "$@"
 flavours_generated() {
   "$cmake" --build "$work/build" --target autokernel | sed -n 's/.*Generating kernel .*\.//p' | sort -u | xargs

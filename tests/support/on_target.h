@@ -85,6 +85,7 @@ class OnTarget : public ::testing::TestWithParam<Target> {
 
   const Context& context() const { return *context_; }
   bool on_cpu() const { return GetParam().backend == AK_BACKEND_CPU; }
+  bool on_opencl_cpu() const { return GetParam().name == std::string_view("opencl_cpu"); }
   bool has_fma() const {
 #ifdef __aarch64__
     return on_cpu();
