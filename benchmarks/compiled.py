@@ -1,8 +1,9 @@
 """Seeded models under torch.compile: our back end beside Inductor, or beside eager PyTorch.
 
-Inductor has channels last and CUDA graphs, and its caches start empty. For the time to the first
-result, ours compiles first, so it is ours that pays for whatever Dynamo loads on first use. Only
-the first model finds Inductor quite cold; to time another so, run it alone with --filter.
+Inductor has channels last, CUDA graphs and cuDNN's search for its fastest kernels. Its caches start
+empty, but for that search's. For the time to the first result, ours compiles first, so it is ours
+that pays for whatever Dynamo loads on first use. Only the first model finds Inductor quite cold; to
+time another so, run it alone with --filter.
 """
 
 import contextlib
@@ -218,6 +219,7 @@ def main() -> None:
     if arguments.device == "cuda" and not torch.cuda.is_available():
         parser.error("PyTorch has no CUDA device; try --device cpu")
 
+    torch.backends.cudnn.benchmark = True
     results = Results(arguments.rounds, arguments.turn)
     on_gpu = arguments.device == "cuda"
     results.note("device", torch.cuda.get_device_name() if on_gpu else autokernel.devices()[0].name)
