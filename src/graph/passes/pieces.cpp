@@ -203,9 +203,7 @@ const std::vector<Recipe>& recipes() {
        [](const Match& m) -> Whole { return whole_of("gelu", {m["x"]}); }},
       {tanh_gelu(), [](const Match& m) -> Whole { return whole_of("gelu_tanh", {m["x"]}); }},
       {mul(op("sigmoid", {x}), x),
-       [](const Match& m) -> Whole {
-         return whole_of("swish", {m["x"], m["one"]});
-       }},
+       [](const Match& m) -> Whole { return whole_of("swish", {m["x"], m["one"]}); }},
       {mul(op("sigmoid", {mul(x, scalar("gain"))}), x),
        [](const Match& m) -> Whole {
          // A number with axes may add some to the result.

@@ -14,7 +14,7 @@ _PURE = (*_ARITHMETIC, "tensor", "scalar_tensor", "sqrt", "rsqrt", "pow", "log",
 
 def _is_host_scalar(node: Node) -> bool:
     example = example_of(node)
-    return torch.is_tensor(example) and example.dim() == 0 and example.device.type == "cpu"
+    return isinstance(example, torch.Tensor) and example.dim() == 0 and bool(example.is_cpu)
 
 
 def _takes_numbers(node: Node, scalar: Node) -> bool:
