@@ -188,7 +188,9 @@ add_gtest(device_tests LIBRARIES test_support user_ops NEEDS test_plugin formula
 target_compile_definitions(device_tests PRIVATE
   PLUGIN_PATH="$<TARGET_FILE:test_plugin>" FORMULAS_PATH="$<TARGET_FILE:formulas>" ${user_ops_path})
 
-add_gtest(layer_tests LIBRARIES test_support THOROUGH "${on_devices}" SOURCES
+# PoCL takes long to compile these. The gate runs their schedules on the Metal stand-in.
+set(slow_on_pocl "(Halves[.](Have|Layers|Meet)|Windows[.]GroupNorm|LongSums[.]).*/opencl_cpu")
+add_gtest(layer_tests LIBRARIES test_support THOROUGH "${slow_on_pocl}|${on_devices}" SOURCES
   ops/attention_test.cpp ops/bad_layer_input_test.cpp ops/reductions_test.cpp ops/indices_test.cpp
   ops/long_sums_test.cpp ops/pointwise_test.cpp ops/programs_test.cpp ops/windows_test.cpp
   ops/blocks_test.cpp ops/bytes_test.cpp ops/halves_test.cpp ops/quantized_test.cpp
